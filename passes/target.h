@@ -1,0 +1,23 @@
+/* passes/target.h: what the planner knows of a machine. */
+#ifndef WEFT_PASSES_TARGET_H
+#define WEFT_PASSES_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_VULKAN } Device;
+
+typedef struct {
+    /* The CPU, which also runs whatever a GPU does not. */
+    const char *triple, *cpu, *features; /* as LLVM names them */
+    int vector_bytes, vector_registers;
+    bool has_fma;
+    bool has_mask_registers; /* masked loads and stores cost no more than plain ones */
+    int64_t l1_bytes, l2_bytes, l3_bytes;
+    int threads; /* the most that the code will be run on */
+
+    Device device;
+    const char *arch; /* of the GPU, such as "sm_90" */
+} Target;
+
+#endif
