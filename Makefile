@@ -1,28 +1,75 @@
-# weft: `make` builds the command and the libraries into $(BUILD).
-BUILD       ?= build
-LLVM_CONFIG ?= llvm-config-22
-CFLAGS      ?= -O2 -g
+# weft: `make help` lists the targets. Everything that is built goes under $(BUILD).
+BUILD        ?= build
+LLVM_VERSION ?= 22
+LLVM_CONFIG  ?= llvm-config-$(LLVM_VERSION)
+CFLAGS       ?= -O2 -g
+SANITIZE     ?=
+VERSION      := 0.1.0
+SONAME       := libweft.so.0
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-INCLUDES := -I. -Iinclude -isystem $(shell $(LLVM_CONFIG) --includedir)
-COMPILE   = $(CC) -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
-LIBS     := $(shell $(LLVM_CONFIG) --ldflags --libs) -lisl -lffi -lm -lpthread
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
 
-sources      = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c'))
-LIB_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call sources,ir parser passes codegen runtime))
+# The rest of this file asks tools that `make deps` has yet to install, so deps.mk hands the goals
+# named beside it to a second make.
+ifneq ($(filter deps bench-deps,$(MAKECMDGOALS)),)
+include mk/deps.mk
+else
 
-all: $(BUILD)/libweft.a
+LLVM_BIN     := $(shell $(LLVM_CONFIG) --bindir)
+LLVM_INCLUDE := $(shell $(LLVM_CONFIG) --includedir)
+LLVM_LIBS    := $(shell $(LLVM_CONFIG) --ldflags --libs)
+export PATH  := $(abspath $(BUILD)):$(CURDIR)/.venv/bin:$(PATH):$(LLVM_BIN)
+
+WARNINGS   := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+LANGUAGE    = -std=c11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -isystem $(LLVM_INCLUDE) $(CPPFLAGS)
+SANITIZERS  = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE     = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden $(CFLAGS) $(SANITIZERS)
+LINK        = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed
+LIBS        = $(LLVM_LIBS) -lisl -lffi -lsleef -lpthreadpool -lm -lpthread -ldl
+
+FOLDERS     := ir parser passes codegen runtime cli python samples tests bench
+files        = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
+objects      = $(patsubst %.c,$(BUILD)/%.o,$(call files,$(1),*.c))
+LIB_OBJECTS := $(call objects,ir parser passes codegen runtime)
+CLI_OBJECTS := $(call objects,cli)
+
+# A folder's own rules may add to the variables above and to SUITES (see mk/test.mk).
+include $(filter-out mk/deps.mk,$(sort $(wildcard mk/*.mk))) $(call files,$(FOLDERS),rules.mk)
+
+all: $(if $(CLI_OBJECTS),$(BUILD)/weft) $(BUILD)/libweft.so $(BUILD)/libweft.a ## the command and the libraries
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c $< -o $@
+	$(if $(V),,@echo "  CC  $<";) $(COMPILE) -MMD -MP -c $< -o $@
 
 $(BUILD)/libweft.a: $(LIB_OBJECTS)
-	$(RM) $@
-	$(AR) rcs $@ $^
+	@mkdir -p $(@D) && $(RM) $@
+	$(if $(V),,@echo "  AR  $@";) $(AR) rcs $@ $^
 
-clean:
+$(BUILD)/$(SONAME): $(LIB_OBJECTS) mk/exports.map
+	@mkdir -p $(@D)
+	$(if $(V),,@echo "  LD  $@";) $(LINK) -shared -Wl,-soname,$(SONAME) \
+	    -Wl,--version-script=mk/exports.map -Wl,-z,nodelete $(LIB_OBJECTS) $(LIBS) -o $@
+
+$(BUILD)/libweft.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(BUILD)/weft: $(CLI_OBJECTS) $(BUILD)/libweft.a
+	$(if $(V),,@echo "  LD  $@";) $(LINK) $^ $(LIBS) -o $@
+
+demo: $(BUILD)/weft ## time a convolution written as seven plain loops, beside -O0
+	weft bench samples/conv_2d_nhwc_hwcf.mlir \
+	    1x58x58x64xf32=random 3x3x64x64xf32=random 1x56x56x64xf32=0
+
+clean: ## remove everything that was built
 	$(RM) -r $(BUILD)
 
-.PHONY: all clean
--include $(LIB_OBJECTS:.o=.d)
+help:
+	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) mk/deps.mk | expand -t 16
+
+.PHONY: all demo clean help
+-include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)
+
+endif
