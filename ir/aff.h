@@ -66,6 +66,8 @@ bool affs_equal(AffList a, AffList b);
 Value *aff_as_value(Aff a);
 /* The coefficient of `value` outside any division or product. */
 int64_t aff_coeff(Aff a, const Value *value);
+/* The greatest common divisor of its coefficients and `multiple`, which may be 0. */
+int64_t aff_common_factor(Aff a, int64_t multiple);
 bool aff_uses(Aff a, const Value *value);
 bool affs_use(AffList list, const Value *value);
 /* True if `value` appears in no division or product. */

@@ -83,6 +83,7 @@ uint64_t float_to_bits(const Type *type, double number);
 double float_from_bits(const Type *type, uint64_t bits);
 
 const Attr *dict_get(AttrDict dict, const char *name);
+bool dict_equal(AttrDict a, AttrDict b);
 /* Sets an entry, or removes it if `value` is NULL. `name` must live as long as the context. */
 void dict_set(Context *ctx, AttrDict *dict, const char *name, const Attr *value);
 

@@ -43,6 +43,9 @@ const char *intern(Context *ctx, const char *text, size_t length);
 #define LIST_PUSH(ctx, list, ...)                                                                  \
     ((list).at = list_reserve(ctx, (list).at, (list).count, &(list).capacity, sizeof *(list).at),  \
      (list).at[(list).count] = (__VA_ARGS__), (void)(list).count++)
+#define LIST_APPEND(ctx, list, more)                                                               \
+    for (int at_ = 0; at_ < (more).count; at_++) /* NOLINT(bugprone-macro-parentheses) */          \
+    LIST_PUSH(ctx, list, (more).at[at_])
 #define LIST_LAST(list) ((list).at[(list).count - 1])
 /* A view of its arguments that lasts to the end of the enclosing C block. */
 #define LIST_OF(List, T, ...)                                                                      \
@@ -91,6 +94,11 @@ DiagnosticList diag_list(const Context *ctx);
 
 static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t gcd64(int64_t a, int64_t b) {
+    if (b == 1 || b == -1)
+        return 1;
+    return b ? gcd64(b, a % b) : a < 0 && a != INT64_MIN ? -a : a;
+}
 /* These take a positive divisor. */
 static inline int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 static inline int64_t ceil_div(int64_t a, int64_t b) { return a / b + (a % b > 0); }

@@ -62,6 +62,7 @@ struct Block {
     ValueList args;
     Op *first, *last;
     Region *region;
+    int index; /* in its region */
 };
 
 struct Region {
@@ -118,6 +119,8 @@ ValueList op_operands(const Op *op);
 ValueList op_segment(const Op *op, int index);
 ValueList op_results(const Op *op);
 TypeList value_types(Context *ctx, ValueList values);
+/* Where the value first stands in the list, or -1. */
+int value_position(ValueList values, const Value *value);
 void op_set_operand(Op *op, int index, Value *value);
 void op_set_operands(Op *op, ValueList operands);
 void value_replace_uses(Value *value, Value *replacement);
