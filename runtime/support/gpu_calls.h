@@ -1,0 +1,50 @@
+/* runtime/support/gpu_calls.h: what generated code and the C API call to use a GPU.
+ *
+ * Generated code sees host addresses alone. For the length of a session, which is one outermost
+ * call, host memory has a copy on the device and device memory a copy on the host, and data moves
+ * only when the other side asks for it. A function that returns false has said why in
+ * weft_gpu_error(). */
+#ifndef WEFT_RUNTIME_SUPPORT_GPU_CALLS_H
+#define WEFT_RUNTIME_SUPPORT_GPU_CALLS_H
+
+#include "runtime/support/gpu.h"
+
+/* Numbered as the compiler's Device is. */
+typedef enum { GPU_CUDA = 1, GPU_VULKAN = 2 } GpuKind;
+
+/* The last failure on this thread. */
+const char *weft_gpu_error(void);
+
+/* Memory that stays on the device. Its address is passed to a function in place of a pointer. */
+bool weft_gpu_allocate(GpuKind kind, size_t size, void **address);
+void weft_gpu_release(GpuKind kind, void *address);
+/* Each side is on the host or the device, but not both on the device. */
+bool weft_gpu_copy(GpuKind kind, void *to, const void *from, size_t size);
+
+/* A strided memref. */
+typedef struct {
+    char *first; /* the element whose subscripts are all 0 */
+    int64_t element_size, rank, is_written;
+    const int64_t *sizes, *strides;
+    GpuAddress device; /* set by weft_gpu_to_device(): the copy of `first` */
+} GpuView;
+
+/* If this succeeds, weft_gpu_end() must follow on the same thread. */
+bool weft_gpu_begin(GpuKind kind);
+/* Replaces an argument's pointer into device memory by one into its copy on the host. */
+bool weft_gpu_adopt(void **pointer);
+/* The reverse, for a result that is a view of such an argument. */
+void weft_gpu_disown(void **pointer);
+/* Brings home everything that was written away from it, and waits for the device. */
+bool weft_gpu_end(void);
+
+/* The ops of ir/gpu.h. */
+bool weft_gpu_to_device(GpuView *views, int64_t count);
+bool weft_gpu_to_host(GpuView *views, int64_t count);
+bool weft_gpu_fresh(GpuView *views, int64_t count);
+bool weft_gpu_forget(GpuView *views, int64_t count);
+/* Loaded kernels are remembered by `fingerprint`, a hash of the code. */
+bool weft_gpu_launch(const GpuCode *code, uint64_t fingerprint, const uint64_t grid[3],
+                     const uint64_t *args);
+
+#endif
