@@ -1,0 +1,241 @@
+/* runtime/value.c: the host's scalars and buffers. */
+#include "runtime/value.h"
+
+#include "runtime/error.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+static const struct {
+    const char *name;
+    size_t size;
+    Type part; /* floats, and the halves of a complex */
+} types[] = {
+    [WEFT_BOOL] = {"i1", 1, {0}},
+    [WEFT_I8] = {"i8", 1, {0}},
+    [WEFT_I16] = {"i16", 2, {0}},
+    [WEFT_I32] = {"i32", 4, {0}},
+    [WEFT_I64] = {"i64", 8, {0}},
+    [WEFT_U8] = {"ui8", 1, {0}},
+    [WEFT_U16] = {"ui16", 2, {0}},
+    [WEFT_U32] = {"ui32", 4, {0}},
+    [WEFT_U64] = {"ui64", 8, {0}},
+    [WEFT_F16] = {"f16", 2, {.kind = TYPE_F16, .width = 16}},
+    [WEFT_BF16] = {"bf16", 2, {.kind = TYPE_BF16, .width = 16}},
+    [WEFT_F32] = {"f32", 4, {.kind = TYPE_F32, .width = 32}},
+    [WEFT_F64] = {"f64", 8, {.kind = TYPE_F64, .width = 64}},
+    [WEFT_COMPLEX_F32] = {"complex<f32>", 8, {.kind = TYPE_F32, .width = 32}},
+    [WEFT_COMPLEX_F64] = {"complex<f64>", 16, {.kind = TYPE_F64, .width = 64}},
+};
+
+static bool is_known(weft_type type) { return (unsigned)type < (unsigned)COUNT_OF(types); }
+const char *weft_type_name(weft_type type) { return is_known(type) ? types[type].name : NULL; }
+size_t weft_type_size(weft_type type) { return is_known(type) ? types[type].size : 0; }
+
+weft_type host_type(const Type *type) {
+    switch (type->kind) {
+    case TYPE_INDEX:
+        return WEFT_I64;
+    case TYPE_INT: {
+        int width = type->width, step = (width > 8) + (width > 16) + (width > 32);
+        if (width == 1 || width > 64)
+            return width == 1 ? WEFT_BOOL : WEFT_UNSUPPORTED;
+        return (weft_type)((type->sign == UNSIGNED ? WEFT_U8 : WEFT_I8) + step);
+    }
+    case TYPE_F16:
+    case TYPE_BF16:
+    case TYPE_F32:
+    case TYPE_F64:
+        return (weft_type)(WEFT_F16 + (type->kind - TYPE_F16));
+    case TYPE_COMPLEX:
+        return type->element->kind == TYPE_F32   ? WEFT_COMPLEX_F32
+               : type->element->kind == TYPE_F64 ? WEFT_COMPLEX_F64
+                                                 : WEFT_UNSUPPORTED;
+    default:
+        return WEFT_UNSUPPORTED;
+    }
+}
+
+weft_value weft_buffer(void *data, weft_type type, int rank, const int64_t *shape) {
+    return (weft_value){.type = type, .rank = rank, .data = data, .shape = shape};
+}
+
+weft_value weft_int(int64_t integer) {
+    return (weft_value){.type = WEFT_I64, .rank = WEFT_SCALAR, .integer = integer};
+}
+
+weft_value weft_float(double real) {
+    return (weft_value){.type = WEFT_F64, .rank = WEFT_SCALAR, .real = real};
+}
+
+/* Every supported host is little-endian, so a narrow value is the start of a wide one. */
+static uint64_t load_bits(const void *address, size_t size) {
+    uint64_t bits = 0;
+    memcpy(&bits, address, size);
+    return bits;
+}
+
+weft_value scalar_load(weft_type type, const void *address) {
+    weft_value scalar = {.type = type, .rank = WEFT_SCALAR};
+    if (is_integer_type(type)) {
+        uint64_t bits = load_bits(address, types[type].size);
+        int spare = is_unsigned_type(type) ? 0 : 64 - 8 * (int)types[type].size;
+        scalar.integer = type == WEFT_BOOL ? (int64_t)(bits & 1) : (int64_t)(bits << spare) >> spare;
+        return scalar;
+    }
+    const Type *part = &types[type].part;
+    size_t size = (size_t)part->width / 8;
+    scalar.real = float_from_bits(part, load_bits(address, size));
+    if (is_complex_type(type))
+        scalar.imaginary = float_from_bits(part, load_bits((const char *)address + size, size));
+    return scalar;
+}
+
+/* Toward zero, saturating, and 0 for NaN. */
+static int64_t to_integer(double real) {
+    return real >= 0x1p63 ? INT64_MAX : real >= -0x1p63 ? (int64_t)real : real < 0 ? INT64_MIN : 0;
+}
+
+void scalar_store(weft_type type, void *address, const weft_value *scalar) {
+    bool from_integer = is_integer_type(scalar->type);
+    if (is_integer_type(type)) {
+        int64_t integer = from_integer ? scalar->integer : to_integer(scalar->real);
+        integer = type == WEFT_BOOL ? integer != 0 : integer;
+        memcpy(address, &integer, types[type].size);
+        return;
+    }
+    double real = !from_integer              ? scalar->real
+                  : scalar->type == WEFT_U64 ? (double)(uint64_t)scalar->integer
+                                             : (double)scalar->integer;
+    const Type *part = &types[type].part;
+    size_t size = (size_t)part->width / 8;
+    uint64_t bits = float_to_bits(part, real);
+    memcpy(address, &bits, size);
+    if (is_complex_type(type)) {
+        bits = float_to_bits(part, is_complex_type(scalar->type) ? scalar->imaginary : 0);
+        memcpy((char *)address + size, &bits, size);
+    }
+}
+
+bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size) {
+    int64_t bytes = (int64_t)weft_type_size(type);
+    bool is_empty = false;
+    for (int axis = 0; axis < rank; axis++) {
+        is_empty |= shape[axis] == 0;
+        if (shape[axis] < 0 || __builtin_mul_overflow(bytes, max64(shape[axis], 1), &bytes))
+            return false;
+    }
+    *size = is_empty ? 0 : (size_t)bytes;
+    return true;
+}
+
+void row_major_strides(int rank, const int64_t *shape, int64_t *strides) {
+    uint64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        strides[axis] = (int64_t)stride;
+        stride *= (uint64_t)shape[axis];
+    }
+}
+
+bool buffer_is_row_major(const weft_value *view) {
+    uint64_t stride = 1;
+    bool in_order = true;
+    for (int axis = view->rank - 1; view->strides && axis >= 0; axis--) {
+        in_order &= view->shape[axis] == 1 || (uint64_t)view->strides[axis] == stride;
+        stride *= (uint64_t)view->shape[axis];
+    }
+    return in_order || stride == 0;
+}
+
+int64_t weft_element_count(const weft_value *buffer) {
+    int64_t count = 1;
+    for (int axis = 0; axis < buffer->rank; axis++)
+        count *= buffer->shape[axis];
+    return count;
+}
+
+static char *element_address(const weft_value *buffer, int64_t position) {
+    int64_t offset = buffer->strides ? 0 : position;
+    for (int axis = buffer->rank - 1; buffer->strides && axis >= 0; axis--) {
+        offset += position % buffer->shape[axis] * buffer->strides[axis];
+        position /= buffer->shape[axis];
+    }
+    return (char *)buffer->data + offset * (int64_t)types[buffer->type].size;
+}
+
+weft_value weft_element(const weft_value *buffer, int64_t position) {
+    return scalar_load(buffer->type, element_address(buffer, position));
+}
+
+void weft_set_element(const weft_value *buffer, int64_t position, weft_value scalar) {
+    scalar_store(buffer->type, element_address(buffer, position), &scalar);
+}
+
+typedef struct {
+    void *allocation;
+    int64_t shape_and_strides[];
+} Owner;
+
+weft_status buffer_adopt(weft_value *view, void *allocation, weft_error **error) {
+    int rank = view->rank;
+    Owner *owner = malloc(sizeof *owner + 2 * (size_t)rank * sizeof(int64_t));
+    if (!owner) {
+        free(allocation);
+        return fail_out_of_memory(error);
+    }
+    owner->allocation = allocation;
+    int64_t *shape = owner->shape_and_strides, *strides = shape + rank;
+    for (int axis = 0; axis < rank; axis++) {
+        shape[axis] = view->shape[axis];
+        strides[axis] = view->strides ? view->strides[axis] : 0;
+    }
+    view->strides = buffer_is_row_major(view) ? NULL : strides;
+    view->shape = shape;
+    view->owner = owner;
+    return WEFT_OK;
+}
+
+weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_value *buffer,
+                          weft_error **error) {
+    size_t size;
+    if (!weft_type_size(type) || rank < 0 || rank > WEFT_MAX_RANK)
+        return fail(error, WEFT_BAD_ARGUMENT, "a buffer needs a type, and a rank from 0 to %d",
+                    WEFT_MAX_RANK);
+    if (!dense_size(type, rank, shape, &size))
+        return fail(error, WEFT_BAD_ARGUMENT, "a buffer's shape is negative or too large");
+    char *allocation = calloc(1, size + CACHE_LINE);
+    if (!allocation)
+        return fail(error, WEFT_OUT_OF_MEMORY, "cannot allocate a buffer of %zu bytes", size);
+    *buffer = weft_buffer(allocation + (-(uintptr_t)allocation % CACHE_LINE), type, rank, shape);
+    return buffer_adopt(buffer, allocation, error);
+}
+
+weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error) {
+    weft_status status = weft_allocate(view->type, view->rank, view->shape, copy, error);
+    if (status)
+        return status;
+    size_t size = types[view->type].size;
+    int64_t count = weft_element_count(view), run = buffer_is_row_major(view) ? count : 1;
+    for (int64_t i = 0; i < count; i += run)
+        memcpy(element_address(copy, i), element_address(view, i), size * (size_t)run);
+    return WEFT_OK;
+}
+
+void weft_value_free(weft_value *value) {
+    Owner *owner = value ? value->owner : NULL;
+    if (!owner)
+        return;
+    free(owner->allocation);
+    free(owner);
+    *value = (weft_value){0};
+}
+
+const char *value_type_text(Context *ctx, const weft_value *value) {
+    const char *text = weft_type_name(value->type);
+    for (int axis = value->rank - 1; axis >= 0; axis--)
+        text = arena_format(ctx, "%" PRId64 "x%s", value->shape[axis], text);
+    return text;
+}

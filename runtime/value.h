@@ -1,0 +1,32 @@
+/* runtime/value.h: the host's scalars and buffers, and how they map to the IR's types. */
+#ifndef WEFT_RUNTIME_VALUE_H
+#define WEFT_RUNTIME_VALUE_H
+
+#include "ir/attr.h"
+#include "weft.h"
+
+static inline bool is_integer_type(weft_type t) { return t >= WEFT_BOOL && t <= WEFT_U64; }
+static inline bool is_unsigned_type(weft_type t) { return t >= WEFT_U8 && t <= WEFT_U64; }
+static inline bool is_complex_type(weft_type t) { return t >= WEFT_COMPLEX_F32; }
+
+/* The type that holds a scalar or complex of the IR in memory. */
+weft_type host_type(const Type *type);
+
+/* Converts between a scalar and its bytes. */
+weft_value scalar_load(weft_type type, const void *address);
+void scalar_store(weft_type type, void *address, const weft_value *scalar);
+
+/* The size in bytes of a dense buffer; false if an extent is negative or the size overflows. */
+bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size);
+void row_major_strides(int rank, const int64_t *shape, int64_t *strides);
+
+/* Makes `view` own copies of its shape and strides, and `allocation`, which may be NULL and is
+ * freed even on failure. */
+weft_status buffer_adopt(weft_value *view, void *allocation, weft_error **error);
+/* A row-major copy that the caller owns. */
+weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error);
+bool buffer_is_row_major(const weft_value *view);
+/* As the command reads it, such as "4x8xf32", or "f32" for a scalar. */
+const char *value_type_text(Context *ctx, const weft_value *value);
+
+#endif
