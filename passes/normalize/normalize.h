@@ -1,0 +1,69 @@
+/* passes/normalize/normalize.h: what the passes of this folder share. */
+#ifndef WEFT_PASSES_NORMALIZE_NORMALIZE_H
+#define WEFT_PASSES_NORMALIZE_NORMALIZE_H
+
+#include "passes/normalize/facts.h"
+#include "passes/pass.h"
+
+/* ops.c */
+
+/* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
+bool is_planned(const Op *op);
+/* True if the op touches no memory and cannot fault, given its operands' types and constants. */
+bool is_speculatable(const Op *op);
+/* True if one of the op's maps divides by something other than a positive constant. */
+bool has_unsafe_division(const Op *op);
+/* True for an affine.for of step 1, with no iter_args and no plan. */
+bool is_plain_loop(const Op *op);
+/* The only op of the block apart from its terminator, or NULL. */
+Op *sole_op(const Block *block);
+/* Every op inside `root`, parents first: a list to rewrite from. Erased ops stay in it. */
+OpList all_ops(const Op *root);
+/* False once the op, or one around it, has been erased. */
+bool is_live(const Op *op);
+/* Moves all of `block` but its terminator to the insertion point; returns what it yielded. */
+ValueList splice_block(Builder *b, Block *block);
+/* Replaces the op by the contents of `block`, one of its own, which may be NULL. */
+void replace_by_block(Op *op, Block *block);
+/* Gives `to` the attributes of `from` that are not part of its definition. */
+void copy_annotations(const Op *from, Op *to);
+/* The earliest point at which the value can be used. */
+Builder builder_at_definition(const Value *value);
+/* The scalar of a constant, or of a vector constant with equal lanes; else NULL. */
+const Attr *uniform_constant(const Value *value);
+bool affs_are_valid(AffList affs);
+/* Binds the maps of an affine op anew, through `replace` if that is given; false if it has none. */
+bool rewrite_maps(Op *op, AffRewriter *replace, void *data);
+/* Every expression of an affine op: its results, subscripts, bounds or conditions. */
+AffList all_affs(const Op *op);
+
+/* views.c */
+
+/* One list of a subview, reinterpret_cast or expand_shape, with constants and operands merged. */
+AffList view_offsets(const Op *view);
+AffList view_sizes(const Op *view);
+AffList view_strides(const Op *view);
+/* Sets all three on a subview or reinterpret_cast, computing operands just before it. */
+void view_set_slice(Op *view, AffList offsets, AffList sizes, AffList strides);
+/* The constant, or DYNAMIC. */
+static inline int64_t static_part(Aff a) { return aff_is_const(a) ? a.constant : DYNAMIC; }
+/* For each axis of a subview's or transpose's result, the axis of the source. */
+IntList view_source_axes(const Op *view);
+/* True if a memref.cast between these types only forgets, and so cannot fault. */
+bool cast_only_forgets(const Type *from, const Type *to);
+/* The value before any such casts. */
+Value *strip_casts(Value *memref);
+/* Expressions that are all >= 0 only if the subview lies inside a source of these sizes. */
+AffList subview_conditions(const Op *subview, AffList source_sizes);
+/* The sizes of a ranked memref, as values that can be used wherever it can. */
+AffList memref_sizes(Value *memref);
+
+/* The rules of `simplify`. Each returns whether it changed, replaced or erased the op, and puts any
+ * new ops just before it. */
+bool fold_arithmetic(Op *op);
+bool fold_control(Op *op);
+bool fold_shapes(Op *op);
+/* dead.c: erases what has no effect, and cannot fault. */
+bool erase_dead_code(const Job *job, Op *func);
+
+#endif

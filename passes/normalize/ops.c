@@ -1,0 +1,169 @@
+/* passes/normalize/ops.c: small questions about ops, and small edits, that several passes need. */
+#include "passes/normalize/normalize.h"
+
+#include <string.h>
+
+bool is_planned(const Op *op) {
+    for (int i = 0; i < op->attrs.count; i++)
+        if (!strncmp(op->attrs.at[i].name, "weft.", strlen("weft.")))
+            return true;
+    return false;
+}
+
+static bool divides_unsafely(Aff a) {
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (!term->lhs)
+            continue;
+        bool is_safe =
+            term->kind == ATOM_PRODUCT || (aff_is_const(*term->rhs) && term->rhs->constant > 0);
+        if (!is_safe || divides_unsafely(*term->lhs) || divides_unsafely(*term->rhs))
+            return true;
+    }
+    return false;
+}
+
+bool has_unsafe_division(const Op *op) {
+    for (int i = 0; i < op->attrs.count; i++) {
+        const Attr *attr = op->attrs.at[i].value;
+        bool has_map = attr->kind == ATTR_MAP || attr->kind == ATTR_SET;
+        for (int j = 0; has_map && j < attr->map->results.count; j++)
+            if (divides_unsafely(attr->map->results.at[j]))
+                return true;
+    }
+    return false;
+}
+
+const Attr *uniform_constant(const Value *value) {
+    const Attr *attr = value_constant(value);
+    if (attr && attr->kind == ATTR_DENSE && attr->is_splat && value->type->kind == TYPE_VECTOR)
+        return attr_dense_element(attr, 0);
+    return attr && (attr->kind == ATTR_INT || attr->kind == ATTR_FLOAT) ? attr : NULL;
+}
+
+static bool is_static_subview_inside(const Op *subview) {
+    const Type *source = op_operand(subview, 0)->type;
+    AffList sizes = {0};
+    for (int i = 0; i < source->rank; i++)
+        LIST_PUSH(subview->ctx, sizes, aff_const(max64(source->shape[i], 0)));
+    AffList conditions = subview_conditions(subview, sizes);
+    for (int i = 0; i < conditions.count; i++)
+        if (!aff_is_const(conditions.at[i]) || conditions.at[i].constant < 0)
+            return false;
+    return true;
+}
+
+static bool is_static_and_dense(const Type *memref) {
+    return type_has_identity_layout(memref) && type_element_count(memref) != DYNAMIC;
+}
+
+bool is_speculatable(const Op *op) {
+    int64_t axis;
+    switch (op->kind) {
+    case OP_DIVSI:
+    case OP_DIVUI:
+    case OP_REMSI:
+    case OP_REMUI:
+    case OP_CEILDIVSI:
+    case OP_CEILDIVUI:
+    case OP_FLOORDIVSI: {
+        const Attr *divisor = uniform_constant(op_operand(op, 1));
+        return divisor && divisor->integer > 0 && divisor->type->width != 1;
+    }
+    case OP_MEMREF_DIM:
+        return value_constant_int(op_operand(op, 1), &axis) && axis >= 0 &&
+               axis < op_operand(op, 0)->type->rank;
+    case OP_MEMREF_CAST:
+        return cast_only_forgets(op_operand(op, 0)->type, op_result(op, 0)->type);
+    case OP_MEMREF_SUBVIEW:
+        return is_static_subview_inside(op);
+    case OP_MEMREF_EXPAND_SHAPE:
+    case OP_MEMREF_COLLAPSE_SHAPE:
+        return is_static_and_dense(op_operand(op, 0)->type) &&
+               is_static_and_dense(op_result(op, 0)->type);
+    default:
+        return op_has(op, PURE) && !op->region_count && !has_unsafe_division(op);
+    }
+}
+
+bool is_plain_loop(const Op *op) {
+    return op && op->kind == OP_AFFINE_FOR && loop_step(op) == 1 && !op->result_count &&
+           !is_planned(op) && !has_unsafe_division(op);
+}
+
+Op *sole_op(const Block *block) {
+    return block && block->first->next == block->last ? block->first : NULL;
+}
+
+OpList all_ops(const Op *root) {
+    OpList ops = {0};
+    WALK(op, root)
+        LIST_PUSH(root->ctx, ops, op);
+    return ops;
+}
+
+bool is_live(const Op *op) { return op_enclosing(op, OP_MODULE); }
+
+ValueList splice_block(Builder *b, Block *block) {
+    while (block->first != block->last)
+        op_insert(block->first, b->block, b->before);
+    return op_operands(block->last);
+}
+
+void replace_by_block(Op *op, Block *block) {
+    Builder b = builder_before(op);
+    op_replace(op, block ? splice_block(&b, block) : NO_VALUES);
+}
+
+void copy_annotations(const Op *from, Op *to) {
+    for (int i = 0; i < from->attrs.count; i++)
+        if (strchr(from->attrs.at[i].name, '.'))
+            op_set_attr(to, from->attrs.at[i].name, from->attrs.at[i].value);
+}
+
+Builder builder_at_definition(const Value *value) {
+    return value->op ? builder_after(value->op) : builder_before(value->block->first);
+}
+
+bool affs_are_valid(AffList affs) {
+    for (int i = 0; i < affs.count; i++)
+        if (!aff_is_valid(affs.at[i]))
+            return false;
+    return true;
+}
+
+static bool has_one_map(const Op *op) {
+    return op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH ||
+           op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX;
+}
+
+AffList all_affs(const Op *op) {
+    if (op->kind != OP_AFFINE_FOR)
+        return op->kind == OP_AFFINE_IF ? if_conditions(op)
+               : has_one_map(op)        ? op_affs(op)
+                                        : (AffList){0};
+    Bounds bounds = loop_bounds(op);
+    LIST_APPEND(op->ctx, bounds.lower, bounds.upper);
+    return bounds.lower;
+}
+
+static AffList rewrite_each(AffList affs, AffRewriter *replace, void *data) {
+    for (int i = 0; replace && i < affs.count; i++)
+        affs.at[i] = aff_rewrite(affs.at[i], replace, data);
+    return affs;
+}
+
+bool rewrite_maps(Op *op, AffRewriter *replace, void *data) {
+    if (op->kind == OP_AFFINE_FOR) {
+        Bounds bounds = loop_bounds(op);
+        AffList lower = rewrite_each(bounds.lower, replace, data);
+        loop_set_bounds(op, (Bounds){lower, rewrite_each(bounds.upper, replace, data)});
+    } else if (op->kind == OP_AFFINE_IF) {
+        if_set_conditions(op, rewrite_each(if_conditions(op), replace, data));
+    } else if (has_one_map(op)) {
+        op_set_affs(op, rewrite_each(op_affs(op), replace, data));
+    } else {
+        return false;
+    }
+    return true;
+}
