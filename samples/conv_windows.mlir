@@ -6,6 +6,7 @@
 !Groups = memref<?x?x?x?x?x!T>
 #inside = affine_set<(h, w)[H, W] : (h >= 0, h <= H - 1, w >= 0, w <= W - 1)>
 #tap = affine_map<(out, k)[stride, pad] -> (out * stride + k - pad)>
+#dilated_tap = affine_map<(out, k)[stride, dilation] -> (out * stride + k * dilation)>
 #with_border = affine_map<()[extent, pad] -> (extent + 2 * pad)>
 
 func.func @conv_strided(%input: !Tensor, %filter: !Tensor, %output: !Tensor, %stride: index,
@@ -30,8 +31,9 @@ func.func @conv_strided(%input: !Tensor, %filter: !Tensor, %output: !Tensor, %st
           affine.for %kh = 0 to %KH {
             affine.for %kw = 0 to %KW {
               affine.for %c = 0 to %C {
-                %x = affine.load %input[%n, %oh * symbol(%stride) + %kh * symbol(%dilation),
-                                        %ow * symbol(%stride) + %kw * symbol(%dilation), %c] : !Tensor
+                %ih = affine.apply #dilated_tap(%oh, %kh)[%stride, %dilation]
+                %iw = affine.apply #dilated_tap(%ow, %kw)[%stride, %dilation]
+                %x = affine.load %input[%n, %ih, %iw, %c] : !Tensor
                 %w = affine.load %filter[%kh, %kw, %c, %f] : !Tensor
                 %old = affine.load %output[%n, %oh, %ow, %f] : !Tensor
                 %product = arith.mulf %x, %w : !T

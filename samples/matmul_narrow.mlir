@@ -28,7 +28,7 @@ func.func @matmul_i8(%A: !Bytes, %B: !Bytes, %C: !Words) {
 }
 
 // ARGS:   A=integers(low, high, (m, k)), B=integers(low, high, (k, n)), C=(m, n)
-// EXPECT: C += A.astype(float) @ B.astype(float)
+// EXPECT: C += (A.astype(float) @ B).astype(int)
 // CASE:   m=5, n=17, k=7, low=-128, high=128
 // CASE:   m=13, n=33, k=64, low=-128, high=-127
 // CASE:   m=101, n=83, k=1031, low=-128, high=128

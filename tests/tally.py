@@ -57,9 +57,8 @@ def main(make: str, *targets: str) -> int:
         rows.append((target, *run(make, target), time.monotonic() - start))
     print()
     for target, passed, failed, seconds in rows:
-        print(
-            f"{target:20}{'FAILED' if failed else 'ok':8}{passed}/{passed + failed} in {seconds:.0f} s"
-        )
+        verdict = "FAILED" if failed else "ok"
+        print(f"{target:20}{verdict:8}{passed}/{passed + failed} in {seconds:.0f} s")
     failures = sum(row[2] for row in rows)
     print(f"{sum(row[1] for row in rows)} passed, {failures} failed")
     return 1 if failures else 0
