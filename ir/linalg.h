@@ -5,7 +5,7 @@
 #ifndef WEFT_IR_LINALG_H
 #define WEFT_IR_LINALG_H
 
-#include "ir/op.h"
+#include "ir/builder.h"
 
 /* On OP_LINALG_NAMED, a string: its real name, such as "linalg.matmul". It is never printed. */
 #define ATTR_LINALG_NAME "weft.linalg_name"
@@ -20,6 +20,9 @@ const char *op_real_name(const Op *op);
  * upstream has retired becomes a linalg.generic. Reports an error if the operands do not suit. */
 bool linalg_complete(Op *op);
 
+/* True for the ops that stand for a nest: all of the dialect but linalg.index and linalg.yield. */
+bool linalg_is_structured(const Op *op);
+
 /* What a structured op does: for each point of the loops, outermost first, run the body on one
  * element of each operand, and store what it yields to the operands after the inputs. */
 typedef struct {
@@ -32,5 +35,8 @@ bool linalg_nest(const Op *op, LinalgNest *nest);
 /* The first operand and axis whose subscript is exactly `loop`, and whose size is thus its extent.
  */
 bool linalg_extent_source(const Op *op, const LinalgNest *nest, int loop, int *operand, int *axis);
+
+/* Converts a number, or each lane of a vector, as linalg does; NULL if it cannot. */
+Value *build_conversion(Builder *b, Value *value, const Type *element, bool is_unsigned);
 
 #endif
