@@ -4,6 +4,7 @@
 
 #include "ir/gpu.h"
 #include "ir/linalg.h"
+#include "ir/shader.h"
 #include "ir/verify/dominance.h"
 #include "ir/verify/rules.h"
 
@@ -59,16 +60,19 @@ static const OpRule *rule_of(OpKind kind) {
     return table_rule(kind);
 }
 
-static bool is_in_dialect(const Op *op, const char *prefix) {
-    return !strncmp(op_name(op), prefix, strlen(prefix));
+static bool is_gpu_op(OpKind kind) {
+    static const bool table[OP_COUNT] = {
+#define OP(id, spelling, syntax, types, traits, llvm) [OP_##id] = true,
+#include "ir/ops/gpu.def"
+#undef OP
+    };
+    return table[kind];
 }
 
 static bool check_op_alone(const Op *op, const OpRule *rule) {
     if (rule)
         return check_signature(op, rule) && (!rule->check || rule->check(op));
-    if (is_in_dialect(op, "gpu.") || is_in_dialect(op, "weft."))
-        return verify_gpu_op(op);
-    return true;
+    return is_gpu_op(op->kind) ? verify_gpu_op(op) : verify_shader_op(op);
 }
 
 /* Scope and dominance. */
