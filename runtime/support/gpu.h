@@ -17,6 +17,9 @@
  * to 256 bytes, and no address is also that of host memory: users pass them in place of pointers.
  */
 typedef uint64_t GpuAddress;
+static inline void *gpu_pointer(GpuAddress address) {
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
 
 typedef struct {
     char message[256];

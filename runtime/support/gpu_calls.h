@@ -8,6 +8,7 @@
 #define WEFT_RUNTIME_SUPPORT_GPU_CALLS_H
 
 #include "runtime/support/gpu.h"
+#include "runtime/support/support.h"
 
 /* Numbered as the compiler's Device is. */
 typedef enum { GPU_CUDA = 1, GPU_VULKAN = 2 } GpuKind;
@@ -18,7 +19,7 @@ const char *weft_gpu_error(void);
 /* Memory that stays on the device. Its address is passed to a function in place of a pointer. */
 bool weft_gpu_allocate(GpuKind kind, size_t size, void **address);
 void weft_gpu_release(GpuKind kind, void *address);
-/* Each side is on the host or the device, but not both on the device. */
+/* One side is on the host and the other on the device. */
 bool weft_gpu_copy(GpuKind kind, void *to, const void *from, size_t size);
 
 /* A strided memref. */
@@ -31,12 +32,15 @@ typedef struct {
 
 /* If this succeeds, weft_gpu_end() must follow on the same thread. */
 bool weft_gpu_begin(GpuKind kind);
-/* Replaces an argument's pointer into device memory by one into its copy on the host. */
-bool weft_gpu_adopt(void **pointer);
-/* The reverse, for a result that is a view of such an argument. */
-void weft_gpu_disown(void **pointer);
-/* Brings home everything that was written away from it, and waits for the device. */
-bool weft_gpu_end(void);
+/* If an argument is on the device, moves its `first` to a stand-in on the host. */
+bool weft_gpu_adopt(GpuView *views, int64_t count);
+/* The reverse, for a pointer in a result that may be a view of such an argument. */
+void *weft_gpu_disown(void *pointer);
+/* Waits for the device. Unless the call has failed, which may have ended the life of its buffers,
+ * it first brings home everything that was written away from home. */
+bool weft_gpu_end(int status);
+/* The status of a call once one of these functions has returned `ok`. */
+int weft_gpu_status(const Call *call, int ok, int line, int column);
 
 /* The ops of ir/gpu.h. */
 bool weft_gpu_to_device(GpuView *views, int64_t count);

@@ -1,0 +1,130 @@
+/* runtime/support/gpu_device.c: the process's GPUs, the kernels loaded on them, and the memory that
+ * users keep there. */
+#include "runtime/support/gpu_device.h"
+
+#include <pthread.h>
+
+/* Kernels outlive the code that launched them, so the one used least recently makes way. */
+enum { LOADED_KERNELS = 512 };
+
+typedef struct {
+    uint64_t fingerprint, last_use;
+    void *kernel;
+} Loaded;
+
+struct GpuDevice {
+    const GpuDriver *driver; /* NULL until it is open */
+    uint64_t launches;
+    int loaded_count;
+    Loaded loaded[LOADED_KERNELS];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GpuDevice cuda, vulkan;
+static _Thread_local GpuError error;
+
+static const GpuDriver *acquire(const GpuDevice *device) {
+    pthread_mutex_lock(&lock);
+    return device->driver;
+}
+
+static bool unlock(bool result) {
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+GpuError *weft_driver_last_error(void) { return &error; }
+const char *weft_gpu_error(void) { return error.message; }
+
+GpuDevice *weft_driver_open(GpuKind kind) {
+    GpuDevice *device = kind == GPU_CUDA ? &cuda : &vulkan;
+    const GpuDriver *driver = kind == GPU_CUDA ? &weft_cuda_driver : &weft_vulkan_driver;
+    if (!acquire(device) && driver->open(&error))
+        device->driver = driver;
+    return unlock(device->driver) ? device : NULL;
+}
+
+bool weft_driver_allocate(GpuDevice *device, size_t size, GpuAddress *start) {
+    return unlock(acquire(device)->allocate(size ? size : 1, start, &error));
+}
+
+void weft_driver_release(GpuDevice *device, GpuAddress start) {
+    acquire(device)->release(start);
+    unlock(true);
+}
+
+bool weft_driver_find(GpuDevice *device, const void *pointer, GpuAllocation *allocation) {
+    return unlock(acquire(device)->find((uintptr_t)pointer, allocation, &error));
+}
+
+bool weft_driver_upload(GpuDevice *device, GpuAddress to, const void *from, size_t size) {
+    return !size || unlock(acquire(device)->upload(to, from, size, &error));
+}
+
+bool weft_driver_download(GpuDevice *device, void *to, GpuAddress from, size_t size) {
+    return !size || unlock(acquire(device)->download(to, from, size, &error));
+}
+
+bool weft_driver_synchronize(GpuDevice *device) {
+    return unlock(acquire(device)->synchronize(&error));
+}
+
+static Loaded *load(GpuDevice *device, const GpuCode *code, uint64_t fingerprint) {
+    Loaded *slot = device->loaded;
+    for (int i = 0; i < device->loaded_count; i++) {
+        if (device->loaded[i].fingerprint == fingerprint)
+            return &device->loaded[i];
+        if (device->loaded[i].last_use < slot->last_use)
+            slot = &device->loaded[i];
+    }
+    void *kernel;
+    if (!device->driver->load(code, &kernel, &error))
+        return NULL;
+    if (device->loaded_count < LOADED_KERNELS)
+        slot = &device->loaded[device->loaded_count++];
+    else
+        device->driver->unload(slot->kernel);
+    *slot = (Loaded){.fingerprint = fingerprint, .kernel = kernel};
+    return slot;
+}
+
+bool weft_driver_launch(GpuDevice *device, const GpuCode *code, uint64_t fingerprint,
+                        const uint64_t grid[3], const uint64_t *args) {
+    const GpuDriver *driver = acquire(device);
+    Loaded *loaded = load(device, code, fingerprint);
+    if (loaded)
+        loaded->last_use = ++device->launches;
+    return unlock(loaded && driver->launch(loaded->kernel, grid, args, &error));
+}
+
+bool weft_gpu_allocate(GpuKind kind, size_t size, void **address) {
+    GpuDevice *device = weft_driver_open(kind);
+    GpuAddress start;
+    if (!device || !weft_driver_allocate(device, size, &start))
+        return false;
+    *address = gpu_pointer(start);
+    return weft_driver_synchronize(device); /* so that any other stream may use it */
+}
+
+void weft_gpu_release(GpuKind kind, void *address) {
+    GpuDevice *device = address ? weft_driver_open(kind) : NULL;
+    if (device)
+        weft_driver_release(device, (uintptr_t)address);
+}
+
+bool weft_gpu_copy(GpuKind kind, void *to, const void *from, size_t size) {
+    GpuDevice *device = weft_driver_open(kind);
+    GpuAllocation target, source;
+    if (!device || !weft_driver_find(device, to, &target) ||
+        !weft_driver_find(device, from, &source))
+        return false;
+    if (!target.size == !source.size)
+        return gpu_fail(&error, "exactly one side of a copy must be on the device");
+    GpuAllocation allocation = target.size ? target : source;
+    GpuAddress address = (uintptr_t)(target.size ? to : from);
+    if (size > allocation.start + allocation.size - address)
+        return gpu_fail(&error, "a copy of %zu bytes runs past the end of the device buffer", size);
+    if (source.size)
+        return weft_driver_download(device, to, address, size);
+    return weft_driver_upload(device, address, from, size) && weft_driver_synchronize(device);
+}
