@@ -8,30 +8,18 @@
 #define WEFT_CODEGEN_EMIT_H
 
 #include "codegen/codegen.h"
+#include "codegen/llvm.h"
 #include "runtime/support/support.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
-
-typedef LIST(LLVMValueRef) Parts;
-typedef LIST(LLVMTypeRef) PartTypes;
-#define PARTS(...) LIST_OF(Parts, LLVMValueRef, __VA_ARGS__)
-#define PART_TYPES(...) LIST_OF(PartTypes, LLVMTypeRef, __VA_ARGS__)
-#define NO_PARTS ((Parts){0})
-
-typedef struct Emitter Emitter;
 
 /* How much of LLVM's optimiser a function gets. */
 typedef enum {
-    EFFORT_NONE,    /* fallbacks */
-    EFFORT_PLANNED, /* loops that weft planned, and code without loops: a short clean-up */
+    EFFORT_NONE,     /* fallbacks */
+    EFFORT_PLANNED,  /* a short clean-up */
+    EFFORT_STRAIGHT, /* it has no loops: the clean-up, and the full pipeline if that runs anyway */
     EFFORT_FULL,
 } Effort;
-
-typedef struct {
-    LLVMValueRef function;
-    Effort effort;
-} Definition;
 
 /* What differs when the code is for a GPU. */
 typedef struct {
@@ -43,7 +31,7 @@ typedef struct {
 } DeviceHooks;
 
 /* One LLVM module in the making. */
-typedef struct {
+struct Unit {
     Context *ctx;
     const Job *job;
     CodegenOptions options;
@@ -53,13 +41,14 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTargetMachineRef machine;
     LLVMTypeRef void_type, i1, i8, i16, i32, i64, f32, f64, ptr;
-    Map symbols; /* func.func or memref.global to its LLVM value */
-    Map strings; /* interned text to its LLVM constant */
-    Map started; /* the func.funcs whose emission has begun */
-    LIST(const Op *) reached;
-    LIST(Definition) definitions;
+    Map symbols;              /* func.func or memref.global to its LLVM value */
+    Map constants;            /* LLVM constant to the global that holds it */
+    LIST(const Op *) reached; /* the functions to emit */
+    Map started, imported;    /* sets of functions */
     ImportList imports;
-} Unit;
+    bool has_unplanned_loops;
+    const Op *refused; /* the last op that an error was reported at */
+};
 
 /* A block that gives back, at its end, the scratch memory taken inside it. */
 typedef struct ScratchScope {
@@ -78,7 +67,7 @@ struct Emitter {
     const Op *op;   /* being emitted: faults and errors take its location */
     bool in_bounds; /* only ops that carry ATTR_CHECKED are checked */
     Effort effort;
-    LLVMValueRef fault_status; /* the phi of the block that returns a fault */
+    Join fault_exit; /* takes a status, and returns it */
     ScratchScope *scope;
     int64_t stack_bytes;
 };
@@ -89,6 +78,14 @@ typedef struct {
     LLVMValueRef allocated, aligned, offset;
     LLVMValueRef sizes[MAX_RANK], strides[MAX_RANK];
 } Memref;
+static inline Parts memref_sizes(Memref *memref) {
+    return (Parts){memref->sizes, memref->type->rank, 0};
+}
+
+/* target.c */
+bool target_is_x86(const Target *target);
+/* As weft_check_cpu() takes them. */
+uint64_t target_feature_bits(const Target *target);
 
 /* unit.c. unit_close() must follow unit_open(), even one that failed. */
 bool unit_open(Unit *unit, const Job *job, const char *triple, const char *cpu,
@@ -98,49 +95,10 @@ bool unit_verify(Unit *unit);
 bool unit_run_passes(Unit *unit, const char *pipeline);
 bool unit_write(Unit *unit, OutputKind kind, Output *output);
 
-/* llvm.c: shorthands for LLVM's builder. */
-LLVMValueRef const_i32(const Emitter *e, int64_t value);
-LLVMValueRef const_i64(const Emitter *e, int64_t value);
-/* In every lane, if `type` is a vector. */
-LLVMValueRef const_int_like(const Emitter *e, LLVMTypeRef type, int64_t value);
-LLVMValueRef const_float_like(const Emitter *e, LLVMTypeRef type, double value);
-LLVMValueRef const_string(const Emitter *e, const char *text);
-/* <first, first + 1, ...> */
-LLVMValueRef const_iota(const Emitter *e, LLVMTypeRef lane, int64_t first, int count);
-bool is_const_int(LLVMValueRef value, int64_t *integer);
-/* 0 for a scalar. */
-int lane_count(LLVMTypeRef type);
-LLVMTypeRef lane_type(LLVMTypeRef type);
-/* `lane`, or a vector of it if `like` is a vector. */
-LLVMTypeRef shaped_like(LLVMTypeRef like, LLVMTypeRef lane);
-PartTypes types_of(const Emitter *e, Parts values);
-LLVMTypeRef struct_of(const Unit *unit, PartTypes fields);
-LLVMValueRef splat(const Emitter *e, LLVMValueRef scalar, int lanes);
-/* Lanes past the vector's end are zero. */
-LLVMValueRef slice_lanes(const Emitter *e, LLVMValueRef vector, int first, int count);
-LLVMValueRef concat_lanes(const Emitter *e, Parts vectors, int count);
-LLVMValueRef compare(const Emitter *e, LLVMIntPredicate predicate, LLVMValueRef a, LLVMValueRef b);
-/* These fold their identities, and so emit nothing for what a type fixes. */
-LLVMValueRef both(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef either(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef index_add(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef index_mul(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef index_min(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef index_max(const Emitter *e, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef call_intrinsic(const Emitter *e, const char *name, PartTypes overloads, Parts args);
-/* Calls a C function, declaring it from the arguments. */
-LLVMValueRef call_c(const Emitter *e, const char *name, LLVMTypeRef result, Parts args);
-/* `index` is LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex or a parameter's, from 1. */
-void add_attribute(LLVMValueRef function_or_call, int index, const char *name, uint64_t value);
-void add_string_attribute(LLVMValueRef function, const char *name, const char *value);
-LLVMBasicBlockRef new_block(const Emitter *e, const char *name);
-/* Continues in `block`, which moves to after the current one. */
-void enter_block(const Emitter *e, LLVMBasicBlockRef block);
-/* An alloca in the function's entry block. */
-LLVMValueRef stack_slot(const Emitter *e, LLVMTypeRef type);
+/* module.c */
+void set_effort(Unit *unit, LLVMValueRef function, Effort effort);
 
-/* value.c: types, constants, and the LLVM values of SSA values. */
-/* Of a value in one piece; for a memref, its descriptor. */
+/* value.c. The type of a memref is that of its descriptor. */
 LLVMTypeRef llvm_type(const Emitter *e, const Type *type);
 LLVMValueRef llvm_constant(const Emitter *e, const Type *type, const Attr *attr);
 LLVMValueRef value_of(const Emitter *e, const Value *value);
@@ -153,27 +111,39 @@ Memref memref_of(const Emitter *e, const Value *value);
 void bind_memref(Emitter *e, const Value *value, const Memref *memref);
 /* A memref with the constants that its type fixes, and NULL for all else. */
 Memref memref_from_type(const Emitter *e, const Type *type);
+/* Fills the strides that are NULL as the identity layout has them. */
+void fill_dense_strides(const Emitter *e, Memref *memref);
+/* All that a descriptor holds, in its order. */
+Parts memref_fields(const Emitter *e, Memref memref);
+Memref memref_from_fields(const Type *type, const LLVMValueRef *fields);
 /* Values as calls and phis carry them: of a memref, its two pointers and what is dynamic. */
 PartTypes part_types(const Emitter *e, TypeList types);
 Parts parts_of(const Emitter *e, ValueList values);
 void bind_parts(Emitter *e, ValueList values, Parts parts);
+void bind_zeros(Emitter *e, ValueList values);
+/* Values that are in no function, to bind things to. */
+ValueList stand_ins(Context *ctx, TypeList types);
 
-/* emit.c */
-/* Starts the body of `function`. Set `call` unless the code is for a GPU. */
+/* emit.c. Set the new emitter's `call`, unless the code is for a GPU. */
 Emitter emitter_begin(Unit *unit, LLVMValueRef function);
 void emit_op(Emitter *e, const Op *op);
-/* Emits all but the terminator, and returns the parts of the terminator's operands. */
+void emit_all_but_terminator(Emitter *e, const Block *block);
+/* The same, as a scope for scratch memory. Returns the parts of the terminator's operands. */
 Parts emit_block(Emitter *e, const Block *block);
 /* Reports, at the current op, something that cannot be compiled. */
-void refuse(const Emitter *e, const char *format, ...) PRINTF_LIKE(2, 3);
+void refuse_op(const Emitter *e, const char *format, ...) PRINTF_LIKE(2, 3);
 bool needs_bounds_check(const Emitter *e);
 /* Faults unless `ok`. Each %ld of `format` takes one of `values`, which are i64. */
 void emit_check(Emitter *e, LLVMValueRef ok, Fault fault, const char *format, Parts values);
+/* The same in two halves. What is emitted between them runs only if the check fails. */
+LLVMBasicBlockRef begin_fault(Emitter *e, LLVMValueRef ok);
+void end_fault(Emitter *e, LLVMBasicBlockRef passed, Fault fault, const char *format, Parts values);
 /* Returns `status`, an i32, from the function unless it is 0. */
 void emit_status_check(Emitter *e, LLVMValueRef status);
-
-/* affine.c: the variables of `aff` are SSA values. */
-LLVMValueRef emit_aff(Emitter *e, Aff aff);
+/* Pieces of a fault's format. Numbers that are not constants are appended to `values`. */
+const char *list_format(const Emitter *e, Parts numbers, const char *separator, Parts *values);
+const char *memref_format(const Emitter *e, Memref *memref, Parts *values);
+const char *literal_format(const Emitter *e, const char *text);
 
 /* Each of these returns false for an op outside its family. */
 bool emit_arith_op(Emitter *e, const Op *op);
@@ -185,5 +155,127 @@ bool emit_access_op(Emitter *e, const Op *op);
 bool emit_alloc_op(Emitter *e, const Op *op);
 bool emit_view_op(Emitter *e, const Op *op);
 bool emit_vector_op(Emitter *e, const Op *op);
+
+/* arith.c: a binary op that cannot fault, with the current op's fastmath flags. */
+LLVMValueRef emit_binary(const Emitter *e, OpKind kind, const Type *type, LLVMValueRef lhs,
+                         LLVMValueRef rhs);
+LLVMValueRef with_fastmath(const Emitter *e, LLVMValueRef value);
+
+/* convert.c: f16 and bf16 to and from f32. A value of another type is left as it is. */
+LLVMValueRef widen_half(const Emitter *e, const Type *type, LLVMValueRef value);
+LLVMValueRef narrow_half(const Emitter *e, const Type *type, LLVMValueRef value);
+Parts widened_operands(const Emitter *e, const Op *op);
+LLVMValueRef emit_conversion(const Emitter *e, const Op *op, LLVMOpcode opcode);
+
+/* affine.c: the variables of `aff` are SSA values. */
+LLVMValueRef emit_aff(Emitter *e, Aff aff);
+Parts emit_map(Emitter *e, const AffMap *map, Parts inputs);
+/* `kind` is OP_AFFINE_MIN or OP_AFFINE_MAX. */
+LLVMValueRef emit_extremum(const Emitter *e, OpKind kind, Parts numbers);
+
+/* control.c */
+typedef struct {
+    LLVMValueRef lower, upper, step;
+    bool is_unsigned;
+} LoopRange;
+void emit_loop(Emitter *e, const Op *op, LoopRange range);
+void emit_conditional(Emitter *e, const Op *op, LLVMValueRef condition);
+/* Returns the parts of what the region returns or yields. */
+Parts emit_region(Emitter *e, const Region *region, TypeList results);
+
+/* parallel.c: false for a loop that passes/lower should have removed. */
+bool emit_parallel(Emitter *e, const Op *op);
+
+/* address.c: a memref's elements lie in the `length` places from `start` on. */
+typedef struct {
+    LLVMValueRef start, length;
+} Span;
+/* Counted from the element whose subscripts are all 0, in integers of `type`. */
+Span memref_span(const Emitter *e, const Memref *memref, LLVMTypeRef type);
+LLVMValueRef memref_is_empty(const Emitter *e, const Memref *memref);
+LLVMValueRef product_of(const Emitter *e, Parts factors);
+LLVMValueRef step_elements(const Emitter *e, const Type *element, LLVMValueRef pointer,
+                           LLVMValueRef count);
+
+/* alloc.c */
+void fill_dynamic_sizes(const Emitter *e, Memref *memref, ValueList sizes);
+/* True if none is negative, and the bytes of so many elements can be counted. */
+LLVMValueRef sizes_are_sane(const Emitter *e, const Memref *memref);
+
+/* view.c: the memref that a chain of views starts from. */
+const Value *view_root(const Value *memref);
+
+/* scratch.c. A scope starts at the top of the current block. */
+void open_scratch_scope(Emitter *e, ScratchScope *scope);
+void close_scratch_scope(Emitter *e);
+void use_scratch(Emitter *e);
+/* Memory for as long as the memref `owner` lives, or for the current op if that is NULL. */
+LLVMValueRef allocate_temporary(Emitter *e, const Value *owner, LLVMValueRef bytes,
+                                int64_t alignment);
+/* The same, with a fault if there is none. */
+LLVMValueRef allocate_checked(Emitter *e, const Value *owner, LLVMValueRef bytes);
+LLVMValueRef is_allocated(const Emitter *e, LLVMValueRef memory);
+void mark_as_fresh(LLVMValueRef call, int64_t alignment);
+
+/* global.c */
+LLVMValueRef global_for(const Emitter *e, const Op *global);
+
+/* abi.c: in memory an integer fills whole bytes. The values may be vectors of `element`. */
+LLVMTypeRef storage_type(const Emitter *e, const Type *type);
+int64_t element_alignment(const Type *type);
+LLVMValueRef to_storage(const Emitter *e, const Type *element, LLVMValueRef value);
+LLVMValueRef from_storage(const Emitter *e, const Type *element, LLVMValueRef stored);
+LLVMValueRef load_element(const Emitter *e, const Type *element, LLVMValueRef pointer);
+void store_element(const Emitter *e, const Type *element, LLVMValueRef value, LLVMValueRef pointer);
+/* A memref of any rank, as the support library takes it. */
+typedef struct {
+    LLVMValueRef rank, descriptor;
+} Described;
+Described describe_memref(const Emitter *e, const Value *value);
+void bind_unranked(Emitter *e, const Value *value, Described memref);
+LLVMValueRef descriptor_bytes(const Emitter *e, LLVMValueRef rank);
+/* At least the pointers and the offset, of a memref of any rank. */
+Memref memref_base(const Emitter *e, const Value *value);
+/* Faults if `actual` contradicts the value's type. `subject` starts the message. */
+void bind_conforming(Emitter *e, const Value *value, Memref actual, const char *subject);
+/* A value of any type, from and to where C keeps it. */
+void read_value(Emitter *e, const Value *value, LLVMValueRef pointer, const char *subject);
+void write_value(const Emitter *e, const Value *value, LLVMValueRef pointer);
+/* Types as upstream passes and returns them. */
+LLVMTypeRef foreign_type(const Emitter *e, const Type *type);
+LLVMTypeRef foreign_result_type(const Emitter *e, TypeList results);
+LLVMValueRef foreign_result_at(const Emitter *e, TypeList results, LLVMValueRef record, int index);
+bool ciface_returns_by_pointer(TypeList results);
+void extend_as_c_does(LLVMValueRef function_or_call, int index, const Type *type);
+
+/* function.c. A new function is internal, and for the job's CPU. */
+LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, Effort effort);
+/* The parts of `args` are the function's parameters from number `first` on. */
+void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
+                  const bool *is_noalias);
+/* Declares it, and adds it to those that the unit has reached. */
+LLVMValueRef function_for(const Emitter *e, const Op *func);
+void emit_function(Unit *unit, const Op *func);
+void emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList results);
+
+/* external.c */
+void emit_external_call(Emitter *e, const Op *callee, ValueList operands, ValueList results);
+/* Refuses a name that means something to LLVM. */
+const char *foreign_name(const Emitter *e, const char *name);
+
+/* runner.c */
+void emit_print(Emitter *e, const Op *op);
+/* False unless the runner's library has a function of this name and type. */
+bool emit_runner_call(Emitter *e, const char *name, ValueList args, ValueList results);
+
+/* entry.c. A name that an outer or earlier module has taken gets a number. */
+typedef struct {
+    const char *name;
+    const Op *func;
+} Export;
+typedef LIST(Export) ExportList;
+ExportList module_exports(const Op *module);
+bool is_callable_from_c(const Op *func);
+void emit_entry_points(Unit *unit, Export exported);
 
 #endif

@@ -80,9 +80,13 @@ typedef struct {
     int64_t dims[]; /* the sizes, then the strides */
 } Descriptor;
 
-/* memref.copy between any layouts, as if through a temporary. Returns false if out of memory. */
-bool weft_copy(Call *call, int64_t element_size, int64_t rank, const Descriptor *from,
-               const Descriptor *to);
+/* memref.copy between any layouts, as if through a temporary. Returns a status. */
+int weft_copy(Call *call, int line, int column, int64_t element_size, int64_t rank,
+              const Descriptor *from, int64_t to_rank, const Descriptor *to);
+/* Fills `to` with a dense view of `from`. `shape` has `to_rank` integers of `width` bytes. False if
+ * they make another number of elements. */
+bool weft_reshape(int64_t rank, const Descriptor *from, int64_t to_rank, Descriptor *to,
+                  const char *shape, int64_t width);
 
 /* For a JIT: every function that generated code may call here. A NULL name ends it. */
 typedef struct {

@@ -1,0 +1,79 @@
+/* codegen/module.c: compiles a module for a CPU, giving each function the optimisation it needs.
+ *
+ * Planned loops are already tiled, vectorised and unrolled, so they get a short clean-up. LLVM's
+ * full pipeline runs only if there are loops that weft did not plan, and only on ordinary
+ * functions. */
+#include "codegen/emit.h"
+
+#include <string.h>
+
+#define PLANNED "weft-planned"
+
+static const char clean_up[] =
+    "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce)";
+
+/* LLVM's passes skip such a function, and its instructions are selected the quick way. */
+static void hide_from_passes(LLVMValueRef function) {
+    add_attribute(function, ON_FUNCTION, "noinline", 0);
+    add_attribute(function, ON_FUNCTION, "optnone", 0);
+}
+
+static void show_to_passes(LLVMValueRef function) {
+    unsigned optnone = LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(function, (LLVMAttributeIndex)ON_FUNCTION, optnone);
+}
+
+void set_effort(Unit *unit, LLVMValueRef function, Effort effort) {
+    if (effort == EFFORT_NONE)
+        hide_from_passes(function);
+    if (effort == EFFORT_PLANNED)
+        add_string_attribute(function, PLANNED, "");
+    unit->has_unplanned_loops |= effort == EFFORT_FULL;
+}
+
+static void for_each_planned(const Unit *unit, void (*action)(LLVMValueRef function)) {
+    for (LLVMValueRef f = LLVMGetFirstFunction(unit->module); f; f = LLVMGetNextFunction(f))
+        if (LLVMGetStringAttributeAtIndex(f, (LLVMAttributeIndex)ON_FUNCTION, PLANNED,
+                                          sizeof PLANNED - 1))
+            action(f);
+}
+
+static bool optimize(Unit *unit) {
+    if (!unit_run_passes(unit, clean_up))
+        return false;
+    if (!unit->has_unplanned_loops)
+        return true;
+    for_each_planned(unit, hide_from_passes);
+    bool ok = unit_run_passes(unit, "default<O2>");
+    for_each_planned(unit, show_to_passes);
+    return ok;
+}
+
+static void emit_module(Unit *unit, const Op *module) {
+    const Op *entry = unit->options.entry;
+    if (entry && !is_callable_from_c(entry)) {
+        diag_error(unit->ctx, entry->loc, "@%s cannot be called: it %s", symbol_name(entry),
+                   op_body(entry) ? "takes or returns a function" : "has no body");
+    } else if (entry) {
+        emit_entry_points(unit, (Export){symbol_name(entry), entry});
+    } else {
+        ExportList exports = module_exports(module);
+        for (int i = 0; i < exports.count; i++)
+            emit_entry_points(unit, exports.at[i]);
+    }
+    for (int i = 0; i < unit->reached.count && !context_out_of_memory(unit->ctx); i++)
+        emit_function(unit, unit->reached.at[i]);
+}
+
+bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,
+                    Output *output) {
+    Unit unit;
+    const char *baseline = target_is_x86(&job->target) ? "x86-64" : "generic";
+    bool ok = unit_open(&unit, job, job->target.triple, baseline, "");
+    unit.options = *options;
+    if (ok)
+        emit_module(&unit, module);
+    ok = ok && unit_verify(&unit) && optimize(&unit) && unit_write(&unit, options->kind, output);
+    unit_close(&unit);
+    return ok;
+}

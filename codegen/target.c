@@ -1,0 +1,182 @@
+/* codegen/target.c: describes a CPU, named or at hand.
+ *
+ * LLVM is given the architecture's baseline, a list of features, and the name only to tune for. So
+ * the instructions that code may hold are exactly those that a compiled library checks for. */
+#include "codegen/emit.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define X86_TRIPLE "x86_64-unknown-linux-gnu"
+#define ARM_TRIPLE "aarch64-unknown-linux-gnu"
+#ifdef __aarch64__
+#define HOST_TRIPLE ARM_TRIPLE
+#else
+#define HOST_TRIPLE X86_TRIPLE
+#endif
+
+static const struct {
+    const char *name;
+    int level;
+} x86_features[] = {
+#define FEATURE(name, id, level) {name, level},
+#include "runtime/support/cpu_features.def"
+#undef FEATURE
+};
+
+enum { ARM = 0 };
+typedef struct {
+    const char *name;
+    int level; /* of x86-64, or ARM */
+    const char *extras;
+    int l1_kib, l2_kib, l3_mib;
+} Model;
+
+#define VNNI "+avx512vnni"
+#define BF16 VNNI ",+avx512bf16"
+static const Model models[] = {
+    {"x86-64", 1, "", 32, 256, 8},
+    {"x86-64-v2", 2, "", 32, 256, 8},
+    {"x86-64-v3", 3, "", 32, 512, 16},
+    {"x86-64-v4", 4, "", 32, 1024, 16},
+    {"nehalem", 2, "", 32, 256, 8},
+    {"westmere", 2, "", 32, 256, 8},
+    {"sandybridge", 2, "+avx", 32, 256, 8},
+    {"ivybridge", 2, "+avx,+f16c", 32, 256, 8},
+    {"haswell", 3, "", 32, 256, 8},
+    {"broadwell", 3, "", 32, 256, 8},
+    {"skylake", 3, "", 32, 256, 8},
+    {"alderlake", 3, "+avxvnni", 48, 1280, 24},
+    {"raptorlake", 3, "+avxvnni", 48, 2048, 24},
+    {"meteorlake", 3, "+avxvnni", 48, 2048, 24},
+    {"arrowlake", 3, "+avxvnni", 48, 3072, 24},
+    {"sierraforest", 3, "+avxvnni", 32, 1024, 32},
+    {"skylake-avx512", 4, "", 32, 1024, 24},
+    {"cascadelake", 4, VNNI, 32, 1024, 24},
+    {"cooperlake", 4, BF16, 32, 1024, 24},
+    {"icelake-client", 4, VNNI, 48, 512, 8},
+    {"icelake-server", 4, VNNI, 48, 1280, 32},
+    {"tigerlake", 4, VNNI, 48, 1280, 12},
+    {"rocketlake", 4, VNNI, 48, 512, 16},
+    {"sapphirerapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
+    {"emeraldrapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
+    {"graniterapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
+    {"znver1", 3, "", 32, 512, 8},
+    {"znver2", 3, "", 32, 512, 16},
+    {"znver3", 3, "", 32, 512, 32},
+    {"znver4", 4, BF16, 32, 1024, 32},
+    {"znver5", 4, BF16 ",+avxvnni", 48, 1024, 32},
+    {"aarch64", ARM, "+neon", 64, 512, 8},
+    {"cortex-a53", ARM, "+neon", 32, 512, 1},
+    {"cortex-a57", ARM, "+neon", 32, 512, 2},
+    {"cortex-a72", ARM, "+neon", 32, 512, 2},
+    {"cortex-a76", ARM, "+neon", 64, 512, 2},
+    {"cortex-a78", ARM, "+neon", 64, 512, 4},
+    {"neoverse-n1", ARM, "+neon", 64, 1024, 32},
+    {"neoverse-n2", ARM, "+neon", 64, 1024, 32},
+    {"neoverse-v1", ARM, "+neon", 64, 1024, 32},
+    {"neoverse-v2", ARM, "+neon", 64, 2048, 32},
+    {"apple-m1", ARM, "+neon", 128, 3072, 8},
+    {"apple-m2", ARM, "+neon", 128, 4096, 8},
+};
+
+bool target_has(const Target *target, const char *feature) {
+    size_t length = strlen(feature);
+    for (const char *at = strchr(target->features, '+'); at; at = strchr(at + 1, '+'))
+        if (!strncmp(at + 1, feature, length) && (at[length + 1] == ',' || !at[length + 1]))
+            return true;
+    return false;
+}
+
+bool target_is_x86(const Target *target) { return !strcmp(target->triple, X86_TRIPLE); }
+
+uint64_t target_feature_bits(const Target *target) {
+    uint64_t bits = 0;
+    for (int i = 0; i < COUNT_OF(x86_features); i++)
+        bits |= (uint64_t)target_has(target, x86_features[i].name) << i;
+    return bits;
+}
+
+bool target_runs_here(const Target *target) {
+    return !strcmp(target->triple, HOST_TRIPLE) &&
+           !(target_feature_bits(target) & ~weft_cpu_features());
+}
+
+static const char *add_features(Context *ctx, const char *features, uint64_t bits) {
+    for (int i = 0; i < COUNT_OF(x86_features); i++)
+        if (bits >> i & 1)
+            features =
+                arena_format(ctx, "%s%s+%s", features, *features ? "," : "", x86_features[i].name);
+    return features;
+}
+
+static void describe_registers(Target *target) {
+    bool is_arm = !target_is_x86(target), has_avx512 = target_has(target, "avx512vl");
+    target->vector_bytes = has_avx512 ? 64 : target_has(target, "avx") ? 32 : 16;
+    target->vector_registers = is_arm || has_avx512 ? 32 : 16;
+    target->has_fma = is_arm || target_has(target, "fma");
+    target->has_mask_registers = has_avx512;
+}
+
+static void describe_model(Context *ctx, const Model *model, Target *target) {
+    uint64_t bits = 0;
+    for (int i = 0; i < COUNT_OF(x86_features); i++)
+        bits |= (uint64_t)(x86_features[i].level && x86_features[i].level <= model->level) << i;
+    target->triple = model->level == ARM ? ARM_TRIPLE : X86_TRIPLE;
+    target->cpu = strcmp(model->name, "aarch64") ? model->name : "generic";
+    target->features = add_features(ctx, model->extras, bits);
+    target->l1_bytes = (int64_t)model->l1_kib << 10;
+    target->l2_bytes = (int64_t)model->l2_kib << 10;
+    target->l3_bytes = (int64_t)model->l3_mib << 20;
+    describe_registers(target);
+}
+
+static const Model *find_model(const char *name) {
+    for (int i = 0; i < COUNT_OF(models); i++)
+        if (!strcmp(models[i].name, name))
+            return &models[i];
+    return NULL;
+}
+
+static int64_t cache_bytes(int level, int64_t otherwise) {
+    long bytes = sysconf(level);
+    return bytes > 0 ? bytes : otherwise;
+}
+
+/* An extension counts only with all that the levels below it have, as LLVM would imply those. */
+static uint64_t host_feature_bits(void) {
+    uint64_t bits = weft_cpu_features();
+    for (int i = 0; i < COUNT_OF(x86_features); i++)
+        if (!(bits >> i & 1) && x86_features[i].level)
+            return bits & (((uint64_t)1 << i) - 1);
+    return bits;
+}
+
+static void describe_host(Context *ctx, Target *target) {
+    describe_model(ctx, find_model(strcmp(HOST_TRIPLE, ARM_TRIPLE) ? "x86-64" : "aarch64"), target);
+    char *name = LLVMGetHostCPUName();
+    target->cpu = arena_format(ctx, "%s", name);
+    LLVMDisposeMessage(name);
+    target->features = add_features(ctx, target->features, host_feature_bits());
+    target->l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, target->l1_bytes);
+    target->l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, target->l2_bytes);
+    target->l3_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, target->l3_bytes);
+    describe_registers(target);
+}
+
+bool target_for_cpu(Context *ctx, const char *cpu, Target *target) {
+    if (!cpu || !strcmp(cpu, "host") || !strcmp(cpu, "native")) {
+        describe_host(ctx, target);
+        return true;
+    }
+    const Model *model = find_model(cpu);
+    if (model) {
+        describe_model(ctx, model, target);
+        return true;
+    }
+    const char *names = "host";
+    for (int i = 0; i < COUNT_OF(models); i++)
+        names = arena_format(ctx, "%s, %s", names, models[i].name);
+    diag_error(ctx, (Loc){0}, "unknown CPU '%s'", cpu);
+    return diag_note(ctx, (Loc){0}, "the names are %s", names);
+}
