@@ -103,6 +103,8 @@ weft_value weft_buffer(void *data, weft_type type, int rank, const int64_t *shap
 /* Scalars. A call converts them to the parameter's type, and refuses what does not fit. */
 weft_value weft_int(int64_t integer);
 weft_value weft_float(double real);
+/* From text such as 7, -0x10, true, 1e-3, nan or 1+2i. */
+weft_status weft_parse_scalar(const char *text, weft_value *scalar, weft_error **error);
 
 /* A row-major buffer of zeros that the caller owns, aligned to a cache line. */
 weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_value *buffer,
@@ -132,11 +134,11 @@ void weft_options_free(weft_options *options);
  *   O           0 runs the loops as written; 1 to 3 (the default) optimise
  *   fp          strict, reorder (the default) or fast
  *   threads     by default WEFT_NUM_THREADS, else the CPUs that the process may use
- *   cpu, triple the machine to compile for; by default this one
+ *   cpu         the CPU to compile for, as LLVM names it; by default this one
  *   device      cpu (the default), cuda or vulkan; `arch` names the GPU, as in sm_90
  *   specialize  what the JIT compiles in: none, classes (the default), shapes or values
  *   max-kernels how many specialisations each function keeps (64)
- *   cache       keep compiled code on disk too (0)
+ *   cache       keep compiled code on disk too (0), up to `cache-size` KiB (262144)
  *   shared-libs libraries that define external functions, separated by commas
  *   unchecked   no bounds checks (0)
  *   passes      the passes to run instead of the default pipeline, separated by commas
@@ -212,6 +214,8 @@ weft_status weft_specialize(weft_function *function, const weft_value *arguments
  * buffers with the shapes and strides that the kernel was specialised for. */
 weft_address weft_kernel_address(const weft_kernel *kernel);
 void weft_kernel_free(weft_kernel *kernel);
+/* Why such a function last returned a nonzero status on this thread. */
+const char *weft_last_fault(void);
 
 /* ---- Looking inside, and compiling ahead of time ---- */
 

@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,20 +100,36 @@ static int64_t to_integer(double real) {
     return real >= 0x1p63 ? INT64_MAX : real >= -0x1p63 ? (int64_t)real : real < 0 ? INT64_MIN : 0;
 }
 
+double scalar_real(const weft_value *scalar) {
+    return !is_integer_type(scalar->type) ? scalar->real
+           : scalar->type == WEFT_U64     ? (double)(uint64_t)scalar->integer
+                                          : (double)scalar->integer;
+}
+
+bool scalar_fits(const weft_value *scalar, const Type *type) {
+    if (!weft_type_size(scalar->type))
+        return false;
+    if (!type_is_integer(type))
+        return type->kind == TYPE_COMPLEX || !is_complex_type(scalar->type);
+    if (!is_integer_type(scalar->type))
+        return false;
+    int width = type->kind == TYPE_INDEX ? 64 : type->width;
+    if (scalar->integer < 0 && scalar->type != WEFT_U64)
+        return type->sign != UNSIGNED && scalar->integer >> (width - 1) == -1;
+    int magnitude = width - (type->sign == SIGNED || type->kind == TYPE_INDEX);
+    return magnitude == 64 || !((uint64_t)scalar->integer >> magnitude);
+}
+
 void scalar_store(weft_type type, void *address, const weft_value *scalar) {
-    bool from_integer = is_integer_type(scalar->type);
     if (is_integer_type(type)) {
-        int64_t integer = from_integer ? scalar->integer : to_integer(scalar->real);
+        int64_t integer = is_integer_type(scalar->type) ? scalar->integer : to_integer(scalar->real);
         integer = type == WEFT_BOOL ? integer != 0 : integer;
         memcpy(address, &integer, types[type].size);
         return;
     }
-    double real = !from_integer              ? scalar->real
-                  : scalar->type == WEFT_U64 ? (double)(uint64_t)scalar->integer
-                                             : (double)scalar->integer;
     const Type *part = &types[type].part;
     size_t size = (size_t)part->width / 8;
-    uint64_t bits = float_to_bits(part, real);
+    uint64_t bits = float_to_bits(part, scalar_real(scalar));
     memcpy(address, &bits, size);
     if (is_complex_type(type)) {
         bits = float_to_bits(part, is_complex_type(scalar->type) ? scalar->imaginary : 0);
@@ -213,15 +230,54 @@ weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_v
     return buffer_adopt(buffer, allocation, error);
 }
 
+void buffer_copy(const weft_value *to, const weft_value *from) {
+    int64_t count = weft_element_count(to), run = 1;
+    int last = to->rank - 1;
+    if (buffer_is_row_major(to) && buffer_is_row_major(from))
+        run = count;
+    else if ((!to->strides || to->strides[last] == 1) && (!from->strides || from->strides[last] == 1))
+        run = to->shape[last];
+    for (int64_t i = 0; i < count; i += run)
+        memcpy(element_address(to, i), element_address(from, i), types[to->type].size * (size_t)run);
+}
+
 weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error) {
     weft_status status = weft_allocate(view->type, view->rank, view->shape, copy, error);
-    if (status)
-        return status;
-    size_t size = types[view->type].size;
-    int64_t count = weft_element_count(view), run = buffer_is_row_major(view) ? count : 1;
-    for (int64_t i = 0; i < count; i += run)
-        memcpy(element_address(copy, i), element_address(view, i), size * (size_t)run);
-    return WEFT_OK;
+    if (!status)
+        buffer_copy(copy, view);
+    return status;
+}
+
+typedef struct {
+    uintptr_t start, end;
+} Span;
+
+static Span span_of(const weft_value *view) {
+    int64_t size = (int64_t)types[view->type].size, count = weft_element_count(view);
+    Span span = {(uintptr_t)view->data, (uintptr_t)view->data};
+    span.end += (uintptr_t)(size * (view->strides ? count > 0 : count));
+    for (int axis = 0; view->strides && count && axis < view->rank; axis++)
+        *(view->strides[axis] < 0 ? &span.start : &span.end) +=
+            (uintptr_t)(view->strides[axis] * (view->shape[axis] - 1) * size);
+    return span;
+}
+
+bool buffers_overlap(const weft_value *a, const weft_value *b) {
+    Span x = span_of(a), y = span_of(b);
+    return x.start < x.end && y.start < y.end && x.start < y.end && y.start < x.end;
+}
+
+/* It does not if each stride steps over all that the shorter ones can reach. */
+bool buffer_may_overlap_itself(const weft_value *view) {
+    for (int axis = 0; view->strides && axis < view->rank; axis++) {
+        int64_t stride = llabs(view->strides[axis]), reach = 0;
+        for (int other = 0; other < view->rank; other++)
+            if (other != axis && llabs(view->strides[other]) <= stride)
+                reach += llabs(view->strides[other]) * (view->shape[other] - 1);
+        if (view->shape[axis] > 1 && stride <= reach)
+            return true;
+    }
+    return false;
 }
 
 void weft_value_free(weft_value *value) {
@@ -233,9 +289,22 @@ void weft_value_free(weft_value *value) {
     *value = (weft_value){0};
 }
 
-const char *value_type_text(Context *ctx, const weft_value *value) {
-    const char *text = weft_type_name(value->type);
-    for (int axis = value->rank - 1; axis >= 0; axis--)
-        text = arena_format(ctx, "%" PRId64 "x%s", value->shape[axis], text);
-    return text;
+void value_describe(const weft_value *value, char text[VALUE_TEXT_SIZE]) {
+    const char *type = weft_type_name(value->type);
+    int rank = value->rank;
+    if (!type || rank < WEFT_SCALAR || rank > WEFT_MAX_RANK || (rank > 0 && !value->shape)) {
+        sprintf(text, "not a valid weft_value");
+    } else if (rank != WEFT_SCALAR) {
+        text += sprintf(text, "memref<");
+        for (int axis = 0; axis < rank; axis++)
+            text += sprintf(text, "%" PRId64 "x", value->shape[axis]);
+        sprintf(text, "%s>", type);
+    } else if (is_integer_type(value->type)) {
+        sprintf(text, value->type == WEFT_U64 ? "the integer %" PRIu64 : "the integer %" PRId64,
+                value->integer);
+    } else if (is_complex_type(value->type)) {
+        sprintf(text, "a complex number");
+    } else {
+        sprintf(text, "the float %g", value->real);
+    }
 }

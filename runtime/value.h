@@ -16,6 +16,10 @@ weft_type host_type(const Type *type);
 weft_value scalar_load(weft_type type, const void *address);
 void scalar_store(weft_type type, void *address, const weft_value *scalar);
 
+/* True if a parameter of this type can hold the scalar: an integer exactly, a float rounded. */
+bool scalar_fits(const weft_value *scalar, const Type *type);
+double scalar_real(const weft_value *scalar);
+
 /* The size in bytes of a dense buffer; false if an extent is negative or the size overflows. */
 bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size);
 void row_major_strides(int rank, const int64_t *shape, int64_t *strides);
@@ -25,8 +29,15 @@ void row_major_strides(int rank, const int64_t *shape, int64_t *strides);
 weft_status buffer_adopt(weft_value *view, void *allocation, weft_error **error);
 /* A row-major copy that the caller owns. */
 weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error);
+/* Between buffers of one type and shape that do not overlap. */
+void buffer_copy(const weft_value *to, const weft_value *from);
 bool buffer_is_row_major(const weft_value *view);
-/* As the command reads it, such as "4x8xf32", or "f32" for a scalar. */
-const char *value_type_text(Context *ctx, const weft_value *value);
+/* True if their spans of addresses meet. */
+bool buffers_overlap(const weft_value *a, const weft_value *b);
+bool buffer_may_overlap_itself(const weft_value *view);
+
+/* For messages: "memref<4x8xf32>", "the integer 7". The value need not be valid. */
+enum { VALUE_TEXT_SIZE = 32 + WEFT_MAX_RANK * sizeof "-9223372036854775807x" };
+void value_describe(const weft_value *value, char text[VALUE_TEXT_SIZE]);
 
 #endif

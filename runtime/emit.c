@@ -1,0 +1,177 @@
+/* runtime/emit.c: everything that a module can be turned into, short of running it. */
+#include "codegen/codegen.h"
+#include "ir/print.h"
+#include "runtime/compile.h"
+#include "runtime/error.h"
+#include "runtime/link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A library that was not given a number of threads may meet any machine. */
+enum { MOST_THREADS_EXPECTED = 64 };
+
+/* These write one format, or report an error to the compilation's context. */
+typedef void Writer(Compilation *c, const weft_options *options, FILE *out);
+
+static void write_mlir(Compilation *c, const weft_options *options, FILE *out) {
+    if (run_pipeline(&c->job, c->module, options->passes))
+        print_op(out, c->module);
+}
+
+static int by_place_then_order(const void *left, const void *right) {
+    const Diagnostic *a = *(const Diagnostic *const *)left, *b = *(const Diagnostic *const *)right;
+    return a->loc.line != b->loc.line ? a->loc.line - b->loc.line : (a > b) - (a < b);
+}
+
+static bool repeats(const Diagnostic *const *remarks, int index) {
+    for (int i = index - 1; i >= 0 && remarks[i]->loc.line == remarks[index]->loc.line; i--)
+        if (!strcmp(remarks[i]->message, remarks[index]->message))
+            return true;
+    return false;
+}
+
+static void write_explanation(Compilation *c, const weft_options *options, FILE *out) {
+    Context *ctx = c->job.ctx;
+    if (!run_pipeline(&c->job, c->module, options->passes))
+        return;
+    DiagnosticList all = diag_list(ctx);
+    LIST(const Diagnostic *) remarks = {0};
+    for (int i = 0; i < all.count; i++)
+        if (all.at[i].severity == DIAG_REMARK)
+            LIST_PUSH(ctx, remarks, &all.at[i]);
+    const char *file = context_source(ctx).name;
+    if (!remarks.count) {
+        fprintf(out, "%s: %s\n", file,
+                c->job.optimize ? "there is no loop nest to plan" : "-O0 runs every loop as written");
+        return;
+    }
+    qsort(remarks.at, (size_t)remarks.count, sizeof *remarks.at, by_place_then_order);
+    for (int i = 0; i < remarks.count; i++) {
+        const Diagnostic *remark = remarks.at[i];
+        if (!repeats(remarks.at, i))
+            fprintf(out, "%s:%d:%d: %s\n", file, remark->loc.line, remark->loc.column,
+                    remark->message);
+    }
+}
+
+static void write_header(Compilation *c, const weft_options *options, FILE *out) {
+    (void)options;
+    codegen_header(c->module, out);
+}
+
+/* Empty after an error. */
+static Piece generate(Compilation *c, const weft_options *options, OutputKind kind) {
+    if (!options->code.threads)
+        c->job.target.threads = (int)max64(c->job.target.threads, MOST_THREADS_EXPECTED);
+    Output output;
+    bool ok = run_pipeline(&c->job, c->module, options->passes) &&
+              codegen_module(&c->job, c->module,
+                             &(CodegenOptions){.kind = kind, .threads = options->code.threads},
+                             &output);
+    return ok ? (Piece){output.data, output.size} : (Piece){0};
+}
+
+static void write_piece(Piece piece, FILE *out) {
+    if (piece.size)
+        fwrite(piece.data, 1, piece.size, out);
+}
+
+static void write_llvm(Compilation *c, const weft_options *options, FILE *out) {
+    write_piece(generate(c, options, OUTPUT_LLVM_IR), out);
+}
+
+static void write_assembly(Compilation *c, const weft_options *options, FILE *out) {
+    write_piece(generate(c, options, OUTPUT_ASSEMBLY), out);
+}
+
+static void write_object(Compilation *c, const weft_options *options, FILE *out) {
+    Piece object = generate(c, options, OUTPUT_OBJECT);
+    if (object.size && can_link(object))
+        link_support(c->job.ctx, object, LINK_OBJECT, options, out);
+    else
+        write_piece(object, out);
+}
+
+static void write_library(Compilation *c, const weft_options *options, FILE *out) {
+    Piece object = generate(c, options, OUTPUT_OBJECT);
+    if (object.size && can_link(object))
+        link_support(c->job.ctx, object, LINK_SHARED, options, out);
+    else if (object.size)
+        diag_error(c->job.ctx, (Loc){0},
+                   "a .so can be linked only for this machine's architecture; write a .o instead");
+}
+
+typedef struct {
+    const char *name;
+    Writer *write;
+} Format;
+
+static const Format formats[] = {
+    {"mlir", write_mlir},  {"explain", write_explanation}, {"h", write_header}, {"ll", write_llvm},
+    {"s", write_assembly}, {"o", write_object},            {"so", write_library},
+};
+
+static const Format *find_format(const char *name) {
+    for (int i = 0; name && i < COUNT_OF(formats); i++)
+        if (!strcmp(formats[i].name, name))
+            return &formats[i];
+    return NULL;
+}
+
+static weft_status emit(weft_module *module, const weft_output *output, const Pattern *pattern,
+                        FILE *out, weft_error **error) {
+    const Format *format = find_format(output->format);
+    if (!format)
+        return fail(error, WEFT_BAD_OPTION, "there is no output format '%s'",
+                    output->format ? output->format : "");
+    Compilation c;
+    weft_status status = compilation_begin(&c, module, output->function, pattern, error);
+    if (status)
+        return status;
+    format->write(&c, &module->options, out);
+    return compilation_end(&c, error);
+}
+
+static weft_status emit_specialized(weft_module *module, const weft_output *output, FILE *out,
+                                    weft_error **error) {
+    Frame frame;
+    weft_status status = frame_begin(&frame, output->function, output->arguments, output->count,
+                                     module->options.specialize, error);
+    if (status)
+        return status;
+    status = emit(module, output, &frame.pattern, out, error);
+    frame_end(&frame);
+    return status;
+}
+
+weft_status weft_emit(weft_module *module, const weft_output *output, char **bytes, size_t *size,
+                      weft_error **error) {
+    *bytes = NULL;
+    FILE *out = open_memstream(bytes, size);
+    if (!out)
+        return fail_out_of_memory(error);
+    weft_status status = output->function && output->count
+                             ? emit_specialized(module, output, out, error)
+                             : emit(module, output, NULL, out, error);
+    bool lost_bytes = ferror(out);
+    if ((fclose(out) != 0 || lost_bytes) && !status)
+        status = fail_out_of_memory(error);
+    if (status) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return status;
+}
+
+weft_status weft_emit_file(weft_module *module, const weft_output *output, const char *path,
+                           weft_error **error) {
+    char *bytes;
+    size_t size;
+    weft_status status = weft_emit(module, output, &bytes, &size, error);
+    if (!status && !file_write(path, strcmp(output->format, "so") == 0 ? 0777 : 0666,
+                               (Piece){bytes, size}, (Piece){0}))
+        status = fail_on_file(error, "write", path);
+    free(bytes);
+    return status;
+}

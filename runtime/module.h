@@ -1,0 +1,64 @@
+/* runtime/module.h: a loaded module and its functions.
+ *
+ * The module's own IR is never changed: it answers questions about signatures and globals. Each
+ * compilation parses the text again into a context of its own, so threads share nothing there. */
+#ifndef WEFT_RUNTIME_MODULE_H
+#define WEFT_RUNTIME_MODULE_H
+
+#include "passes/pass.h"
+#include "runtime/file.h"
+#include "runtime/options.h"
+
+#include <ffi.h>
+#include <pthread.h>
+
+/* An argument or a result, with all that a call needs to know of it. */
+typedef struct {
+    const Type *type; /* as written */
+    const Type *element;
+    const int64_t *strides; /* of a ranked memref; NULL if they are row-major */
+    int64_t offset;         /* 0 where the type leaves it open */
+    bool takes_any_strides; /* the body can be compiled for strides that contradict the type */
+    weft_value bound;       /* with WEFT_BOUND */
+} Parameter;
+
+struct weft_function {
+    weft_module *module;
+    const Op *op;
+    int ordinal; /* among all the func.func ops of the text */
+
+    /* weft_find() fills in these. */
+    bool is_prepared;
+    weft_signature signature;
+    const Parameter *arguments, *results;
+    int unbound_count;
+    size_t frame_words; /* the most that a call's descriptors, scalars and pattern take */
+    ffi_cif cif;
+
+    weft_kernel *kernels; /* the most recently used first */
+};
+
+struct weft_module {
+    Bytes text;
+    Source source;
+    weft_options options;
+    Target target;
+    const Op *root;
+    LIST(weft_function) functions; /* those with a body */
+    LIST(const char *) public_names;
+    LIST(void *) libraries;
+
+    pthread_mutex_t lock; /* over `ctx`, what follows, and each function's kernels */
+    Context *ctx;
+    pthread_cond_t kernel_done;
+    Map globals; /* from a memref.global to its storage */
+    LIST(void *) global_allocations;
+    weft_statistics statistics;
+};
+
+/* The argument of `func` that a template value of this name binds, or -1. */
+int bound_argument(const Op *func, const AliasOverride *definition);
+/* Fills in the function's signature. The caller holds the module's lock. */
+weft_status function_prepare(weft_function *function, weft_error **error);
+
+#endif

@@ -1,0 +1,176 @@
+/* runtime/signature.c: works out, once, all that calls to a function need to know of it. */
+#include "codegen/codegen.h"
+#include "ir/print.h"
+#include "runtime/error.h"
+#include "runtime/frame.h"
+#include "runtime/restride.h"
+#include "runtime/usage.h"
+#include "runtime/value.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_named(const Value *argument, const char *name) {
+    char position[32];
+    snprintf(position, sizeof position, "arg%d", argument->index);
+    bool is_position = !strncmp(name, "arg", 3) && name[3] && !name[3 + strspn(name + 3, "0123456789")];
+    return is_position ? !strcmp(name, position) : argument->name && !strcmp(name, argument->name);
+}
+
+int bound_argument(const Op *func, const AliasOverride *definition) {
+    ValueList args = op_body(func)->args;
+    for (int i = 0; i < args.count && !definition->used; i++)
+        if (type_is_scalar(args.at[i]->type) && is_named(args.at[i], definition->name))
+            return i;
+    return -1;
+}
+
+/* In the C locale, whatever the host's is. */
+static double read_float(const char *text, char **end) {
+    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+    double number = plain ? strtod_l(text, end, plain) : strtod(text, end);
+    if (plain)
+        freelocale(plain);
+    return number;
+}
+
+weft_status weft_parse_scalar(const char *text, weft_value *scalar, weft_error **error) {
+    if (!strcmp(text, "true") || !strcmp(text, "false")) {
+        *scalar = weft_int(*text == 't');
+        return WEFT_OK;
+    }
+    char *end;
+    bool is_negative = *text == '-';
+    int base = strpbrk(text, "xX") ? 16 : 10;
+    errno = 0;
+    *scalar = weft_int(is_negative ? strtoll(text, &end, base) : (int64_t)strtoull(text, &end, base));
+    scalar->type = is_negative || scalar->integer >= 0 ? WEFT_I64 : WEFT_U64;
+    if (*end || errno || (is_negative && !scalar->integer))
+        *scalar = weft_float(read_float(text, &end));
+    if (end > text && (*end == '+' || *end == '-')) {
+        scalar->type = WEFT_COMPLEX_F64;
+        scalar->imaginary = read_float(end, &end);
+        end = *end == 'i' || *end == 'j' ? end + 1 : (char *)text;
+    }
+    return end == text || *end ? fail(error, WEFT_BAD_ARGUMENT, "'%s' is not a number", text)
+                               : WEFT_OK;
+}
+
+static void describe(Context *ctx, const Type *type, weft_parameter *shown, Parameter *kept) {
+    bool is_buffer = type->kind == TYPE_MEMREF;
+    *kept = (Parameter){.type = type, .element = is_buffer ? type->element : type};
+    *shown = (weft_parameter){.name = "",
+                              .spelling = type_to_string(type),
+                              .type = host_type(kept->element),
+                              .rank = !is_buffer               ? WEFT_SCALAR
+                                      : type->rank == UNRANKED ? WEFT_UNRANKED
+                                                               : type->rank,
+                              .shape = type->shape};
+    if (shown->rank < 0 || type_has_identity_layout(type))
+        return;
+    int64_t *strides = NEW_ARRAY(ctx, int64_t, type->rank);
+    if (!type_strides(type, strides, &kept->offset))
+        shown->type = WEFT_UNSUPPORTED;
+    kept->strides = strides;
+    kept->offset = kept->offset == DYNAMIC ? 0 : kept->offset;
+}
+
+static weft_status bind_scalars(const weft_function *function, weft_parameter *shown,
+                                Parameter *kept, weft_error **error) {
+    AliasOverrides definitions = function->module->options.definitions;
+    for (const AliasOverride *d = definitions.at; d && d < definitions.at + definitions.count; d++) {
+        int i = bound_argument(function->op, d);
+        if (i < 0)
+            continue;
+        if (weft_parse_scalar(d->value, &kept[i].bound, NULL) ||
+            !scalar_fits(&kept[i].bound, kept[i].type))
+            return fail_at(error, WEFT_BAD_INPUT, function->module->source, function->op->loc,
+                           "the template value %s=%s does not fit the argument's type, %s", d->name,
+                           d->value, shown[i].spelling);
+        shown[i].flags |= WEFT_BOUND;
+    }
+    return WEFT_OK;
+}
+
+static ffi_type *ffi_type_of(const Type *type) {
+    switch (entry_passing(type)) {
+    case PASS_FLOAT:
+        return &ffi_type_float;
+    case PASS_DOUBLE:
+        return &ffi_type_double;
+    case PASS_POINTER:
+        return &ffi_type_pointer;
+    case PASS_INTEGER:
+        break;
+    }
+    bool is_signed = type_is_integer(type) && type->width > 1 && type->sign != UNSIGNED;
+    switch (type_byte_size(type)) {
+    case 1:
+        return is_signed ? &ffi_type_sint8 : &ffi_type_uint8;
+    case 2:
+        return is_signed ? &ffi_type_sint16 : &ffi_type_uint16;
+    case 4:
+        return &ffi_type_sint32;
+    default:
+        return &ffi_type_sint64;
+    }
+}
+
+static bool prepare_cif(weft_function *function) {
+    const Type *type = func_type(function->op);
+    int results = type->results.count, count = results + type->inputs.count;
+    ffi_type **types = NEW_ARRAY(type->ctx, ffi_type *, count);
+    for (int i = 0; i < count; i++)
+        types[i] = i < results ? &ffi_type_pointer : ffi_type_of(type->inputs.at[i - results]);
+    return ffi_prep_cif(&function->cif, FFI_DEFAULT_ABI, (unsigned)count, &ffi_type_sint, types) ==
+           FFI_OK;
+}
+
+static bool analyse_buffer(Value *argument, weft_parameter *shown, Parameter *kept) {
+    Context *scratch = context_create();
+    if (!scratch)
+        return false;
+    shown->flags = buffer_usage(scratch, argument);
+    kept->takes_any_strides = shown->rank == WEFT_UNRANKED || can_restride(argument);
+    context_destroy(scratch);
+    return true;
+}
+
+weft_status function_prepare(weft_function *function, weft_error **error) {
+    if (function->is_prepared)
+        return WEFT_OK;
+    Context *ctx = function->module->ctx;
+    ValueList args = op_body(function->op)->args;
+    TypeList results = func_type(function->op)->results;
+    weft_parameter *shown = NEW_ARRAY(ctx, weft_parameter, args.count + results.count);
+    Parameter *kept = NEW_ARRAY(ctx, Parameter, args.count + results.count);
+    for (int i = 0; i < results.count; i++)
+        describe(ctx, results.at[i], &shown[args.count + i], &kept[args.count + i]);
+    for (int i = 0; i < args.count; i++) {
+        describe(ctx, args.at[i]->type, &shown[i], &kept[i]);
+        shown[i].name = args.at[i]->name ? args.at[i]->name : "";
+        if (shown[i].rank != WEFT_SCALAR && !analyse_buffer(args.at[i], &shown[i], &kept[i]))
+            return fail_out_of_memory(error);
+    }
+    weft_status status = bind_scalars(function, shown, kept, error);
+    if (status)
+        return status;
+    if (!prepare_cif(function) || context_out_of_memory(ctx))
+        return fail_out_of_memory(error);
+
+    function->signature = (weft_signature){symbol_name(function->op), args.count, results.count,
+                                           shown, shown + args.count};
+    function->arguments = kept;
+    function->results = kept + args.count;
+    for (int i = 0; i < args.count; i++)
+        function->unbound_count += !(shown[i].flags & WEFT_BOUND);
+    function->frame_words = frame_words(&function->signature);
+    function->is_prepared = true;
+    return WEFT_OK;
+}
+
+const weft_signature *weft_function_signature(const weft_function *function) {
+    return &function->signature;
+}
