@@ -166,6 +166,8 @@ weft_status weft_load_file(const char *path, const weft_options *options, weft_m
                            weft_error **error);
 /* Frees the module with its code. No call into it may be running. */
 void weft_module_free(weft_module *module);
+/* The text that it was loaded from. */
+const char *weft_module_text(const weft_module *module, size_t *size);
 
 /* The name of each public function that has a body; NULL past the last. */
 const char *weft_function_name(const weft_module *module, int index);

@@ -60,7 +60,8 @@ static weft_status attach_data(Frame *frame, weft_error **error) {
         weft_status status = is_copied(frame, i) ? make_copy(frame, i, error) : WEFT_OK;
         if (status)
             return status;
-        frame_set_data(frame, i, is_copied(frame, i) ? frame->copies[i].data : frame->values[i]->data);
+        frame_set_data(frame, i,
+                       is_copied(frame, i) ? frame->copies[i].data : frame->values[i]->data);
     }
     return WEFT_OK;
 }
@@ -130,7 +131,8 @@ static weft_value take_scalar(const Frame *frame, int index) {
     if (type->kind == TYPE_INT && type->width > 1) { /* a width such as 4 leaves bits undefined */
         int spare = 64 - type->width;
         uint64_t raised = (uint64_t)scalar.integer << spare;
-        scalar.integer = type->sign == UNSIGNED ? (int64_t)(raised >> spare) : (int64_t)raised >> spare;
+        scalar.integer =
+            type->sign == UNSIGNED ? (int64_t)(raised >> spare) : (int64_t)raised >> spare;
     }
     return scalar;
 }
@@ -186,8 +188,8 @@ weft_status weft_call(weft_function *function, const weft_value *arguments, int 
                            "@%s returns %s, which no host can receive", signature->name,
                            signature->results[i].spelling);
     Frame frame;
-    weft_status status =
-        frame_begin(&frame, function, arguments, count, function->module->options.specialize, error);
+    weft_status status = frame_begin(&frame, function, arguments, count,
+                                     function->module->options.specialize, error);
     if (status)
         return status;
     status = run(function, &frame, results, error);
@@ -199,8 +201,8 @@ weft_status weft_specialize(weft_function *function, const weft_value *arguments
                             weft_kernel **kernel, weft_error **error) {
     *kernel = NULL;
     Frame frame;
-    weft_status status =
-        frame_begin(&frame, function, arguments, count, function->module->options.specialize, error);
+    weft_status status = frame_begin(&frame, function, arguments, count,
+                                     function->module->options.specialize, error);
     if (status)
         return status;
     status = cache_acquire(function, frame.pattern, kernel, error);

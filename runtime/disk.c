@@ -33,7 +33,8 @@ static Hash finish(llvm_blake3_hasher *hasher) {
     return hash;
 }
 
-/* The notes of the binary that holds weft include its build id, which any change to weft changes. */
+/* The notes of the binary that holds weft include its build id, which any change to weft changes.
+ */
 static int hash_own_notes(struct dl_phdr_info *binary, size_t size, void *hasher) {
     (void)size;
     bool is_own = false;
@@ -44,7 +45,8 @@ static int hash_own_notes(struct dl_phdr_info *binary, size_t size, void *hasher
     for (int i = 0; is_own && i < binary->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &binary->dlpi_phdr[i];
         if (segment->p_type == PT_NOTE)
-            hash_bytes(hasher, (const void *)(binary->dlpi_addr + segment->p_vaddr), segment->p_memsz);
+            hash_bytes(hasher, (const void *)(binary->dlpi_addr + segment->p_vaddr),
+                       segment->p_memsz);
     }
     return is_own;
 }

@@ -43,7 +43,8 @@ static void write_explanation(Compilation *c, const weft_options *options, FILE 
     const char *file = context_source(ctx).name;
     if (!remarks.count) {
         fprintf(out, "%s: %s\n", file,
-                c->job.optimize ? "there is no loop nest to plan" : "-O0 runs every loop as written");
+                c->job.optimize ? "there is no loop nest to plan"
+                                : "-O0 runs every loop as written");
         return;
     }
     qsort(remarks.at, (size_t)remarks.count, sizeof *remarks.at, by_place_then_order);
@@ -65,10 +66,10 @@ static Piece generate(Compilation *c, const weft_options *options, OutputKind ki
     if (!options->code.threads)
         c->job.target.threads = (int)max64(c->job.target.threads, MOST_THREADS_EXPECTED);
     Output output;
-    bool ok = run_pipeline(&c->job, c->module, options->passes) &&
-              codegen_module(&c->job, c->module,
-                             &(CodegenOptions){.kind = kind, .threads = options->code.threads},
-                             &output);
+    bool ok =
+        run_pipeline(&c->job, c->module, options->passes) &&
+        codegen_module(&c->job, c->module,
+                       &(CodegenOptions){.kind = kind, .threads = options->code.threads}, &output);
     return ok ? (Piece){output.data, output.size} : (Piece){0};
 }
 
@@ -108,8 +109,9 @@ typedef struct {
 } Format;
 
 static const Format formats[] = {
-    {"mlir", write_mlir},  {"explain", write_explanation}, {"h", write_header}, {"ll", write_llvm},
-    {"s", write_assembly}, {"o", write_object},            {"so", write_library},
+    {"mlir", write_mlir},  {"explain", write_explanation}, {"h", write_header},
+    {"ll", write_llvm},    {"s", write_assembly},          {"o", write_object},
+    {"so", write_library},
 };
 
 static const Format *find_format(const char *name) {

@@ -152,7 +152,8 @@ static Layout choose_layout(const Frame *frame, int index, const weft_value *val
  * the three channels of a pixel, a 3x3 filter. */
 static int64_t extent_class(int64_t extent, Specialize level) {
     bool is_tiny = extent == 1 || extent == 3;
-    return level >= SPECIALIZE_SHAPES || (level == SPECIALIZE_CLASSES && is_tiny) ? extent : DYNAMIC;
+    return level >= SPECIALIZE_SHAPES || (level == SPECIALIZE_CLASSES && is_tiny) ? extent
+                                                                                  : DYNAMIC;
 }
 
 static int64_t stride_class(int64_t stride, int64_t extent, bool is_last, Specialize level) {
@@ -160,7 +161,8 @@ static int64_t stride_class(int64_t stride, int64_t extent, bool is_last, Specia
     return is_exact || (stride == 1 && (extent != 1 || is_last)) ? stride : DYNAMIC;
 }
 
-static void add_to_pattern(Pattern *pattern, Layout layout, int rank, const Descriptor *descriptor) {
+static void add_to_pattern(Pattern *pattern, Layout layout, int rank,
+                           const Descriptor *descriptor) {
     const int64_t *shape = descriptor->dims, *strides = shape + rank;
     int64_t *word = pattern->words + pattern->count;
     *word++ = layout;
@@ -269,7 +271,8 @@ weft_status frame_begin(Frame *frame, const weft_function *function, const weft_
         pattern_words += storage_words(&signature->arguments[i]);
     frame->pattern = (Pattern){take(frame, pattern_words), 0, level};
     for (int i = 0; i < signature->result_count; i++)
-        frame->slots[i] = take_pointer_to(frame, take(frame, storage_words(&signature->results[i])));
+        frame->slots[i] =
+            take_pointer_to(frame, take(frame, storage_words(&signature->results[i])));
 
     weft_status status = add_arguments(frame, arguments, count == signature->argument_count, error);
     if (status)

@@ -54,7 +54,8 @@ static void add_symbol(Context *ctx, LLVMBinaryRef binary, LLVMSymbolIteratorRef
     LLVMMoveToContainingSection(section, symbol);
     if (!LLVMObjectFileIsSectionIteratorAtEnd(binary, section)) {
         if (size && !strcmp(LLVMGetSectionName(section), ".text"))
-            LIST_PUSH(ctx, symbols->functions, (Definition){name, LLVMGetSymbolAddress(symbol), size});
+            LIST_PUSH(ctx, symbols->functions,
+                      (Definition){name, LLVMGetSymbolAddress(symbol), size});
     } else if (*name) {
         LIST_PUSH(ctx, symbols->imports, name);
     }
@@ -174,7 +175,8 @@ weft_status jit_load(const weft_function *function, Bytes object, Code *code, we
         return fail_out_of_memory(error);
     context_set_source(ctx, function->module->source);
     link_object(ctx, function,
-                LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, "kernel"), code);
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, "kernel"),
+                code);
     weft_status status = diag_error_count(ctx) ? fail_from(error, WEFT_BAD_INPUT, ctx) : WEFT_OK;
     context_destroy(ctx);
     return status;

@@ -54,7 +54,8 @@ static void append_library(Context *ctx, Command *command, const char *name) {
     APPEND(ctx, command, "-rpath", arena_format(ctx, "%.*s", folder, path), path);
 }
 
-static Command linker_command(Context *ctx, Paths paths, LinkKind kind, const weft_options *options) {
+static Command linker_command(Context *ctx, Paths paths, LinkKind kind,
+                              const weft_options *options) {
     Command command = {0};
     APPEND(ctx, &command, "ld", "-o", paths.result, "--strip-debug", paths.object, paths.archive);
     if (kind == LINK_OBJECT) {
@@ -120,7 +121,8 @@ void link_support(Context *ctx, Piece object, LinkKind kind, const weft_options 
         report_file(ctx, "make a folder in", temporary);
         return;
     }
-    Paths paths = {arena_format(ctx, "%s/kernel.o", folder), arena_format(ctx, "%s/support.a", folder),
+    Paths paths = {arena_format(ctx, "%s/kernel.o", folder),
+                   arena_format(ctx, "%s/support.a", folder),
                    arena_format(ctx, "%s/result", folder), arena_format(ctx, "%s/log", folder)};
     Piece archive = {support_archive, (size_t)(support_archive_end - support_archive)};
     if (put(ctx, paths.object, object) && put(ctx, paths.archive, archive) &&

@@ -12,6 +12,7 @@ typedef enum { LINK_OBJECT, LINK_SHARED } LinkKind;
 /* True if the object is for the architecture that the support library was built for. */
 bool can_link(Piece object);
 /* Writes the result to `out`, or reports an error. */
-void link_support(Context *ctx, Piece object, LinkKind kind, const weft_options *options, FILE *out);
+void link_support(Context *ctx, Piece object, LinkKind kind, const weft_options *options,
+                  FILE *out);
 
 #endif

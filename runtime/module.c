@@ -58,13 +58,15 @@ static weft_status choose_target(weft_module *module, weft_error **error) {
 
 static weft_status parse(weft_module *module, const char *name, weft_error **error) {
     Context *ctx = module->ctx;
-    module->source = (Source){intern(ctx, name, strlen(name)), module->text.data, module->text.size};
+    module->source =
+        (Source){intern(ctx, name, strlen(name)), module->text.data, module->text.size};
     context_set_source(ctx, module->source);
     module->root = parse_module(ctx, module->options.definitions);
     if (!module->root)
         return fail_from(error, WEFT_BAD_INPUT, ctx);
     list_functions(module);
-    return context_out_of_memory(ctx) ? fail_out_of_memory(error) : check_definitions(module, error);
+    return context_out_of_memory(ctx) ? fail_out_of_memory(error)
+                                      : check_definitions(module, error);
 }
 
 /* Takes the text. */
@@ -126,6 +128,11 @@ void weft_module_free(weft_module *module) {
     pthread_cond_destroy(&module->kernel_done);
     free(module->text.data);
     context_destroy(module->ctx);
+}
+
+const char *weft_module_text(const weft_module *module, size_t *size) {
+    *size = module->text.size;
+    return module->text.data;
 }
 
 const char *weft_function_name(const weft_module *module, int index) {

@@ -221,7 +221,8 @@ weft_status weft_npy_save(const char *path, const weft_value *buffer, weft_error
         !dense_size(buffer->type, buffer->rank, buffer->shape, &size))
         return fail(error, WEFT_BAD_ARGUMENT, "only a buffer in host memory can be saved");
     weft_value dense = weft_buffer(buffer->data, buffer->type, buffer->rank, buffer->shape);
-    weft_status status = buffer_is_row_major(buffer) ? WEFT_OK : buffer_clone(buffer, &dense, error);
+    weft_status status =
+        buffer_is_row_major(buffer) ? WEFT_OK : buffer_clone(buffer, &dense, error);
     if (status)
         return status;
     char preamble[WEFT_MAX_RANK * sizeof "9223372036854775807, " + 3 * (size_t)HEADER_ALIGNMENT];

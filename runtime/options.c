@@ -75,8 +75,9 @@ static weft_status set_number(const Option *option, const char *value, int *fiel
     char *end;
     long number = strtol(value, &end, 10);
     if (end == value || *end || number < option->least || number > option->most)
-        return fail(error, WEFT_BAD_OPTION, "the option '%s' takes a number from %d to %d, not '%s'",
-                    option->name, option->least, option->most, value);
+        return fail(error, WEFT_BAD_OPTION,
+                    "the option '%s' takes a number from %d to %d, not '%s'", option->name,
+                    option->least, option->most, value);
     *field = (int)number;
     return WEFT_OK;
 }
@@ -114,7 +115,8 @@ weft_status weft_options_set(weft_options *options, const char *name, const char
 
 /* A later definition replaces an earlier one. */
 static void define(weft_options *options, const char *name, const char *value) {
-    AliasOverride definition = {copy_text(options->ctx, name), copy_text(options->ctx, value), false};
+    AliasOverride definition = {copy_text(options->ctx, name), copy_text(options->ctx, value),
+                                false};
     for (int i = 0; i < options->definitions.count; i++)
         if (options->definitions.at[i].name == definition.name) {
             options->definitions.at[i] = definition;

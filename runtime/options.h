@@ -5,7 +5,12 @@
 #include "parser/parser.h"
 #include "weft.h"
 
-typedef enum { SPECIALIZE_NONE, SPECIALIZE_CLASSES, SPECIALIZE_SHAPES, SPECIALIZE_VALUES } Specialize;
+typedef enum {
+    SPECIALIZE_NONE,
+    SPECIALIZE_CLASSES,
+    SPECIALIZE_SHAPES,
+    SPECIALIZE_VALUES
+} Specialize;
 
 typedef struct {
     const char *name;

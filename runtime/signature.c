@@ -15,7 +15,8 @@
 static bool is_named(const Value *argument, const char *name) {
     char position[32];
     snprintf(position, sizeof position, "arg%d", argument->index);
-    bool is_position = !strncmp(name, "arg", 3) && name[3] && !name[3 + strspn(name + 3, "0123456789")];
+    bool is_position =
+        !strncmp(name, "arg", 3) && name[3] && !name[3 + strspn(name + 3, "0123456789")];
     return is_position ? !strcmp(name, position) : argument->name && !strcmp(name, argument->name);
 }
 
@@ -45,7 +46,8 @@ weft_status weft_parse_scalar(const char *text, weft_value *scalar, weft_error *
     bool is_negative = *text == '-';
     int base = strpbrk(text, "xX") ? 16 : 10;
     errno = 0;
-    *scalar = weft_int(is_negative ? strtoll(text, &end, base) : (int64_t)strtoull(text, &end, base));
+    *scalar =
+        weft_int(is_negative ? strtoll(text, &end, base) : (int64_t)strtoull(text, &end, base));
     scalar->type = is_negative || scalar->integer >= 0 ? WEFT_I64 : WEFT_U64;
     if (*end || errno || (is_negative && !scalar->integer))
         *scalar = weft_float(read_float(text, &end));
@@ -80,7 +82,8 @@ static void describe(Context *ctx, const Type *type, weft_parameter *shown, Para
 static weft_status bind_scalars(const weft_function *function, weft_parameter *shown,
                                 Parameter *kept, weft_error **error) {
     AliasOverrides definitions = function->module->options.definitions;
-    for (const AliasOverride *d = definitions.at; d && d < definitions.at + definitions.count; d++) {
+    for (const AliasOverride *d = definitions.at; d && d < definitions.at + definitions.count;
+         d++) {
         int i = bound_argument(function->op, d);
         if (i < 0)
             continue;

@@ -45,7 +45,9 @@ void keep_only(Op *entry) {
 
 /* The attribute by which a func.call or func.constant names `func`, or NULL. */
 static const char *reference_to(const Op *func, const Op *op) {
-    const char *key = op->kind == OP_CALL ? "callee" : op->kind == OP_FUNC_CONSTANT ? "value" : NULL;
+    const char *key = op->kind == OP_CALL            ? "callee"
+                      : op->kind == OP_FUNC_CONSTANT ? "value"
+                                                     : NULL;
     return key && symbol_lookup(op, op_attr(op, key)->text) == func ? key : NULL;
 }
 
@@ -129,7 +131,8 @@ void specialize(Op *func, const weft_function *function, const Pattern *pattern)
         const weft_parameter *parameter = &function->signature.arguments[i];
         if (words && parameter->rank != WEFT_SCALAR) {
             words = narrow(&b, body->args.at[i], &function->arguments[i], words);
-        } else if (words && pattern->level == SPECIALIZE_VALUES && is_integer_type(parameter->type)) {
+        } else if (words && pattern->level == SPECIALIZE_VALUES &&
+                   is_integer_type(parameter->type)) {
             weft_value scalar = weft_int(*words++);
             bind(&b, body->args.at[i], &scalar);
         } else if (parameter->flags & WEFT_BOUND) {

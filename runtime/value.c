@@ -84,7 +84,8 @@ weft_value scalar_load(weft_type type, const void *address) {
     if (is_integer_type(type)) {
         uint64_t bits = load_bits(address, types[type].size);
         int spare = is_unsigned_type(type) ? 0 : 64 - 8 * (int)types[type].size;
-        scalar.integer = type == WEFT_BOOL ? (int64_t)(bits & 1) : (int64_t)(bits << spare) >> spare;
+        scalar.integer =
+            type == WEFT_BOOL ? (int64_t)(bits & 1) : (int64_t)(bits << spare) >> spare;
         return scalar;
     }
     const Type *part = &types[type].part;
@@ -122,7 +123,8 @@ bool scalar_fits(const weft_value *scalar, const Type *type) {
 
 void scalar_store(weft_type type, void *address, const weft_value *scalar) {
     if (is_integer_type(type)) {
-        int64_t integer = is_integer_type(scalar->type) ? scalar->integer : to_integer(scalar->real);
+        int64_t integer =
+            is_integer_type(scalar->type) ? scalar->integer : to_integer(scalar->real);
         integer = type == WEFT_BOOL ? integer != 0 : integer;
         memcpy(address, &integer, types[type].size);
         return;
@@ -235,10 +237,12 @@ void buffer_copy(const weft_value *to, const weft_value *from) {
     int last = to->rank - 1;
     if (buffer_is_row_major(to) && buffer_is_row_major(from))
         run = count;
-    else if ((!to->strides || to->strides[last] == 1) && (!from->strides || from->strides[last] == 1))
+    else if ((!to->strides || to->strides[last] == 1) &&
+             (!from->strides || from->strides[last] == 1))
         run = to->shape[last];
     for (int64_t i = 0; i < count; i += run)
-        memcpy(element_address(to, i), element_address(from, i), types[to->type].size * (size_t)run);
+        memcpy(element_address(to, i), element_address(from, i),
+               types[to->type].size * (size_t)run);
 }
 
 weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error) {
