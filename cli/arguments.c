@@ -77,7 +77,7 @@ static bool is_static(const weft_parameter *parameter) {
 /* SHAPE=FILL, where a parameter of static shape needs no SHAPE. */
 static int make_filled(const char *word, const weft_parameter *parameter, int position,
                        weft_value *buffer) {
-    int64_t shape[WEFT_MAX_RANK];
+    int64_t shape[WEFT_MAX_RANK] = {0};
     weft_value wanted = weft_buffer(NULL, WEFT_UNSUPPORTED, 0, shape);
     const char *at = word;
     while (*at >= '0' && *at <= '9' && wanted.rank < WEFT_MAX_RANK) {
