@@ -1,6 +1,6 @@
 """Make each target in turn, and add up the tests that they report.
 
-Usage: tally.py MAKE TARGET...
+Usage: tally.py MAKE TARGET..., where each may be several words.
 
 A target that reports no count stands for one test.
 """
@@ -35,7 +35,7 @@ def run(make: str, target: str) -> tuple[int, int]:
     print(f"== {target}", flush=True)
     output = ""
     with subprocess.Popen(
-        [make, "--keep-going", target],
+        [*make.split(), "--keep-going", *target.split()],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
@@ -58,7 +58,7 @@ def main(make: str, *targets: str) -> int:
     print()
     for target, passed, failed, seconds in rows:
         verdict = "FAILED" if failed else "ok"
-        print(f"{target:20}{verdict:8}{passed}/{passed + failed} in {seconds:.0f} s")
+        print(f"{target:32}{verdict:8}{passed}/{passed + failed} in {seconds:.0f} s")
     failures = sum(row[2] for row in rows)
     print(f"{sum(row[1] for row in rows)} passed, {failures} failed")
     return 1 if failures else 0

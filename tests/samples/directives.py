@@ -55,12 +55,11 @@ def convolve(x: Array, filter: Array, stride: int = 1, dilation: int = 1, pad: i
     return np.tensordot(patches, np.moveaxis(filter, rank, 0), rank + 1)
 
 
-REFERENCE_NAMES = {
-    "np": np,
-    "windows": windows,
-    "convolve": convolve,
-    "erf": np.vectorize(math.erf),
-}
+def erf(x: Array) -> Array:
+    return np.fromiter(map(math.erf, x.flat), float).reshape(x.shape)
+
+
+REFERENCE_NAMES = {"np": np, "windows": windows, "convolve": convolve, "erf": erf}
 
 
 class Random:
@@ -170,9 +169,8 @@ class Call:
         """By name, in the order of the parameters: arrays, and NumPy scalars."""
         random = Random()
         names = {name: getattr(random, name) for name in ("uniform", "integers", "with_nans")}
-        given = self.settings | eval(
-            f"dict({self.kernel.args})", {"np": np} | names | self.settings
-        )
+        given = eval(f"dict({self.kernel.args})", {"np": np} | names | self.settings)
+        given |= self.settings
         arguments = {}
         for name, type_ in self.types.items():
             value = given[name]
