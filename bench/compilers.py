@@ -59,6 +59,7 @@ def polly(*options: str) -> Contender:
 
 POLLY_VARIANTS = {
     "default": polly(),
+    "strip-mined": polly("-vectorizer=stripmine"),
     "register tiles": polly("-tc-opt", "-2nd-level-tiling", "-register-tiling"),
 }
 

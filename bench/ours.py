@@ -77,7 +77,7 @@ def specialised(job: Job) -> Timer:
             raise RuntimeError(weft.weft_error_text(error).decode())
 
     settings = c_void_p(weft.weft_options_create())
-    for name, value in (options(job) | {"specialize": "values"}).items():
+    for name, value in (options(job) | {"specialize": "shapes"}).items():
         call("options_set", settings, name, value)
     for name, value in defines(job).items():
         call("options_define", settings, name, value)
