@@ -102,3 +102,12 @@ Transfer transfer_of(const Op *op) {
     }
     return transfer;
 }
+
+bool is_row_transfer(const Op *op) {
+    if (op->kind != OP_VECTOR_TRANSFER_READ && op->kind != OP_VECTOR_TRANSFER_WRITE)
+        return false;
+    Transfer transfer = transfer_of(op);
+    return transfer.vector->rank == 1 && transfer.axes.count == 1 &&
+           transfer.memref->type->element->kind != TYPE_VECTOR &&
+           op_parent(op)->kind != OP_VECTOR_MASK;
+}

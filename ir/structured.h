@@ -43,5 +43,7 @@ typedef struct {
     IntList shape; /* of the box */
 } Transfer;
 Transfer transfer_of(const Op *op);
+/* True for a transfer of scalars along one dimension of its memref, outside any vector.mask. */
+bool is_row_transfer(const Op *op);
 
 #endif

@@ -123,7 +123,8 @@ static bool check_access(const Op *op) {
     const Type *element = operand_type(op, at)->element;
     if (op->kind == OP_AFFINE_LOAD || op->kind == OP_AFFINE_STORE)
         return expect_type(op, "its value", type, element);
-    return expect_type(op, "each lane", type->element, element);
+    return expect_type(op, "each lane", type->element, element) &&
+           check_vector_rank(op, operand_type(op, at), type);
 }
 
 static bool check_basis(const Op *op, int indices, int dynamic) {

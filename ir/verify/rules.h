@@ -91,6 +91,8 @@ bool check_branches(const Op *op);
 bool check_step(const Op *op, int64_t step);
 /* The body's arguments are `count` indices. */
 bool check_index_args(const Op *op, int count);
+/* The vector has no more dimensions than the memref that it is loaded from or stored to. */
+bool check_vector_rank(const Op *op, const Type *memref, const Type *vector);
 /* isWrite, localityHint and isDataCache. */
 bool check_prefetch_hints(const Op *op);
 

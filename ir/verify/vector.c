@@ -334,7 +334,9 @@ static bool check_masked_op(const Op *op) {
         !expect_types(op, "result", result_types(op), operand_types(op, 1)))
         return false;
     if (inner == yield)
-        return true;
+        return op->operand_count == 1 ||
+               expect_type(op, "its mask", operand_type(op, 0),
+                           type_shaped_like(result_type(op, 0), type_int(op->ctx, 1)));
     bool ok = inner->next == yield && yield->operand_count == inner->result_count;
     for (int i = 0; ok && i < inner->result_count; i++)
         ok = op_operand(yield, i) == op_result(inner, i);
@@ -343,8 +345,8 @@ static bool check_masked_op(const Op *op) {
     IntList shape;
     if (!mask_shape(inner, &shape))
         return op_error(op, "cannot mask this '%s'", op_name(inner));
-    if (op->operand_count > 1 && !op_has(inner, READS))
-        return op_error(op, "can have a passthru value only around a read");
+    if (op->operand_count > 1 && inner->kind != OP_VECTOR_GATHER)
+        return op_error(op, "can have a passthru value only around a gather");
     return expect_type(op, "its mask", operand_type(op, 0),
                        type_vector(type_int(op->ctx, 1), shape.count ? shape : INTS(1)));
 }

@@ -14,7 +14,7 @@ static bool check_unit_stride(const Op *op, const Type *memref) {
     return diag_note(op->ctx, op->loc, "vector.transfer_read and transfer_write take any strides");
 }
 
-static bool check_rank(const Op *op, const Type *memref, const Type *vector) {
+bool check_vector_rank(const Op *op, const Type *memref, const Type *vector) {
     return vector->rank <= max64(memref->rank, 1) ||
            op_error(op, "cannot take %s from a memref of rank %d", type_to_string(vector),
                     memref->rank);
@@ -29,7 +29,7 @@ static bool check_load_or_store(const Op *op) {
     if (memref->element->kind == TYPE_VECTOR)
         return expect_type(op, "its vector", vector, memref->element);
     return expect_type(op, "each lane", vector->element, memref->element) &&
-           check_rank(op, memref, vector) &&
+           check_vector_rank(op, memref, vector) &&
            (type_element_count(vector) == 1 || check_unit_stride(op, memref));
 }
 
@@ -44,7 +44,7 @@ static bool check_masked_access(const Op *op) {
         (op->result_count && !expect_type(op, "its result", result_type(op, 0), vector)))
         return false;
     if (!has_offsets)
-        return check_rank(op, memref, vector) && check_unit_stride(op, memref);
+        return check_vector_rank(op, memref, vector) && check_unit_stride(op, memref);
     const Type *offsets = operand_type(op, op->operand_count - 3);
     if (!type_is_integer(offsets->element) || !same_shape(offsets, vector))
         return op_error(op, "needs an integer offset for each lane");

@@ -1,0 +1,75 @@
+/* passes/lower/lower.c: what the lowering passes share. */
+#include "passes/lower/lower.h"
+
+#include <string.h>
+
+bool op_in_dialect(const Op *op, const char *dialect) {
+    size_t length = strlen(dialect);
+    return !strncmp(op_name(op), dialect, length) && op_name(op)[length] == '.';
+}
+
+bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op)) {
+    OpList ops = {0};
+    WALK(op, func)
+        if (applies(op))
+            LIST_PUSH(func->ctx, ops, op);
+    for (int i = ops.count - 1; i >= 0 && !context_out_of_memory(func->ctx); i--)
+        lower(ops.at[i]);
+    return ops.count > 0;
+}
+
+ValueList inline_block(Builder *b, Block *block, ValueList args) {
+    for (int i = 0; i < block->args.count; i++)
+        if (block->args.at[i]->uses)
+            value_replace_uses(block->args.at[i], args.at[i]);
+    FOR_EACH_OP(op, block)
+        if (op != block->last)
+            op_insert(op, b->block, b->before);
+    return op_operands(block->last);
+}
+
+Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits) {
+    ValueList operands = VALUES(lower, upper, step);
+    LIST_APPEND(b->ctx, operands, inits);
+    Op *loop = build_region_op(b, OP_SCF_FOR, operands, value_types(b->ctx, inits), 1);
+    Block *body = region_add_block(loop->regions, TYPES(lower->type));
+    for (int i = 0; i < inits.count; i++)
+        block_add_arg(body, inits.at[i]->type);
+    builder_enter(b, body);
+    b->before = build_op(b, OP_SCF_YIELD, NO_VALUES, NO_TYPES);
+    return loop;
+}
+
+ValueList leave_yielding(Builder *b, ValueList values) {
+    const Op *owner = b->block->region->op;
+    block_set_yield(b->block, values);
+    builder_leave(b);
+    return op_results(owner);
+}
+
+Aff aff_of_operand(Value *value) {
+    int64_t constant;
+    return value_constant_int(value, &constant) ? aff_const(constant) : aff_var(value);
+}
+
+ValueList build_mixed_list(Builder *b, IntList statics, ValueList operands) {
+    ValueList values = {0};
+    for (int i = 0, next = 0; i < statics.count; i++) {
+        Value *value = statics.at[i] == DYNAMIC ? operands.at[next++]
+                                                : build_index(b, aff_const(statics.at[i]));
+        LIST_PUSH(b->ctx, values, value);
+    }
+    return values;
+}
+
+Value *build_memref_load(Builder *b, Value *memref, ValueList indices) {
+    ValueList operands = VALUES(memref);
+    LIST_APPEND(b->ctx, operands, indices);
+    return build_value(b, OP_MEMREF_LOAD, operands, memref->type->element);
+}
+
+void build_memref_store(Builder *b, Value *value, Value *memref, ValueList indices) {
+    ValueList operands = VALUES(value, memref);
+    LIST_APPEND(b->ctx, operands, indices);
+    build_op(b, OP_MEMREF_STORE, operands, NO_TYPES);
+}

@@ -1,0 +1,32 @@
+/* passes/lower/lower.h: what the lowering passes share. */
+#ifndef WEFT_PASSES_LOWER_LOWER_H
+#define WEFT_PASSES_LOWER_LOWER_H
+
+#include "passes/pass.h"
+
+bool op_in_dialect(const Op *op, const char *dialect);
+
+/* Calls `lower` on each op that `applies` to, from the last to the first, so inner ops come before
+ * outer ones. Returns whether there was any. */
+bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op));
+
+/* Moves all of a block but its terminator to the builder, with `args` for its arguments, and
+ * returns what it would yield. */
+ValueList inline_block(Builder *b, Block *block, ValueList args);
+
+/* Builds an scf.for and moves the builder into its body, which ends in a yield of nothing. */
+Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits);
+/* Ends the block that the builder is in by yielding `values`; returns the results of its op. */
+ValueList leave_yielding(Builder *b, ValueList values);
+
+/* The constant that an index is, or else the value as a variable. Unlike aff_of() it does not look
+ * into affine.apply, whose operands may be ones that could not share a map. */
+Aff aff_of_operand(Value *value);
+/* The list with each DYNAMIC replaced by the next of `operands`. */
+ValueList build_mixed_list(Builder *b, IntList statics, ValueList operands);
+
+/* memref.load and memref.store, which take any index. */
+Value *build_memref_load(Builder *b, Value *memref, ValueList indices);
+void build_memref_store(Builder *b, Value *value, Value *memref, ValueList indices);
+
+#endif
