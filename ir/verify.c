@@ -2,10 +2,10 @@
  * op to its rule. The rules are in ir/verify/, a file for each dialect. */
 #include "ir/verify.h"
 
+#include "ir/dominance.h"
 #include "ir/gpu.h"
 #include "ir/linalg.h"
 #include "ir/shader.h"
-#include "ir/verify/dominance.h"
 #include "ir/verify/rules.h"
 
 #include <string.h>

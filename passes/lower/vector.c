@@ -6,6 +6,7 @@
  * Rows pass straight from one op to the next. Only a use that needs the whole vector (a call, a
  * yield, a print, a store to a memref of vectors) gets it put together again. Each element is
  * computed by the same operations in the same order as upstream's lowering, so it has its bits. */
+#include "ir/dominance.h"
 #include "passes/lower/rows.h"
 
 static bool touches_unrolled(const Op *op) {
@@ -44,6 +45,20 @@ static bool needs_unrolling(const Op *op) {
     return (op_has(op, LANEWISE) || op->kind == OP_AFFINE_VECTOR_LOAD ||
             op->kind == OP_AFFINE_VECTOR_STORE) &&
            touches_unrolled(op);
+}
+
+/* Each op comes after those that define its operands. */
+static void collect(const Op *parent, OpList *ops) {
+    for (int i = 0; i < parent->region_count; i++) {
+        BlockList blocks = dominance_order(parent->ctx, &parent->regions[i]);
+        for (int j = 0; j < blocks.count; j++) {
+            FOR_EACH_OP(op, blocks.at[j]) {
+                if (needs_unrolling(op))
+                    LIST_PUSH(op->ctx, *ops, op);
+                collect(op, ops);
+            }
+        }
+    }
 }
 
 /* The same op once for each row. A scalar operand, such as a select's condition, goes to all. */
@@ -101,9 +116,7 @@ static void retire(Unroller *u, Op *op) {
 
 bool pass_lower_vector(const Job *job, Op *func) {
     OpList ops = {0};
-    WALK(op, func)
-        if (needs_unrolling(op))
-            LIST_PUSH(job->ctx, ops, op);
+    collect(func, &ops);
 
     Unroller u = {.job = job};
     for (int i = 0; i < ops.count; i++) {

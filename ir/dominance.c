@@ -1,6 +1,6 @@
-/* ir/verify/dominance.c: the dominator tree, by Lengauer and Tarjan's simple algorithm.
+/* ir/dominance.c: the dominator tree, by Lengauer and Tarjan's simple algorithm.
  * It takes O(E log V) on any graph, and nothing recurses: a function may have many blocks. */
-#include "ir/verify/dominance.h"
+#include "ir/dominance.h"
 
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;
@@ -97,6 +97,20 @@ bool dominates(const Dominance *dominance, const Block *dominator, const Block *
     const Node *outer = map_get(&dominance->nodes, dominator);
     const Node *inner = map_get(&dominance->nodes, block);
     if (!inner)
-        return true;
+        return outer || dominator->index < block->index;
     return outer && inner->first >= outer->first && inner->first < outer->first + outer->size;
+}
+
+BlockList dominance_order(Context *arena, const Region *region) {
+    if (region->blocks.count < 2)
+        return region->blocks;
+    Dominance reached = {0};
+    NodeList nodes = search_depth_first(arena, &reached, region);
+    BlockList order = {0};
+    for (int i = 0; i < nodes.count; i++)
+        LIST_PUSH(arena, order, region->blocks.at[nodes.at[i]->block->index]);
+    for (int i = 0; i < region->blocks.count; i++)
+        if (!map_get(&reached.nodes, region->blocks.at[i]))
+            LIST_PUSH(arena, order, region->blocks.at[i]);
+    return order;
 }
