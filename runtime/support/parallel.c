@@ -15,12 +15,13 @@ enum { MOST_THREADS = 1024 };
 static _Atomic pid_t pool_user;
 static pid_t pool_creator;
 static pthreadpool_t pool;
+/* The pool orders memory as it hands work over and back, but out of ThreadSanitizer's sight.
+ * Counting the handovers does the same in its sight. */
+static atomic_uint handovers;
 
 typedef struct {
-    /* The pool orders memory too, but out of ThreadSanitizer's sight: these two do so in it. */
-    _Alignas(64) _Atomic int64_t next;
-    _Alignas(64) atomic_int finished;
-    Call *caller;
+    _Alignas(64) _Atomic int64_t next; /* on a cache line of its own */
+    _Alignas(64) Call *caller;
     Task *task;
     const void *captures;
     int64_t count;
@@ -66,15 +67,15 @@ static void record_fault(Loop *loop, int64_t task, int status) {
 static void work(void *data, size_t worker) {
     (void)worker;
     Loop *loop = data;
-    int64_t task = atomic_fetch_add(&loop->next, 1);
+    (void)atomic_load(&handovers);
     Call call = {.file = loop->caller->file, .caller = loop->caller};
-    for (; task < loop->count; task = atomic_fetch_add(&loop->next, 1)) {
+    for (int64_t task; (task = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
         int status = loop->task(&call, loop->captures, task);
         if (status)
             record_fault(loop, task, status);
     }
     weft_end_call(&call, FAULT_NONE);
-    atomic_fetch_add(&loop->finished, 1);
+    atomic_fetch_add(&handovers, 1);
 }
 
 static int run_on_pool(Call *call, Task *task, const void *captures, int64_t count, int threads) {
@@ -85,9 +86,9 @@ static int run_on_pool(Call *call, Task *task, const void *captures, int64_t cou
                  .count = count,
                  .fault_lock = ATOMIC_FLAG_INIT,
                  .report = &report};
-    atomic_store(&loop.next, 0);
+    atomic_fetch_add(&handovers, 1);
     pthreadpool_parallelize_1d(pool, work, &loop, (size_t)(count < threads ? count : threads), 0);
-    (void)atomic_load(&loop.finished);
+    (void)atomic_load(&handovers);
     if (loop.status)
         weft_thread_fault = report;
     return loop.status;
