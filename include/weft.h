@@ -82,7 +82,8 @@ size_t weft_type_size(weft_type type);
 
 enum {
     WEFT_READ_ONLY = 1, /* a function that may write the buffer refuses it */
-    WEFT_ON_DEVICE = 2  /* `data` is an address on the module's GPU */
+    WEFT_ON_DEVICE = 2, /* `data` is an address on the module's GPU */
+    WEFT_BORROWED = 4   /* set on a result that is a view of an argument */
 };
 
 /* A scalar, or a view of a buffer. */
@@ -202,7 +203,7 @@ const weft_signature *weft_function_signature(const weft_function *function);
 
 /* Checks the arguments, compiles a kernel for them unless one is cached, and runs it. Bound scalars
  * may be left out, all together. `results` has room for each result, or is NULL to discard them.
- * Release each with weft_value_free; one that is a view of an argument still borrows its memory. */
+ * Release each with weft_value_free; one marked WEFT_BORROWED also needs its argument to live. */
 weft_status weft_call(weft_function *function, const weft_value *arguments, int count,
                       weft_value *results, weft_error **error);
 

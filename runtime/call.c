@@ -117,7 +117,7 @@ static weft_status take_buffer(const Frame *frame, int index, weft_value *result
     const weft_value *argument = descriptor->allocated ? NULL : viewed_argument(frame, &view);
     if (!allocation && !argument)
         return buffer_clone(&view, result, error);
-    view.flags = argument ? argument->flags : 0;
+    view.flags = argument ? argument->flags | WEFT_BORROWED : 0;
     weft_status status = buffer_adopt(&view, allocation, error);
     if (!status)
         *result = view;

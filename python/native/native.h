@@ -1,0 +1,33 @@
+/* python/native/native.h: weft._native, the part of the package that must be in C to be quick. */
+#ifndef WEFT_PYTHON_NATIVE_H
+#define WEFT_PYTHON_NATIVE_H
+
+#define Py_LIMITED_API 0x030B0000 /* one wheel serves Python 3.11 and later */
+#include <Python.h>
+
+#include "weft.h"
+
+#include <stdbool.h>
+
+/* Keeps an argument's memory, shape and strides alive for the length of a call. */
+typedef struct {
+    Py_buffer view; /* held if its `obj` is set */
+    PyObject *capsule;
+    int64_t strides[WEFT_MAX_RANK];
+} Loan;
+
+/* Describes a number, a buffer or a DLPack tensor, with no copy. Whether or not it succeeds,
+ * give_back() must follow. */
+bool borrow(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan);
+void give_back(Loan *loan);
+
+/* These set an exception of the package, and return NULL. The first frees `error`. */
+PyObject *raise_error(weft_status status, weft_error *error);
+PyObject *raise_bad_argument(const char *format, ...);
+
+/* Takes the value. `arguments` stay alive as long as a buffer that may be a view of them. */
+PyObject *result_to_python(weft_value *value, PyObject *arguments);
+/* Calls the Python function of that name in weft._convert. */
+PyObject *call_helper(const char *name, const char *format, ...);
+
+#endif

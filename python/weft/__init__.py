@@ -1,0 +1,215 @@
+"""Compile MLIR loop nests and call them on NumPy arrays and DLPack tensors, with no copy.
+
+weft.load("conv.mlir").conv(image, weights, output)
+"""
+
+import ctypes
+import functools
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+
+from weft import _native
+from weft._errors import (
+    ArgumentError,
+    CompileError,
+    Diagnostic,
+    Error,
+    FaultError,
+    NotFoundError,
+    OptionError,
+    OutOfMemoryError,
+    PlatformError,
+)
+
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "Diagnostic",
+    "Error",
+    "FaultError",
+    "Kernel",
+    "Module",
+    "NotFoundError",
+    "OptionError",
+    "Options",
+    "OutOfMemoryError",
+    "Parameter",
+    "PlatformError",
+    "Statistics",
+    "compile",
+    "emit",
+    "load",
+    "statistics",
+]
+__version__: str = _native.version
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `load` and `compile`. Most are the command's options of the same name."""
+
+    defines: Mapping[str, object]  # template values, as with -D
+    functions: Mapping[str, Any]  # external functions, as ctypes function pointers
+    shared_libs: Sequence[str | os.PathLike[str]]
+    O: int  # noqa: E741
+    fp: Literal["strict", "reorder", "fast"]
+    threads: int
+    cpu: str
+    device: Literal["cpu", "cuda", "vulkan"]
+    arch: str
+    specialize: Literal["none", "classes", "shapes", "values"]
+    max_kernels: int
+    cache: bool
+    cache_size: int
+    unchecked: bool
+    passes: str
+    print_after_all: bool
+    time_passes: bool
+    verify_each: bool
+    tiny_tiles: bool
+
+
+class Parameter(NamedTuple):
+    """An argument or a result; `type` is spelled as in MLIR."""
+
+    name: str
+    type: str
+    is_read: bool
+    is_written: bool
+    is_bound: bool
+
+
+class Statistics(NamedTuple):
+    """Counts of kernels since the module was loaded."""
+
+    compiled: int
+    loaded_from_disk: int
+    evicted: int
+
+
+class _Recipe(NamedTuple):
+    """All that it takes to load a module again, on any machine."""
+
+    name: str
+    text: bytes
+    entries: tuple[tuple[str, str, str, int], ...]  # ("set" | "define" | "register", name, ...)
+
+
+def _portable(recipe: _Recipe) -> _Recipe:
+    if any(kind == "register" for kind, *_ in recipe.entries):
+        raise TypeError("a module that calls host functions cannot be pickled")
+    return recipe
+
+
+class Kernel(_native.Function):
+    """A function of a module. It returns None, its one result, or a tuple of them."""
+
+    def __init__(self, module: _native.Module, name: str | None, recipe: _Recipe) -> None:
+        super().__init__(module, name, ("set", "device", "cuda", 0) in recipe.entries)
+        self._recipe = recipe
+        self.__name__, arguments, results = self._describe()
+        self.arguments = tuple(Parameter(*fields) for fields in arguments)
+        self.results = tuple(Parameter(*fields) for fields in results)
+
+    def explain(self, *arguments: object) -> str:
+        """What is done to each nest for these arguments, or what prevents it."""
+        return self._emit("explain", arguments).decode(errors="replace")
+
+    def __repr__(self) -> str:
+        return f"<weft.Kernel @{self.__name__}({', '.join(p.type for p in self.arguments)})>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_kernel, (_portable(self._recipe), self.__name__)
+
+
+class Module:
+    """Its functions are its attributes and its items. Calling it calls `main`, or the only one."""
+
+    def __init__(self, recipe: _Recipe, keep_alive: object = None) -> None:
+        self._recipe = recipe
+        self._kernels: dict[str | None, Kernel] = {}
+        self._native = _native.Module(
+            os.fsencode(recipe.name), recipe.text, list(recipe.entries), keep_alive
+        )
+
+    def __getitem__(self, name: str | None) -> Kernel:
+        if name not in self._kernels:
+            self._kernels[name] = Kernel(self._native, name, self._recipe)
+        return self._kernels[name]
+
+    def __getattr__(self, name: str) -> Kernel:
+        kernel = self[name]
+        setattr(self, name, kernel)  # later look-ups then bypass this method
+        return kernel
+
+    def __call__(self, *arguments: object) -> Any:
+        return self[None](*arguments)
+
+    def __iter__(self) -> Iterator[str]:
+        for index in itertools.count():
+            if (name := self._native.name(index)) is None:
+                return
+            yield name
+
+    def __dir__(self) -> list[str]:
+        return list(self)
+
+    def __repr__(self) -> str:
+        return f"<weft.Module {self._recipe.name}: {', '.join(self)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_module, (_portable(self._recipe),)
+
+
+@functools.lru_cache(maxsize=32)
+def _restore_module(recipe: _Recipe) -> Module:
+    """A worker is sent the same kernel with every task, and should compile it once."""
+    return Module(recipe)
+
+
+def _restore_kernel(recipe: _Recipe, name: str) -> Kernel:
+    return _restore_module(recipe)[name]
+
+
+def _entries(options: Mapping[str, Any]) -> Iterator[tuple[str, str, str, int]]:
+    for key, value in options.items():
+        if value is None:
+            continue
+        if key == "defines":
+            for name, text in value.items():
+                yield "define", name, str(text).lower() if isinstance(text, bool) else str(text), 0
+        elif key == "functions":
+            for name, pointer in value.items():
+                if not hasattr(pointer, "restype"):
+                    raise OptionError(f"the host function '{name}' must be a ctypes function")
+                yield "register", name, "", ctypes.cast(pointer, ctypes.c_void_p).value or 0
+        elif key == "shared_libs":
+            for path in [value] if isinstance(value, str | os.PathLike) else value:
+                yield "set", "shared-libs", os.fspath(path), 0
+        else:
+            yield "set", key.replace("_", "-"), str(+value if isinstance(value, bool) else value), 0
+
+
+def compile(text: str | bytes, /, *, name: str = "<text>", **options: Unpack[Options]) -> Module:
+    """Parse and verify MLIR text. Each function is compiled when it is first called."""
+    recipe = _Recipe(
+        name, text.encode() if isinstance(text, str) else text, tuple(_entries(options))
+    )
+    return Module(recipe, dict(options.get("functions") or {}))
+
+
+def load(path: str | os.PathLike[str], /, **options: Unpack[Options]) -> Module:
+    """Like `compile`, from a file."""
+    return compile(Path(path).read_bytes(), name=os.fspath(path), **options)
+
+
+def emit(module: Module, format: str) -> bytes:
+    """What `weft opt` ("mlir") or `weft compile` ("so", "h", "ll", ...) would write."""
+    return module._native.emit(format)
+
+
+def statistics(module: Module) -> Statistics:
+    """How the module's kernel cache has fared."""
+    return Statistics(*module._native.statistics())
