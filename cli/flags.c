@@ -29,6 +29,8 @@ static const char help[] =
     "  --cpu NAME            compile for that CPU rather than this one\n"
     "  --device=KIND         cpu (the default), cuda or vulkan\n"
     "  --arch NAME           the GPU's architecture, such as sm_90\n"
+    "  --grid X,Y,Z          for a Metal kernel (.ll, .air, .metallib): the threads to run\n"
+    "  --group X,Y,Z         and those in each threadgroup\n"
     "  --specialize=LEVEL    what to compile in of the ARGs: none, classes, shapes (the\n"
     "                        default), or values (integer scalars too)\n"
     "  --shared-libs A,B     libraries that define external functions\n"
@@ -80,6 +82,8 @@ static const struct option long_options[] = {
     {"cpu", required_argument, NULL, CPU},
     {"device", required_argument, NULL, DEVICE},
     {"arch", required_argument, NULL, SETTING},
+    {"grid", required_argument, NULL, SETTING},
+    {"group", required_argument, NULL, SETTING},
     {"specialize", required_argument, NULL, SETTING},
     {"shared-libs", required_argument, NULL, SETTING},
     {"entry-point-result", required_argument, NULL, RESULT_TYPE},

@@ -61,14 +61,32 @@ static int explain_command(const Request *request, Invocation *call) {
     return emit(request, call, "explain");
 }
 
+/* Loading has checked MLIR whole, but a Metal kernel is read only when it is looked for. */
+static int check_command(const Request *request, Invocation *call) {
+    if (request->word_count)
+        return complain(EXIT_USAGE, "check takes one file");
+    weft_error *error = NULL;
+    if (request->entry)
+        return prepare_call(request, call);
+    int failure = 0;
+    const char *name;
+    for (int i = 0; (name = weft_function_name(call->module, i)); i++)
+        failure |= report(weft_find(call->module, name, &call->function, &error), &error);
+    return failure;
+}
+
 typedef struct {
     const char *name;
-    int (*run)(const Request *request, Invocation *call); /* after loading; may be NULL */
+    int (*run)(const Request *request, Invocation *call); /* after loading */
 } Command;
 
 static const Command commands[] = {
-    {"run", run_command}, {"compile", compile_command}, {"opt", opt_command},
-    {"check", NULL},      {"explain", explain_command}, {"bench", bench_command},
+    {"run", run_command},
+    {"compile", compile_command},
+    {"opt", opt_command},
+    {"check", check_command},
+    {"explain", explain_command},
+    {"bench", bench_command},
     {NULL, NULL},
 };
 
@@ -99,8 +117,6 @@ static int perform(const Request *request) {
         return complain(EXIT_USAGE, "there is no command '%s'", request->command);
     if (!request->file)
         return complain(EXIT_USAGE, "%s needs a file, or - for standard input", command->name);
-    if (!command->run && request->word_count)
-        return complain(EXIT_USAGE, "check takes one file");
     int failure = command->run == compile_command ? check_compile_output(request) : 0;
     if (failure)
         return failure;
@@ -108,7 +124,7 @@ static int perform(const Request *request) {
     Invocation call = {0};
     weft_error *error = NULL;
     failure = report(weft_load_file(request->file, request->options, &call.module, &error), &error);
-    if (!failure && command->run)
+    if (!failure)
         failure = command->run(request, &call);
     release_call(&call);
     return failure;

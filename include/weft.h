@@ -137,6 +137,7 @@ void weft_options_free(weft_options *options);
  *   threads     by default WEFT_NUM_THREADS, else the CPUs that the process may use
  *   cpu         the CPU to compile for, as LLVM names it; by default this one
  *   device      cpu (the default), cuda or vulkan; `arch` names the GPU, as in sm_90
+ *   grid, group for a Metal kernel: its threads as X,Y,Z, in all and in each threadgroup
  *   specialize  what the JIT compiles in: none, classes (the default), shapes or values
  *   max-kernels how many specialisations each function keeps (64)
  *   cache       keep compiled code on disk too (0), up to `cache-size` KiB (262144)

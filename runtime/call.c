@@ -1,6 +1,7 @@
 /* runtime/call.c: calls a kernel through libffi, and hands its results to the host. */
 #include "runtime/cache.h"
 #include "runtime/error.h"
+#include "runtime/metal.h"
 #include "runtime/support/support.h"
 #include "runtime/value.h"
 
@@ -179,6 +180,8 @@ static weft_status run(weft_function *function, Frame *frame, weft_value *result
 
 weft_status weft_call(weft_function *function, const weft_value *arguments, int count,
                       weft_value *results, weft_error **error) {
+    if (function->module->is_metal)
+        return metal_call(function, arguments, count, error);
     const weft_signature *signature = &function->signature;
     for (int i = 0; results && i < signature->result_count; i++)
         results[i] = (weft_value){0};

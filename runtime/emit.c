@@ -4,6 +4,7 @@
 #include "runtime/compile.h"
 #include "runtime/error.h"
 #include "runtime/link.h"
+#include "runtime/metal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -153,7 +154,8 @@ weft_status weft_emit(weft_module *module, const weft_output *output, char **byt
     FILE *out = open_memstream(bytes, size);
     if (!out)
         return fail_out_of_memory(error);
-    weft_status status = output->function && output->count
+    weft_status status = module->is_metal ? metal_emit(module, output, out, error)
+                         : output->function && output->count
                              ? emit_specialized(module, output, out, error)
                              : emit(module, output, NULL, out, error);
     bool lost_bytes = ferror(out);

@@ -254,6 +254,8 @@ static weft_status add_arguments(Frame *frame, const weft_value *arguments, bool
 
 weft_status frame_begin(Frame *frame, const weft_function *function, const weft_value *arguments,
                         int count, Specialize level, weft_error **error) {
+    if (function->module->is_metal)
+        return fail(error, WEFT_BAD_INPUT, "a Metal kernel can only be run or compiled");
     const weft_signature *signature = &function->signature;
     if (count != function->unbound_count && count != signature->argument_count)
         return fail_on_count(function, count, error);

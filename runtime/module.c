@@ -4,6 +4,7 @@
 #include "codegen/codegen.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
+#include "runtime/metal.h"
 #include "runtime/support/support.h"
 
 #include <dlfcn.h>
@@ -61,6 +62,8 @@ static weft_status parse(weft_module *module, const char *name, weft_error **err
     module->source =
         (Source){intern(ctx, name, strlen(name)), module->text.data, module->text.size};
     context_set_source(ctx, module->source);
+    if (source_is_air(module->source))
+        return metal_load(module, error);
     module->root = parse_module(ctx, module->options.definitions);
     if (!module->root)
         return fail_from(error, WEFT_BAD_INPUT, ctx);
@@ -179,6 +182,8 @@ static weft_status report_not_found(const weft_module *module, const char *name,
 weft_status weft_find(weft_module *module, const char *name, weft_function **function,
                       weft_error **error) {
     *function = NULL;
+    if (module->is_metal)
+        return metal_find(module, name, function, error);
     weft_function *found = function_named(module, name ? name + (*name == '@') : "main");
     if (!found && !name && module->public_names.count == 1)
         found = function_named(module, module->public_names.at[0]);

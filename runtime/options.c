@@ -27,6 +27,8 @@ static const Option table[] = {
     {"threads", FIELD(code.threads), .least = 1, .most = 1024},
     {"cpu", FIELD(cpu)},
     {"arch", FIELD(arch)},
+    {"grid", FIELD(grid)},
+    {"group", FIELD(group)},
     {"passes", FIELD(passes)},
     {"specialize", FIELD(specialize), .choices = "none|classes|shapes|values"},
     {"max-kernels", FIELD(max_kernels), .least = 1, .most = 1 << 16},
@@ -153,6 +155,8 @@ weft_options options_copy(Context *ctx, const weft_options *options) {
     copy.ctx = ctx;
     copy.cpu = copy_text(ctx, options->cpu);
     copy.arch = copy_text(ctx, options->arch);
+    copy.grid = copy_text(ctx, options->grid);
+    copy.group = copy_text(ctx, options->group);
     copy.passes = copy_text(ctx, options->passes);
     copy.definitions = defaults.definitions;
     copy.libraries = defaults.libraries;

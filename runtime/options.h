@@ -25,6 +25,7 @@ struct weft_options {
         int threads; /* 0: not given */
     } code;
     const char *cpu, *arch, *passes;
+    const char *grid, *group; /* of a Metal kernel */
     AliasOverrides definitions;
 
     int specialize /* Specialize */, max_kernels, cache, cache_kib;
