@@ -1,0 +1,5 @@
+conformance: all ## check weft against the programs in SUITE; ARGS picks files by part of a name
+	@python3 tests/conformance/conformance.py $(BUILD)/weft \
+	    $(or $(SUITE),$(error name the folder, as in `make conformance SUITE=../shared`)) $(ARGS)
+
+.PHONY: conformance
