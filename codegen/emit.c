@@ -1,5 +1,5 @@
 /* codegen/emit.c: walks a block, hands each op to its family, and emits run-time checks. */
-#include "codegen/emit.h"
+#include "codegen/gpu/emit.h"
 
 #include "ir/print.h"
 
@@ -23,7 +23,7 @@ void refuse_op(const Emitter *e, const char *format, ...) {
 static bool emit_by_family(Emitter *e, const Op *op) {
     return emit_arith_op(e, op) || emit_access_op(e, op) || emit_affine_op(e, op) ||
            emit_vector_op(e, op) || emit_control_op(e, op) || emit_math_op(e, op) ||
-           emit_call_op(e, op) || emit_alloc_op(e, op) || emit_view_op(e, op);
+           emit_call_op(e, op) || emit_alloc_op(e, op) || emit_view_op(e, op) || emit_gpu_op(e, op);
 }
 
 void emit_op(Emitter *e, const Op *op) {

@@ -1,5 +1,5 @@
 /* codegen/entry.c: weft_call_NAME and _mlir_ciface_NAME, the doors through which C calls in. */
-#include "codegen/emit.h"
+#include "codegen/gpu/emit.h"
 
 #include <string.h>
 
@@ -100,6 +100,7 @@ static void write_result(Emitter *e, const Value *result, LLVMValueRef pointer) 
         bind_unranked(e, result, (Described){memref.rank, copy});
     }
     write_value(e, result, pointer);
+    emit_session_result(e, result, pointer);
 }
 
 /* Checks the arguments, calls the function, and ends the call on every path. */
@@ -112,13 +113,14 @@ static LLVMValueRef emit_checked_entry(const Emitter *outer, const char *prefix,
     ValueList args = stand_ins(e->ctx, type->inputs), results = stand_ins(e->ctx, type->results);
     for (int i = 0; i < args.count; i++)
         read_argument(e, args.at[i], parameters.at[results.count + i], i);
+    emit_session_begin(e, args);
     emit_call(e, function_for(e, exported.func), args, results);
     for (int i = 0; i < results.count; i++)
         write_result(e, results.at[i], parameters.at[i]);
     jump_to(e, &e->fault_exit, PARTS(const_i32(e, FAULT_NONE)));
 
     enter_block(e, e->fault_exit.block);
-    LLVMValueRef status = e->fault_exit.phis.at[0];
+    LLVMValueRef status = emit_session_end(e, e->fault_exit.phis.at[0]);
     call_c(e, "weft_end_call", e->unit->void_type, PARTS(e->call, status));
     LLVMBuildRet(e->b, status);
     return e->function;

@@ -30,15 +30,15 @@ typedef struct {
     GpuAddress device; /* set by weft_gpu_to_device(): the copy of `first` */
 } GpuView;
 
-/* If this succeeds, weft_gpu_end() must follow on the same thread. */
-bool weft_gpu_begin(GpuKind kind);
+/* weft_gpu_end() must follow on the same thread, and does nothing for a call that has not begun. */
+bool weft_gpu_begin(const Call *call, GpuKind kind);
 /* If an argument is on the device, moves its `first` to a stand-in on the host. */
 bool weft_gpu_adopt(GpuView *views, int64_t count);
 /* The reverse, for a pointer in a result that may be a view of such an argument. */
 void *weft_gpu_disown(void *pointer);
 /* Waits for the device. Unless the call has failed, which may have ended the life of its buffers,
  * it first brings home everything that was written away from home. */
-bool weft_gpu_end(int status);
+bool weft_gpu_end(const Call *call, int status);
 /* The status of a call once one of these functions has returned `ok`. */
 int weft_gpu_status(const Call *call, int ok, int line, int column);
 

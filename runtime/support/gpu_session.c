@@ -49,6 +49,7 @@ typedef struct Mirror {
 
 typedef struct Session {
     struct Session *outer; /* of a call that is waiting for an external function */
+    const Call *call;
     GpuDevice *device;
     Window *windows;
     SavedView *adopted;
@@ -409,20 +410,22 @@ void *weft_gpu_disown(void *pointer) {
                                        : pointer;
 }
 
-bool weft_gpu_begin(GpuKind kind) {
+bool weft_gpu_begin(const Call *call, GpuKind kind) {
     GpuDevice *device = weft_driver_open(kind);
     if (!device)
         return false;
     Session *s = malloc(sizeof *s);
     if (!s)
         return out_of_memory();
-    *s = (Session){.outer = current, .device = device};
+    *s = (Session){.outer = current, .call = call, .device = device};
     current = s;
     return true;
 }
 
-bool weft_gpu_end(int status) {
+bool weft_gpu_end(const Call *call, int status) {
     Session *s = current;
+    if (!s || s->call != call)
+        return true;
     bool ok = drop_mirrors(s, status == FAULT_NONE);
     if (s->nothing)
         weft_driver_release(s->device, s->nothing);

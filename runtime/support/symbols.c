@@ -1,4 +1,5 @@
 /* runtime/support/symbols.c: the support library's functions by name, for a JIT. */
+#include "runtime/support/gpu_calls.h"
 #include "runtime/support/runner.h"
 
 #define SYMBOL(name) {#name, (void (*)(void))(name)}
@@ -13,6 +14,16 @@ const SupportSymbol weft_support_symbols[] = {
     SYMBOL(weft_end_call),
     SYMBOL(weft_fault),
     SYMBOL(weft_free),
+    SYMBOL(weft_gpu_adopt),
+    SYMBOL(weft_gpu_begin),
+    SYMBOL(weft_gpu_disown),
+    SYMBOL(weft_gpu_end),
+    SYMBOL(weft_gpu_forget),
+    SYMBOL(weft_gpu_fresh),
+    SYMBOL(weft_gpu_launch),
+    SYMBOL(weft_gpu_status),
+    SYMBOL(weft_gpu_to_device),
+    SYMBOL(weft_gpu_to_host),
     SYMBOL(weft_parallel),
     SYMBOL(weft_print_float),
     SYMBOL(weft_print_flops),
