@@ -27,38 +27,47 @@ typedef struct {
     bool baseline_was_stopped;
 } Findings;
 
-/* A kernel that works in place must see the same data each time, or it drifts into denormals. */
+/* A kernel that works in place is given a copy, restored before each sample, or its data would
+ * drift into denormals. On a GPU every buffer is a copy, so that transfers are not timed. */
 typedef struct {
     const Invocation *call;
     weft_function *function;
-    void **originals; /* by argument; NULL where it is not both read and written */
+    weft_value *arguments; /* those with an owner are the copies */
 } Trial;
 
-static size_t byte_size(const weft_value *buffer) {
-    return (size_t)weft_element_count(buffer) * weft_type_size(buffer->type);
+static bool is_updated(const Invocation *call, int index) {
+    unsigned flags = call->signature->arguments[call->positions[index]].flags;
+    return flags & WEFT_READ && flags & WEFT_WRITTEN;
 }
 
-static void **save_originals(const Invocation *call) {
-    void **originals = allocate((size_t)call->count, sizeof *originals);
-    for (int i = 0; i < call->count; i++) {
-        unsigned flags = call->signature->arguments[call->positions[i]].flags;
-        size_t size = byte_size(&call->arguments[i]);
-        if (flags & WEFT_READ && flags & WEFT_WRITTEN)
-            originals[i] = memcpy(allocate(size, 1), call->arguments[i].data, size);
+static int copy_arguments(Trial *trial, unsigned device) {
+    const Invocation *call = trial->call;
+    trial->arguments = allocate((size_t)call->count, sizeof *trial->arguments);
+    weft_error *error = NULL;
+    weft_status status = WEFT_OK;
+    for (int i = 0; i < call->count && !status; i++) {
+        const weft_value *given = &call->arguments[i];
+        weft_value *copy = &trial->arguments[i];
+        *copy = *given;
+        copy->owner = NULL;
+        if (given->rank != WEFT_SCALAR && (device || is_updated(call, i)) &&
+            !(status =
+                  weft_allocate_on(device, given->type, given->rank, given->shape, copy, &error)))
+            status = weft_buffer_copy(copy, given, &error);
     }
-    return originals;
+    return report(status, &error);
 }
 
 static int time_batch(const Trial *trial, int64_t calls, double *seconds) {
     const Invocation *call = trial->call;
-    for (int i = 0; i < call->count; i++)
-        if (trial->originals[i])
-            memcpy(call->arguments[i].data, trial->originals[i], byte_size(&call->arguments[i]));
     weft_error *error = NULL;
     weft_status status = WEFT_OK;
+    for (int i = 0; i < call->count && !status; i++)
+        if (is_updated(call, i))
+            status = weft_buffer_copy(&trial->arguments[i], &call->arguments[i], &error);
     double start = seconds_now();
     for (int64_t i = 0; i < calls && !status; i++)
-        status = weft_call(trial->function, call->arguments, call->count, NULL, &error);
+        status = weft_call(trial->function, trial->arguments, call->count, NULL, &error);
     *seconds = (seconds_now() - start) / (double)calls;
     return report(status, &error);
 }
@@ -113,7 +122,7 @@ static _Noreturn void baseline_process(const Request *request, Trial trial, int 
     if (set_option(request->options, "O", "0") || set_option(request->options, "device", "cpu") ||
         weft_load(request->file, text, size, request->options, &module, NULL) ||
         weft_find(module, trial.call->signature->name, &trial.function, NULL) ||
-        compile(&trial, &compile_seconds))
+        compile(&trial, &compile_seconds) || copy_arguments(&trial, 0))
         _exit(EXIT_ERROR);
     signal(SIGALRM, SIG_DFL);
     alarm(BASELINE_LIMIT_SECONDS);
@@ -159,16 +168,20 @@ static int investigate(const Request *request, const Invocation *call, Findings 
                                                      &findings->work, &error),
                                      &error)))
         return failure;
-    trial.originals = save_originals(call);
-    failure = measure(&trial, request->seconds, &findings->timing);
+    const char *name = request->device ? request->device : "cpu";
+    unsigned device = !strcmp(name, "cuda")     ? WEFT_ON_CUDA
+                      : !strcmp(name, "vulkan") ? WEFT_ON_VULKAN
+                                                : 0;
+    failure = copy_arguments(&trial, device);
+    if (!failure)
+        failure = measure(&trial, request->seconds, &findings->timing);
     if (!failure && !request->no_baseline && !request->is_unoptimized)
         measure_baseline(request, &trial, findings);
-    bool is_on_cpu = !request->device || !strcmp(request->device, "cpu");
-    if (!failure && !request->no_peak && is_on_cpu && findings->work.float_ops > 0)
+    if (!failure && !request->no_peak && !device && findings->work.float_ops > 0)
         findings->peak = measure_peak(request->cpu, widest_float(call), findings->work.threads);
     for (int i = 0; i < call->count; i++)
-        free(trial.originals[i]);
-    free(trial.originals);
+        weft_value_free(&trial.arguments[i]);
+    free(trial.arguments);
     return failure;
 }
 

@@ -82,8 +82,10 @@ size_t weft_type_size(weft_type type);
 
 enum {
     WEFT_READ_ONLY = 1, /* a function that may write the buffer refuses it */
-    WEFT_ON_DEVICE = 2, /* `data` is an address on the module's GPU */
-    WEFT_BORROWED = 4   /* set on a result that is a view of an argument */
+    WEFT_BORROWED = 2,  /* set on a result that is a view of an argument */
+    WEFT_ON_CUDA = 4,   /* `data` is an address on that GPU, and a call uses it in place */
+    WEFT_ON_VULKAN = 8,
+    WEFT_ON_DEVICE = WEFT_ON_CUDA | WEFT_ON_VULKAN
 };
 
 /* A scalar, or a view of a buffer. */
@@ -110,6 +112,11 @@ weft_status weft_parse_scalar(const char *text, weft_value *scalar, weft_error *
 /* A row-major buffer of zeros that the caller owns, aligned to a cache line. */
 weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_value *buffer,
                           weft_error **error);
+/* `device` is WEFT_ON_CUDA or WEFT_ON_VULKAN. The elements start undefined. */
+weft_status weft_allocate_on(unsigned device, weft_type type, int rank, const int64_t *shape,
+                             weft_value *buffer, weft_error **error);
+/* Between buffers of one type and shape. If one is on a GPU, both must be row-major. */
+weft_status weft_buffer_copy(const weft_value *to, const weft_value *from, weft_error **error);
 /* For the results of weft_call, weft_allocate and weft_npy_load. They may outlive the module. */
 void weft_value_free(weft_value *value);
 

@@ -24,8 +24,8 @@ static const char *data_problem(const Frame *frame, int index) {
     const weft_value *value = frame->values[index];
     if (value->flags & WEFT_READ_ONLY && is_written(frame, index))
         return "is read-only, but the function writes it";
-    if (value->flags & WEFT_ON_DEVICE && frame->function->module->target.device == DEVICE_CPU)
-        return "is on a GPU, but the module was loaded for the CPU";
+    if (value->flags & WEFT_ON_DEVICE && device_of(value) != frame->function->module->target.device)
+        return "is on a GPU that is not the device that the module was loaded for";
     if (!value->data)
         return weft_element_count(value) ? "has no data" : NULL;
     size_t alignment = weft_type_size(value->type) >> is_complex_type(value->type);

@@ -16,6 +16,10 @@
 
 const char *weft_version(void) { return WEFT_VERSION; }
 
+static weft_function *function_named(weft_module *module, const char *name) {
+    return map_get(&module->by_name, intern(module->ctx, name, strlen(name)));
+}
+
 static void list_functions(weft_module *module) {
     OpList all = op_collect(module->root, OP_FUNC);
     for (int i = 0; i < all.count; i++) {
@@ -26,6 +30,14 @@ static void list_functions(weft_module *module) {
                   (weft_function){.module = module, .op = op, .ordinal = i});
         if (symbol_is_public(op))
             LIST_PUSH(module->ctx, module->public_names, symbol_name(op));
+    }
+    for (int i = 0; i < module->functions.count; i++) {
+        weft_function *function = &module->functions.at[i];
+        const char *name = symbol_name(function->op);
+        /* The outermost module's function hides those of the same name in nested ones. */
+        if (!function_named(module, name) || op_parent(function->op) == module->root)
+            map_put(module->ctx, &module->by_name, intern(module->ctx, name, strlen(name)),
+                    function);
     }
 }
 
@@ -142,18 +154,6 @@ const char *weft_function_name(const weft_module *module, int index) {
     return index >= 0 && index < module->public_names.count ? module->public_names.at[index] : NULL;
 }
 
-/* The outermost module's function hides those of the same name in nested ones. */
-static weft_function *function_named(const weft_module *module, const char *name) {
-    weft_function *found = NULL;
-    for (int i = 0; i < module->functions.count; i++) {
-        weft_function *function = &module->functions.at[i];
-        if (!strcmp(symbol_name(function->op), name) &&
-            (!found || op_parent(function->op) == module->root))
-            found = function;
-    }
-    return found;
-}
-
 static weft_status report_not_found(const weft_module *module, const char *name,
                                     weft_error **error) {
     enum { MOST_LISTED = 12 };
@@ -184,13 +184,12 @@ weft_status weft_find(weft_module *module, const char *name, weft_function **fun
     *function = NULL;
     if (module->is_metal)
         return metal_find(module, name, function, error);
+    pthread_mutex_lock(&module->lock);
     weft_function *found = function_named(module, name ? name + (*name == '@') : "main");
     if (!found && !name && module->public_names.count == 1)
         found = function_named(module, module->public_names.at[0]);
-    if (!found)
-        return report_not_found(module, name, error);
-    pthread_mutex_lock(&module->lock);
-    weft_status status = function_prepare(found, error);
+    weft_status status =
+        found ? function_prepare(found, error) : report_not_found(module, name, error);
     pthread_mutex_unlock(&module->lock);
     if (!status)
         *function = found;

@@ -216,9 +216,7 @@ static size_t format_preamble(char *text, const weft_value *buffer) {
 
 weft_status weft_npy_save(const char *path, const weft_value *buffer, weft_error **error) {
     size_t size;
-    if (!weft_type_size(buffer->type) || buffer->rank < 0 || buffer->rank > WEFT_MAX_RANK ||
-        buffer->flags & WEFT_ON_DEVICE ||
-        !dense_size(buffer->type, buffer->rank, buffer->shape, &size))
+    if (!buffer_is_valid(buffer, &size) || buffer->flags & WEFT_ON_DEVICE)
         return fail(error, WEFT_BAD_ARGUMENT, "only a buffer in host memory can be saved");
     weft_value dense = weft_buffer(buffer->data, buffer->type, buffer->rank, buffer->shape);
     weft_status status =

@@ -1,14 +1,11 @@
-/* runtime/value.c: the host's scalars and buffers. */
+/* runtime/value.c: the host's types and scalars. */
 #include "runtime/value.h"
 
 #include "runtime/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-enum { CACHE_LINE = 64 };
 
 static const struct {
     const char *name;
@@ -137,160 +134,6 @@ void scalar_store(weft_type type, void *address, const weft_value *scalar) {
         bits = float_to_bits(part, is_complex_type(scalar->type) ? scalar->imaginary : 0);
         memcpy((char *)address + size, &bits, size);
     }
-}
-
-bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size) {
-    int64_t bytes = (int64_t)weft_type_size(type);
-    bool is_empty = false;
-    for (int axis = 0; axis < rank; axis++) {
-        is_empty |= shape[axis] == 0;
-        if (shape[axis] < 0 || __builtin_mul_overflow(bytes, max64(shape[axis], 1), &bytes))
-            return false;
-    }
-    *size = is_empty ? 0 : (size_t)bytes;
-    return true;
-}
-
-void row_major_strides(int rank, const int64_t *shape, int64_t *strides) {
-    uint64_t stride = 1;
-    for (int axis = rank - 1; axis >= 0; axis--) {
-        strides[axis] = (int64_t)stride;
-        stride *= (uint64_t)shape[axis];
-    }
-}
-
-bool buffer_is_row_major(const weft_value *view) {
-    uint64_t stride = 1;
-    bool in_order = true;
-    for (int axis = view->rank - 1; view->strides && axis >= 0; axis--) {
-        in_order &= view->shape[axis] == 1 || (uint64_t)view->strides[axis] == stride;
-        stride *= (uint64_t)view->shape[axis];
-    }
-    return in_order || stride == 0;
-}
-
-int64_t weft_element_count(const weft_value *buffer) {
-    int64_t count = 1;
-    for (int axis = 0; axis < buffer->rank; axis++)
-        count *= buffer->shape[axis];
-    return count;
-}
-
-static char *element_address(const weft_value *buffer, int64_t position) {
-    int64_t offset = buffer->strides ? 0 : position;
-    for (int axis = buffer->rank - 1; buffer->strides && axis >= 0; axis--) {
-        offset += position % buffer->shape[axis] * buffer->strides[axis];
-        position /= buffer->shape[axis];
-    }
-    return (char *)buffer->data + offset * (int64_t)types[buffer->type].size;
-}
-
-weft_value weft_element(const weft_value *buffer, int64_t position) {
-    return scalar_load(buffer->type, element_address(buffer, position));
-}
-
-void weft_set_element(const weft_value *buffer, int64_t position, weft_value scalar) {
-    scalar_store(buffer->type, element_address(buffer, position), &scalar);
-}
-
-typedef struct {
-    void *allocation;
-    int64_t shape_and_strides[];
-} Owner;
-
-weft_status buffer_adopt(weft_value *view, void *allocation, weft_error **error) {
-    int rank = view->rank;
-    Owner *owner = malloc(sizeof *owner + 2 * (size_t)rank * sizeof(int64_t));
-    if (!owner) {
-        free(allocation);
-        return fail_out_of_memory(error);
-    }
-    owner->allocation = allocation;
-    int64_t *shape = owner->shape_and_strides, *strides = shape + rank;
-    for (int axis = 0; axis < rank; axis++) {
-        shape[axis] = view->shape[axis];
-        strides[axis] = view->strides ? view->strides[axis] : 0;
-    }
-    view->strides = buffer_is_row_major(view) ? NULL : strides;
-    view->shape = shape;
-    view->owner = owner;
-    return WEFT_OK;
-}
-
-weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_value *buffer,
-                          weft_error **error) {
-    size_t size;
-    if (!weft_type_size(type) || rank < 0 || rank > WEFT_MAX_RANK)
-        return fail(error, WEFT_BAD_ARGUMENT, "a buffer needs a type, and a rank from 0 to %d",
-                    WEFT_MAX_RANK);
-    if (!dense_size(type, rank, shape, &size))
-        return fail(error, WEFT_BAD_ARGUMENT, "a buffer's shape is negative or too large");
-    char *allocation = calloc(1, size + CACHE_LINE);
-    if (!allocation)
-        return fail(error, WEFT_OUT_OF_MEMORY, "cannot allocate a buffer of %zu bytes", size);
-    *buffer = weft_buffer(allocation + (-(uintptr_t)allocation % CACHE_LINE), type, rank, shape);
-    return buffer_adopt(buffer, allocation, error);
-}
-
-void buffer_copy(const weft_value *to, const weft_value *from) {
-    int64_t count = weft_element_count(to), run = 1;
-    int last = to->rank - 1;
-    if (buffer_is_row_major(to) && buffer_is_row_major(from))
-        run = count;
-    else if ((!to->strides || to->strides[last] == 1) &&
-             (!from->strides || from->strides[last] == 1))
-        run = to->shape[last];
-    for (int64_t i = 0; i < count; i += run)
-        memcpy(element_address(to, i), element_address(from, i),
-               types[to->type].size * (size_t)run);
-}
-
-weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error) {
-    weft_status status = weft_allocate(view->type, view->rank, view->shape, copy, error);
-    if (!status)
-        buffer_copy(copy, view);
-    return status;
-}
-
-typedef struct {
-    uintptr_t start, end;
-} Span;
-
-static Span span_of(const weft_value *view) {
-    int64_t size = (int64_t)types[view->type].size, count = weft_element_count(view);
-    Span span = {(uintptr_t)view->data, (uintptr_t)view->data};
-    span.end += (uintptr_t)(size * (view->strides ? count > 0 : count));
-    for (int axis = 0; view->strides && count && axis < view->rank; axis++)
-        *(view->strides[axis] < 0 ? &span.start : &span.end) +=
-            (uintptr_t)(view->strides[axis] * (view->shape[axis] - 1) * size);
-    return span;
-}
-
-bool buffers_overlap(const weft_value *a, const weft_value *b) {
-    Span x = span_of(a), y = span_of(b);
-    return x.start < x.end && y.start < y.end && x.start < y.end && y.start < x.end;
-}
-
-/* It does not if each stride steps over all that the shorter ones can reach. */
-bool buffer_may_overlap_itself(const weft_value *view) {
-    for (int axis = 0; view->strides && axis < view->rank; axis++) {
-        int64_t stride = llabs(view->strides[axis]), reach = 0;
-        for (int other = 0; other < view->rank; other++)
-            if (other != axis && llabs(view->strides[other]) <= stride)
-                reach += llabs(view->strides[other]) * (view->shape[other] - 1);
-        if (view->shape[axis] > 1 && stride <= reach)
-            return true;
-    }
-    return false;
-}
-
-void weft_value_free(weft_value *value) {
-    Owner *owner = value ? value->owner : NULL;
-    if (!owner)
-        return;
-    free(owner->allocation);
-    free(owner);
-    *value = (weft_value){0};
 }
 
 void value_describe(const weft_value *value, char text[VALUE_TEXT_SIZE]) {

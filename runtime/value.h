@@ -3,6 +3,7 @@
 #define WEFT_RUNTIME_VALUE_H
 
 #include "ir/attr.h"
+#include "passes/target.h"
 #include "weft.h"
 
 static inline bool is_integer_type(weft_type t) { return t >= WEFT_BOOL && t <= WEFT_U64; }
@@ -20,6 +21,14 @@ void scalar_store(weft_type type, void *address, const weft_value *scalar);
 bool scalar_fits(const weft_value *scalar, const Type *type);
 double scalar_real(const weft_value *scalar);
 
+static inline Device device_of(const weft_value *view) {
+    return view->flags & WEFT_ON_CUDA     ? DEVICE_CUDA
+           : view->flags & WEFT_ON_VULKAN ? DEVICE_VULKAN
+                                          : DEVICE_CPU;
+}
+
+/* True if the type, rank and shape describe a buffer, whose dense size is then set. */
+bool buffer_is_valid(const weft_value *view, size_t *size);
 /* The size in bytes of a dense buffer; false if an extent is negative or the size overflows. */
 bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size);
 void row_major_strides(int rank, const int64_t *shape, int64_t *strides);

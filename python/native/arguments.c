@@ -88,7 +88,7 @@ static bool borrow_buffer(PyObject *object, weft_value *value, Loan *loan) {
 }
 
 /* The capsule is left unconsumed, so that releasing it runs the producer's deleter. */
-static bool borrow_tensor(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan) {
+static bool borrow_tensor(PyObject *object, weft_value *value, Loan *loan) {
     loan->capsule = call_helper("to_dlpack", "(O)", object);
     if (!loan->capsule)
         return false;
@@ -103,29 +103,26 @@ static bool borrow_tensor(PyObject *object, bool allow_cuda, weft_value *value, 
         return false;
 
     bool is_on_gpu = t->device_type == DL_CUDA || t->device_type == DL_CUDA_MANAGED;
-    if (is_on_gpu ? !allow_cuda : t->device_type != DL_CPU && t->device_type != DL_CUDA_HOST)
-        return raise_bad_argument(is_on_gpu
-                                      ? "a CUDA tensor needs a module loaded with device='cuda'"
-                                      : "a tensor is on a device that weft cannot reach");
+    if (is_on_gpu ? t->device_id != 0 : t->device_type != DL_CPU && t->device_type != DL_CUDA_HOST)
+        return raise_bad_argument("a tensor is neither on the CPU nor on the first CUDA device");
     weft_type type = t->lanes == 1 && t->bits % 8 == 0 ? type_of_code(t->code, t->bits / 8) : 0;
     if (!type)
         return raise_bad_argument("a tensor's elements are of a type that weft does not have");
     *value = weft_buffer(t->data ? t->data + t->byte_offset : NULL, type, t->ndim, t->shape);
     value->strides = t->strides;
     value->flags =
-        (is_on_gpu ? WEFT_ON_DEVICE : 0) |
+        (is_on_gpu ? WEFT_ON_CUDA : 0) |
         (versioned && versioned->flags & (DL_READ_ONLY | DL_IS_COPY) ? WEFT_READ_ONLY : 0);
     return true;
 }
 
 /* The buffer protocol has no format for the bfloat16 of ml_dtypes. */
-static bool borrow_other(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan) {
+static bool borrow_other(PyObject *object, weft_value *value, Loan *loan) {
     PyObject *bits = call_helper("bfloat16_bits", "(O)", object);
     if (!bits)
         return false;
     bool is_bf16 = bits != Py_None;
-    bool ok =
-        is_bf16 ? borrow_buffer(bits, value, loan) : borrow_tensor(object, allow_cuda, value, loan);
+    bool ok = is_bf16 ? borrow_buffer(bits, value, loan) : borrow_tensor(object, value, loan);
     value->type = is_bf16 ? WEFT_BF16 : value->type;
     Py_DECREF(bits);
     return ok;
@@ -145,7 +142,7 @@ static bool borrow_integer(PyObject *object, weft_value *value) {
     return !PyErr_Occurred();
 }
 
-bool borrow(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan) {
+bool borrow(PyObject *object, weft_value *value, Loan *loan) {
     loan->view.obj = loan->capsule = NULL;
     *value = weft_float(0);
     if (PyLong_Check(object))
@@ -161,7 +158,7 @@ bool borrow(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan) {
         value->imaginary = PyComplex_Check(object) ? PyComplex_ImagAsDouble(object) : 0;
         return true;
     }
-    return borrow_other(object, allow_cuda, value, loan);
+    return borrow_other(object, value, loan);
 }
 
 void give_back(Loan *loan) {

@@ -14,7 +14,7 @@ typedef struct {
     PyObject base;
     Module *module;
     weft_function *function;
-    bool allow_cuda;
+
 } Function;
 
 static PyTypeObject *module_type;
@@ -118,10 +118,10 @@ static int function_init(PyObject *object, PyObject *args, PyObject *keywords) {
     Function *self = (Function *)object;
     Module *module;
     const char *name;
-    int allow_cuda;
+
     if (self->module)
         return PyErr_SetString(PyExc_TypeError, "a function cannot be initialised again"), -1;
-    if (!PyArg_ParseTuple(args, "O!zp", module_type, &module, &name, &allow_cuda))
+    if (!PyArg_ParseTuple(args, "O!z", module_type, &module, &name))
         return -1;
     weft_error *error = NULL;
     weft_status status;
@@ -129,7 +129,6 @@ static int function_init(PyObject *object, PyObject *args, PyObject *keywords) {
     if (status)
         return raise_error(status, error), -1;
     self->module = (Module *)Py_NewRef((PyObject *)module);
-    self->allow_cuda = allow_cuda;
     return 0;
 }
 
@@ -190,7 +189,7 @@ static bool borrow_all(const Function *self, PyObject *args, Borrowed *all) {
                s->arguments[at].flags & WEFT_BOUND)
             at++;
         weft_value *value = &all->values[all->count++];
-        if (!borrow(PyTuple_GetItem(args, i), self->allow_cuda, value, &all->loans[i]))
+        if (!borrow(PyTuple_GetItem(args, i), value, &all->loans[i]))
             return false;
         if (value->rank == 0 && !(value->flags & WEFT_ON_DEVICE) && at < s->argument_count &&
             s->arguments[at].rank == WEFT_SCALAR)

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Describes a number, a buffer or a DLPack tensor, with no copy. Whether or not it succeeds,
  * give_back() must follow. */
-bool borrow(PyObject *object, bool allow_cuda, weft_value *value, Loan *loan);
+bool borrow(PyObject *object, weft_value *value, Loan *loan);
 void give_back(Loan *loan);
 
 /* These set an exception of the package, and return NULL. The first frees `error`. */

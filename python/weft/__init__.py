@@ -59,6 +59,8 @@ class Options(TypedDict, total=False):
     cpu: str
     device: Literal["cpu", "cuda", "vulkan"]
     arch: str
+    grid: str
+    group: str
     specialize: Literal["none", "classes", "shapes", "values"]
     max_kernels: int
     cache: bool
@@ -107,7 +109,7 @@ class Kernel(_native.Function):
     """A function of a module. It returns None, its one result, or a tuple of them."""
 
     def __init__(self, module: _native.Module, name: str | None, recipe: _Recipe) -> None:
-        super().__init__(module, name, ("set", "device", "cuda", 0) in recipe.entries)
+        super().__init__(module, name)
         self._recipe = recipe
         self.__name__, arguments, results = self._describe()
         self.arguments = tuple(Parameter(*fields) for fields in arguments)
