@@ -58,6 +58,9 @@ Aff aff_floordiv(Aff a, int64_t divisor);
 Aff aff_ceildiv(Aff a, int64_t divisor);
 Aff aff_mod(Aff a, int64_t divisor);
 
+/* The condition that holds (is >= 0) exactly when `a` does not. */
+static inline Aff aff_not(Aff a) { return aff_plus(aff_scale(a, -1), -1); }
+
 static inline bool aff_is_const(Aff a) { return a.count == 0; }
 static inline bool aff_is(Aff a, int64_t constant) { return !a.count && a.constant == constant; }
 bool aff_equal(Aff a, Aff b);

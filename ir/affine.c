@@ -48,6 +48,13 @@ void aff_collect_values(Aff a, ValueList *values) {
     }
 }
 
+bool aff_uses_any(Aff a, ValueList values) {
+    for (int i = 0; i < values.count; i++)
+        if (aff_uses(a, values.at[i]))
+            return true;
+    return false;
+}
+
 static bool is_top_level(const Value *value) {
     const Block *block = value_block(value);
     return block && block->region && op_has(block->region->op, ISOLATED);
@@ -250,4 +257,28 @@ void if_set_conditions(Op *op, AffList conditions) {
     AffMap set = affmap_bind(op->ctx, conditions.count ? conditions : AT(aff_const(0)), &operands);
     op_set_attr(op, "condition", attr_set(op->ctx, set));
     op_set_operands(op, operands);
+}
+
+static bool has_one_map(const Op *op) {
+    return op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH ||
+           op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX;
+}
+
+AffList affs_in(const Op *op) {
+    if (op->kind == OP_AFFINE_IF)
+        return if_conditions(op);
+    if (op->kind != OP_AFFINE_FOR)
+        return has_one_map(op) ? op_affs(op) : (AffList){0};
+    Bounds bounds = loop_bounds(op);
+    LIST_APPEND(op->ctx, bounds.lower, bounds.upper);
+    return bounds.lower;
+}
+
+void op_compose_affs(Op *op) {
+    if (op->kind == OP_AFFINE_FOR)
+        loop_set_bounds(op, loop_bounds(op));
+    else if (op->kind == OP_AFFINE_IF)
+        if_set_conditions(op, if_conditions(op));
+    else if (has_one_map(op))
+        op_set_affs(op, op_affs(op));
 }

@@ -9,6 +9,7 @@ Aff aff_of(Value *value);
 AffList affs_of(Context *ctx, ValueList values);
 /* Appends the values that `a` uses and `values` lacks. */
 void aff_collect_values(Aff a, ValueList *values);
+bool aff_uses_any(Aff a, ValueList values);
 
 /* Upstream's rules for what may be an operand of an affine op in the value's own function. */
 bool value_is_affine_symbol(const Value *value);
@@ -46,5 +47,10 @@ Op *iv_loop(const Value *value);
 /* The condition of an affine.if as expressions that must all be >= 0; an equality gives two. */
 AffList if_conditions(const Op *op);
 void if_set_conditions(Op *op, AffList conditions);
+
+/* The bounds, conditions, subscripts or results of any affine op; empty for other ops. */
+AffList affs_in(const Op *op);
+/* Folds the constants and affine.apply ops that feed an affine op into its maps. */
+void op_compose_affs(Op *op);
 
 #endif

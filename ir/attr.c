@@ -94,6 +94,12 @@ const Attr *attr_splat(const Type *type, const Attr *scalar) {
         (Attr){.kind = ATTR_DENSE, .is_splat = true, .type = type, .data = data, .size = size});
 }
 
+const Attr *attr_zero(const Type *type) {
+    const Type *lane = type_lane(type);
+    const Attr *zero = type_is_float(lane) ? attr_float(lane, 0) : attr_int(lane, 0);
+    return type == lane ? zero : attr_splat(type, zero);
+}
+
 static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
 
 static bool same_items(AttrList a, AttrList b) {

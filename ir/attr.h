@@ -71,6 +71,9 @@ const Attr *attr_dialect(Context *ctx, const char *name, const char *body);
 /* A vector or tensor with `scalar` in every place. */
 const Attr *attr_splat(const Type *type, const Attr *scalar);
 
+/* Zero of any scalar or vector type. */
+const Attr *attr_zero(const Type *type);
+
 bool attr_equal(const Attr *a, const Attr *b);
 double attr_float_value(const Attr *attr);
 /* Element `index` of a dense attribute of integers or floats. */

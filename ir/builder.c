@@ -121,6 +121,15 @@ Aff build_dim(Builder *b, Value *memref, int axis) {
     return aff_var(build_value(b, OP_MEMREF_DIM, VALUES(memref, index), index->type));
 }
 
+Op *build_strided_metadata(Builder *b, Value *memref) {
+    const Type *type = memref->type;
+    Type base = {.kind = TYPE_MEMREF, .element = type->element, .space = type->space};
+    TypeList results = {0};
+    for (int i = 0; i < 2 + 2 * type->rank; i++)
+        LIST_PUSH(b->ctx, results, i ? type_index(b->ctx) : type_intern(b->ctx, &base));
+    return build_op(b, OP_MEMREF_EXTRACT_STRIDED_METADATA, VALUES(memref), results);
+}
+
 Value *build_alloca(Builder *b, const Type *memref) {
     Value *buffer = build_value(b, OP_MEMREF_ALLOCA, NO_VALUES, memref);
     op_set_attr(buffer->op, "operandSegmentSizes", attr_ints(b->ctx, 32, INTS(0, 0)));

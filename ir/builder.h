@@ -42,6 +42,8 @@ ValueList build_indices(Builder *b, AffList affs);
 Value *build_extremum(Builder *b, OpKind kind, AffList affs);
 /* A constant if the size is static, else a memref.dim. */
 Aff build_dim(Builder *b, Value *memref, int axis);
+/* Its results: the base buffer, the offset, the sizes, the strides. */
+Op *build_strided_metadata(Builder *b, Value *memref);
 Value *build_alloca(Builder *b, const Type *memref);
 Value *build_load(Builder *b, Value *memref, AffList subscripts);
 Op *build_store(Builder *b, Value *value, Value *memref, AffList subscripts);

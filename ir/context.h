@@ -55,6 +55,14 @@ void *list_reserve(Context *ctx, void *items, int count, int *capacity, size_t i
 typedef LIST(int64_t) IntList;
 #define INTS(...) LIST_OF(IntList, int64_t, __VA_ARGS__)
 
+/* Where the number first stands in the list, or -1. */
+static inline int int_position(IntList list, int64_t number) {
+    for (int i = 0; i < list.count; i++)
+        if (list.at[i] == number)
+            return i;
+    return -1;
+}
+
 /* A table from pointer to pointer in the arena; {0} is empty, and a missing key gives NULL. */
 typedef struct {
     struct MapEntry *entries;

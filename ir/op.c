@@ -334,6 +334,10 @@ Op *op_clone(const Op *op, Map *copies) {
     return copy;
 }
 
+const char *value_label(const Value *value) {
+    return arena_format(value->type->ctx, "%%%s", value->name ? value->name : "?");
+}
+
 const Attr *value_constant(const Value *value) {
     return value_is(value, OP_CONSTANT) ? op_attr(value->op, "value") : NULL;
 }

@@ -36,7 +36,9 @@ bool run_pipeline(const Job *job, Op *module, const char *names);
 #define ATTR_IN_BOUNDS "weft.in_bounds" /* function: no access needs a check, except... */
 #define ATTR_CHECKED "weft.checked"     /* ...an access that carries this */
 #define ATTR_NOALIAS "llvm.noalias"     /* argument: shares no written element with another */
-#define ATTR_ASSUME "weft.assume"       /* function: an affine_set over its index arguments */
+#define ATTR_ASSUME "weft.assume"       /* function: an affine_set over all its index arguments */
+/* Argument, in place of noalias: those with one number are the same array or do not overlap. */
+#define ATTR_BUFFER "weft.buffer"
 /* Function: the loops as written, for when the guard fails. Left alone, and compiled cheaply. */
 #define ATTR_FALLBACK "weft.fallback"
 /* affine.parallel: its iterations are tasks for the thread pool. */

@@ -1,0 +1,242 @@
+/* passes/analysis/dependence.c: distances between pairs of accesses. Subscripts that match term
+ * for term are solved on sight; the solver takes the rest. */
+#include "passes/analysis/dependence.h"
+#include "passes/analysis/solver.h"
+
+enum { MOST_ACCESSES = 512, MOST_DEPTH = 24, MOST_PAIRS = 8192, MOST_SOLVED_PAIRS = 256 };
+
+typedef enum { INDEPENDENT, SOLVED, UNSOLVED } Verdict;
+
+static bool uses_loops(Aff a, OpList loops, int from, int to) {
+    for (int i = from; i < to; i++)
+        if (aff_uses(a, loop_iv(loops.at[i])))
+            return true;
+    return false;
+}
+
+/* Narrows `distance` by one pair of subscripts. */
+static Verdict compare_subscripts(const Access *a, const Access *b, int axis, Range *distance) {
+    Aff x = a->subscripts.at[axis], y = b->subscripts.at[axis], gap = aff_sub(x, y);
+    int depth = common_depth(a, b), mover = -1;
+    if (!aff_is_const(gap) || uses_loops(x, a->loops, depth, a->loops.count))
+        return UNSOLVED;
+    for (int i = 0; i < depth; i++) {
+        const Value *iv = loop_iv(a->loops.at[i]);
+        if (!aff_is_linear_in(x, iv) || (aff_coeff(x, iv) && mover >= 0))
+            return UNSOLVED;
+        mover = aff_coeff(x, iv) ? i : mover;
+    }
+    if (mover < 0)
+        return gap.constant ? INDEPENDENT : SOLVED;
+    int64_t coeff = aff_coeff(x, loop_iv(a->loops.at[mover]));
+    if (aff_magnitude(gap) > 0x1p62)
+        return UNSOLVED;
+    int64_t steps = gap.constant / coeff;
+    if (gap.constant % coeff || steps < distance[mover].min || steps > distance[mover].max)
+        return INDEPENDENT;
+    distance[mover] = (Range){steps, steps};
+    return SOLVED;
+}
+
+static Verdict distances_on_sight(const Access *a, const Access *b, Range *distance) {
+    Verdict verdict = SOLVED;
+    for (int axis = 0; axis < a->subscripts.count; axis++) {
+        Verdict one = compare_subscripts(a, b, axis, distance);
+        if (one == INDEPENDENT)
+            return INDEPENDENT;
+        verdict = one == UNSOLVED ? UNSOLVED : verdict;
+    }
+    return verdict;
+}
+
+static bool is_zero(Range r) { return !r.min && !r.max; }
+
+/* Every iteration has its own copy of a buffer that is allocated inside the loop. */
+static Range *initial_distances(const Access *a, const Access *b) {
+    int depth = common_depth(a, b);
+    Range *distance = NEW_ARRAY(a->op->ctx, Range, depth);
+    const Value *root = memref_root(a->memref);
+    bool is_fresh = root->op && op_has(root->op, ALLOCATES) && root == memref_root(b->memref);
+    for (int i = 0; i < depth; i++)
+        distance[i] = is_fresh && value_is_inside(root, a->loops.at[i]) ? (Range){0, 0} : ANY_RANGE;
+    return distance;
+}
+
+bool meet_within_iteration(const Access *a, const Access *b) {
+    if (!a->is_affine || !b->is_affine || a->subscripts.count != b->subscripts.count)
+        return false;
+    Range *distance = initial_distances(a, b);
+    if (distances_on_sight(a, b, distance) == INDEPENDENT)
+        return true;
+    for (int i = 0; i < common_depth(a, b); i++)
+        if (!is_zero(distance[i]))
+            return false;
+    return true;
+}
+
+/* The iterations in which the access runs. Bounds that vary in ways we cannot follow are dropped.
+ */
+static AffList domain_of(const Access *access, const Op *root) {
+    Context *ctx = root->ctx;
+    AffList domain = {0};
+    for (const Op *op = access->op; op != root; op = op_parent(op)) {
+        AffList constraints = block_constraints(op->block);
+        for (int i = 0; i < constraints.count; i++)
+            if (affs_are_closed(AT(constraints.at[i]), root))
+                LIST_PUSH(ctx, domain, constraints.at[i]);
+    }
+    return domain;
+}
+
+static void push_equality(Context *ctx, AffList *system, Aff zero) {
+    LIST_PUSH(ctx, *system, zero);
+    LIST_PUSH(ctx, *system, aff_scale(zero, -1));
+}
+
+/* "Both run, and touch one element", with the sink's loops renamed. `gaps` gets the distances. */
+static AffList conflict_system(const Nest *nest, const Access *source, const Access *sink,
+                               AffList *gaps) {
+    Context *ctx = nest->root->ctx;
+    AffList system = domain_of(sink, nest->root), subscripts = sink->subscripts;
+    for (int i = 0; i < sink->loops.count; i++) {
+        Value *iv = loop_iv(sink->loops.at[i]);
+        Aff twin = aff_var(value_create(iv->type));
+        system = affs_replace(ctx, system, iv, twin);
+        subscripts = affs_replace(ctx, subscripts, iv, twin);
+        if (i < common_depth(source, sink))
+            LIST_PUSH(ctx, *gaps, aff_sub(twin, aff_var(iv)));
+    }
+    AffList source_domain = domain_of(source, nest->root);
+    LIST_APPEND(ctx, system, source_domain);
+    for (int i = 0; i < subscripts.count; i++)
+        push_equality(ctx, &system, aff_sub(subscripts.at[i], source->subscripts.at[i]));
+    return system;
+}
+
+typedef struct {
+    Nest nest;
+    Solver solver;
+    int solved_pairs;
+    const Access **reduction_of; /* by position: the store of the reduction that it belongs to */
+} Analysis;
+
+static Range intersect(Range a, Range b) {
+    return (Range){max64(a.min, b.min), min64(a.max, b.max)};
+}
+
+/* Splits a conflict by the loop that carries it. `system` is empty if `known` is all there is. */
+static void add_levels(Analysis *an, const Access *source, const Access *sink, const Range *known,
+                       AffList system, AffList gaps) {
+    Context *ctx = an->nest.root->ctx;
+    int depth = common_depth(source, sink);
+    const Access *reduction = an->reduction_of[source->position];
+    for (int level = 0; level <= depth; level++) {
+        Range *distance = NEW_ARRAY(ctx, Range, depth);
+        bool exists = level < depth ? known[level].max > 0 : source->position < sink->position;
+        for (int i = level; i < depth; i++)
+            distance[i] = i == level ? (Range){1, INT64_MAX} : ANY_RANGE;
+        if (exists && system.count) {
+            AffList here = {system.at, system.count, 0};
+            if (level < depth)
+                LIST_PUSH(ctx, here, aff_plus(gaps.at[level], -1));
+            AffList objectives = {level < depth ? gaps.at + level : NULL, depth - level, 0};
+            exists = solver_ranges(&an->solver, here, objectives, distance + level);
+        }
+        for (int i = level; i < depth; i++)
+            distance[i] = intersect(intersect(distance[i], known[i]),
+                                    i == level ? (Range){1, INT64_MAX} : ANY_RANGE);
+        if (exists)
+            LIST_PUSH(ctx, an->nest.dependences,
+                      (Dependence){source, sink, depth, level, distance,
+                                   reduction && reduction == an->reduction_of[sink->position]});
+        if (level == depth || known[level].min > 0 || known[level].max < 0)
+            return;
+        if (system.count)
+            push_equality(ctx, &system, gaps.at[level]);
+    }
+}
+
+static void add_pair(Analysis *an, const Access *source, const Access *sink, Alias alias) {
+    Range *known = initial_distances(source, sink);
+    AffList system = {0}, gaps = {0};
+    if (alias == ALIAS_BY_SUBSCRIPT && source->is_affine && sink->is_affine) {
+        Verdict verdict = distances_on_sight(source, sink, known);
+        if (verdict == INDEPENDENT)
+            return;
+        if (verdict == UNSOLVED && !meet_within_iteration(source, sink) &&
+            an->solved_pairs++ < MOST_SOLVED_PAIRS)
+            system = conflict_system(&an->nest, source, sink, &gaps);
+    }
+    add_levels(an, source, sink, known, system, gaps);
+}
+
+static const Access **find_reductions(AccessList accesses, Context *ctx) {
+    const Access **reduction_of = NEW_ARRAY(ctx, const Access *, accesses.count);
+    for (int store = 0; store < accesses.count; store++) {
+        for (int load = 0; accesses.at[store].is_write && load < store; load++) {
+            if (match_memory_reduction(&accesses.at[load], &accesses.at[store]).may_reorder)
+                reduction_of[load] = reduction_of[store] = &accesses.at[store];
+        }
+    }
+    return reduction_of;
+}
+
+static const char *find_obstacle(Op *root, AccessList accesses) {
+    WALK(op, root)
+        if (op_has(op, EFFECTS))
+            return arena_format(root->ctx, "line %d has %s, whose effects are unknown",
+                                op->loc.line, op_name(op));
+    for (int i = 0; i < accesses.count; i++)
+        if (accesses.at[i].loops.count > MOST_DEPTH)
+            return "it is nested too deeply to analyse";
+    return accesses.count > MOST_ACCESSES ? "it has too many accesses to analyse" : NULL;
+}
+
+Nest analyze_nest(Op *root) {
+    AccessList accesses = collect_accesses(root);
+    Analysis an = {.nest = {root, accesses, .obstacle = find_obstacle(root, accesses)},
+                   .solver = {.ctx = root->ctx}};
+    if (an.nest.obstacle)
+        return an.nest;
+    an.reduction_of = find_reductions(accesses, root->ctx);
+    int pairs = 0;
+    for (int i = 0; i < accesses.count * accesses.count && pairs <= MOST_PAIRS; i++) {
+        const Access *source = &accesses.at[i / accesses.count];
+        const Access *sink = &accesses.at[i % accesses.count];
+        Alias alias = source->is_write || sink->is_write
+                          ? memref_alias(source->memref, sink->memref)
+                          : ALIAS_NONE;
+        pairs += alias != ALIAS_NONE;
+        if (alias != ALIAS_NONE)
+            add_pair(&an, source, sink, alias);
+    }
+    solver_release(&an.solver);
+    if (pairs > MOST_PAIRS)
+        an.nest.obstacle = "it has too many dependences to analyse";
+    return an.nest;
+}
+
+const Dependence *carried_dependence(const Nest *nest, const Op *loop, bool allow_reductions) {
+    for (int i = 0; i < nest->dependences.count; i++) {
+        const Dependence *d = &nest->dependences.at[i];
+        if (d->level < d->depth && d->source->loops.at[d->level] == loop &&
+            !(allow_reductions && d->is_reorderable))
+            return d;
+    }
+    return NULL;
+}
+
+const char *describe_dependence(const Dependence *dependence, int depth) {
+    const Access *source = dependence->source, *sink = dependence->sink;
+    Context *ctx = source->op->ctx;
+    Range distance = dependence->distance[depth];
+    const char *when = distance.min != distance.max || distance.min < 1
+                           ? "in another iteration"
+                           : arena_format(ctx, "%lld iteration%s earlier", (long long)distance.min,
+                                          distance.min == 1 ? "" : "s");
+    bool is_certain = source->is_affine && sink->is_affine && source->memref == sink->memref;
+    const char *verb = sink->is_write ? "overwrite" : "read";
+    return arena_format(ctx, "line %d %s%s%s what line %d %s %s", sink->op->loc.line,
+                        is_certain ? "" : "may ", verb, is_certain ? "s" : "", source->op->loc.line,
+                        source->is_write ? "wrote" : "read", when);
+}

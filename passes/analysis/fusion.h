@@ -1,0 +1,15 @@
+/* passes/analysis/fusion.h: whether two neighbouring bands can share their loops. */
+#ifndef WEFT_PASSES_ANALYSIS_FUSION_H
+#define WEFT_PASSES_ANALYSIS_FUSION_H
+
+#include "passes/analysis/band.h"
+
+/* The op before (`direction` -1) or after (1) this one, past any allocations and deallocations. */
+Op *neighbour_of(const Op *op, int direction);
+
+/* Finds, for each loop of `guest`, the depth of the loop of `host` that can take its place. The
+ * guest's body may then run in the host's, in the first or last iteration of the host's other
+ * loops, under any order of the host's loops that the host alone allows. Empty if there is none. */
+IntList match_loops(OpList host, OpList guest);
+
+#endif

@@ -1,0 +1,197 @@
+/* passes/guard/bounds.c: tests, before a run starts, that its affine accesses stay in bounds.
+ * For each side of each subscript, the solver gives the sizes under which some iteration crosses
+ * it; the guard tests that those do not hold. */
+#include "passes/analysis/solver.h"
+#include "passes/guard/guard.h"
+
+#include <math.h>
+
+/* Indices under this cannot overflow any sum that a rewrite makes of them. */
+#define LARGEST_INDEX 0x1p40
+
+typedef struct {
+    Guard *guard;
+    Solver solver;
+    Map sizes;             /* from a memref to its sizes */
+    LIST(AffList) hazards; /* the run is unsafe if all conditions of any one hold */
+} Prover;
+
+static bool is_size_or_argument(const Value *value) {
+    while (value_is(value, OP_INDEX_CAST))
+        value = op_operand(value->op, 0);
+    return value_is(value, OP_MEMREF_DIM) ||
+           (value->block && value->block->region->op->kind == OP_FUNC);
+}
+
+/* An empty array or range leaves next to nothing to do, so it may as well take the slow path, and
+ * the fast one can count on every such loop running. */
+static void assume_loops_run(Prover *p, const Op *root) {
+    Guard *guard = p->guard;
+    for (const Op *op = root; op; op = op_walk_next(op, root)) {
+        Bounds bounds = op->kind == OP_AFFINE_FOR ? loop_bounds(op) : (Bounds){0};
+        if (bounds.lower.count != 1 || bounds.upper.count != 1 || !aff_is(bounds.lower.at[0], 0))
+            continue;
+        const Value *extent = aff_as_value(bounds.upper.at[0]);
+        if (extent && is_size_or_argument(extent) && !affs_use(guard->assumed, extent))
+            LIST_PUSH(op->ctx, guard->assumed, aff_plus(bounds.upper.at[0], -1));
+    }
+}
+
+static Aff size_of(Prover *p, Value *memref, int axis) {
+    Context *ctx = p->solver.ctx;
+    Aff *sizes = map_get(&p->sizes, memref);
+    if (sizes)
+        return sizes[axis];
+    sizes = NEW_ARRAY(ctx, Aff, memref->type->rank);
+    bool is_fresh = memref->op && op_has(memref->op, ALLOCATES);
+    for (int i = 0, given = 0; i < memref->type->rank; i++)
+        sizes[i] = is_fresh && memref->type->shape[i] == DYNAMIC
+                       ? aff_of(op_operand(memref->op, given++))
+                       : build_dim(&p->guard->b, memref, i);
+    map_put(ctx, &p->sizes, memref, sizes);
+    return sizes[axis];
+}
+
+static bool is_computed_from_index(const Value *value, int depth) {
+    if (value->type->kind == TYPE_INDEX)
+        return true;
+    for (int i = 0; depth && value->op && !op_has(value->op, READS) && i < value->op->operand_count;
+         i++)
+        if (is_computed_from_index(op_operand(value->op, i), depth - 1))
+            return true;
+    return false;
+}
+
+/* Collects the iterations in which the access runs. False if a condition that is not affine may be
+ * what keeps it in bounds: a guard that ignored it would always fail. */
+static bool collect_domain(const Prover *p, const Access *access, AffList *domain) {
+    enum { CONDITION_DEPTH = 6 };
+    bool is_complete = true;
+    for (const Op *op = access->op; op->block != p->guard->b.block; op = op_parent(op)) {
+        const Op *parent = op_parent(op);
+        AffList constraints = block_constraints(op->block);
+        LIST_APPEND(op->ctx, *domain, constraints);
+        if (parent->kind == OP_SCF_IF)
+            is_complete &= !is_computed_from_index(op_operand(parent, 0), CONDITION_DEPTH);
+        else if (parent->kind == OP_AFFINE_IF)
+            is_complete &= constraints.count > 0;
+    }
+    return is_complete;
+}
+
+static void add_hazard(Prover *p, AffList hazard) {
+    for (int i = 0; i < p->hazards.count; i++)
+        if (affs_equal(p->hazards.at[i], hazard))
+            return;
+    LIST_PUSH(p->solver.ctx, p->hazards, hazard);
+}
+
+/* Arranges for the guard to fail unless `inside` is >= 0 throughout; false if it cannot. */
+static bool secure(Prover *p, const Access *access, AffList domain, bool is_complete, Aff inside) {
+    Context *ctx = p->solver.ctx;
+    Facts outer = facts_with((Facts){ctx, NULL}, p->guard->assumed);
+    if (facts_prove(facts_with(outer, domain), inside))
+        return true;
+    ValueList ivs = {0};
+    for (int i = 0; i < access->loops.count; i++)
+        LIST_PUSH(ctx, ivs, loop_iv(access->loops.at[i]));
+    domain.capacity = 0;
+    LIST_PUSH(ctx, domain, aff_not(inside));
+    AffList hazard;
+    if (!solver_project(&p->solver, domain, ivs, &hazard) || facts_refute(outer, hazard))
+        return true;
+    hazard = facts_unproved(outer, hazard);
+    if (hazard.count && is_complete)
+        add_hazard(p, hazard);
+    return hazard.count && is_complete;
+}
+
+static bool secure_access(Prover *p, const Access *access) {
+    AffList domain = {0};
+    bool is_complete = collect_domain(p, access, &domain), is_safe = access->is_affine;
+    for (int axis = 0; is_safe && axis < access->subscripts.count; axis++) {
+        Aff subscript = access->subscripts.at[axis];
+        Aff room = aff_not(aff_sub(subscript, size_of(p, access->memref, axis)));
+        is_safe = secure(p, access, domain, is_complete, subscript) &&
+                  secure(p, access, domain, is_complete, room);
+    }
+    return is_safe;
+}
+
+static Value *build_test(Builder *b, Aff nonnegative) {
+    Value *value = build_index(b, nonnegative);
+    Value *zero = build_index(b, aff_const(0));
+    return build_cmpi(b, CMPI_SGE, value, zero);
+}
+
+typedef struct {
+    AffList atoms;
+    double magnitude;
+} Operands;
+
+static void add_operands(const Guard *guard, Operands *operands, Aff a) {
+    operands->magnitude = fmax(operands->magnitude, aff_magnitude(aff_plus(a, -a.constant)));
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        Aff atom = aff_atom(a.ctx, term);
+        ValueList values = {0};
+        aff_collect_values(atom, &values);
+        bool is_new = true;
+        for (int j = 0; j < values.count; j++)
+            is_new &= !guard_owns(guard, values.at[j]);
+        for (int j = 0; is_new && j < operands->atoms.count; j++)
+            is_new = !aff_equal(operands->atoms.at[j], atom);
+        if (is_new && (!term->lhs || term->kind == ATOM_PRODUCT || term->rhs->count))
+            LIST_PUSH(a.ctx, operands->atoms, atom);
+        else if (term->lhs)
+            add_operands(guard, operands, *term->lhs);
+    }
+}
+
+/* Proofs are about whole numbers, and hold for 64-bit ones only while nothing wraps. */
+static void require_small_indices(Prover *p) {
+    Guard *guard = p->guard;
+    Operands operands = {.magnitude = 1};
+    for (int i = 0; i < p->hazards.count; i++)
+        for (int j = 0; j < p->hazards.at[i].count; j++)
+            add_operands(guard, &operands, p->hazards.at[i].at[j]);
+    for (int i = 0; i < guard->run.count; i++) {
+        for (const Op *op = guard->run.at[i]; op; op = op_walk_next(op, guard->run.at[i])) {
+            AffList affs = affs_in(op);
+            for (int j = 0; j < affs.count; j++)
+                add_operands(guard, &operands, affs.at[j]);
+        }
+    }
+    int64_t limit = (int64_t)fmin(LARGEST_INDEX, 0x1p61 / operands.magnitude);
+    for (int i = 0; i < operands.atoms.count; i++) {
+        Value *shifted = build_index(&guard->b, aff_plus(operands.atoms.at[i], limit));
+        Value *span = build_index(&guard->b, aff_const(2 * limit));
+        guard_require(guard, build_cmpi(&guard->b, CMPI_ULT, shifted, span));
+    }
+}
+
+void guard_bounds(Guard *guard) {
+    Builder *b = &guard->b;
+    Prover p = {.guard = guard, .solver = {.ctx = b->ctx}};
+    for (int i = 0; i < guard->run.count; i++)
+        assume_loops_run(&p, guard->run.at[i]);
+    for (int i = 0; !guard->job->unchecked && i < guard->accesses.count; i++) {
+        if (!guard->accesses.at[i].position) /* each nest gets a budget of its own */
+            solver_release(&p.solver);
+        if (!secure_access(&p, &guard->accesses.at[i]))
+            LIST_PUSH(b->ctx, guard->unproved, guard->accesses.at[i].op);
+    }
+    solver_release(&p.solver);
+
+    require_small_indices(&p);
+    for (int i = 0; i < guard->assumed.count; i++)
+        guard_require(guard, build_test(b, guard->assumed.at[i]));
+    for (int i = 0; i < p.hazards.count; i++) {
+        Value *avoided = NULL;
+        for (int j = 0; j < p.hazards.at[i].count; j++) {
+            Value *fails = build_test(b, aff_not(p.hazards.at[i].at[j]));
+            avoided = avoided ? build_binary(b, OP_ORI, avoided, fails) : fails;
+        }
+        guard_require(guard, avoided);
+    }
+}

@@ -1,0 +1,21 @@
+/* passes/plan/attrs.h: the plan, as attributes. Each rewrite consumes its own and trusts it. */
+#ifndef WEFT_PASSES_PLAN_ATTRS_H
+#define WEFT_PASSES_PLAN_ATTRS_H
+
+/* On a band's first loop: join the next (or previous) band. For each loop, the depth of its twin. */
+#define PLAN_PROLOGUE "weft.prologue"
+#define PLAN_EPILOGUE "weft.epilogue"
+/* On a loop: block sizes, largest first, each a multiple of the next. */
+#define PLAN_TILE "weft.tile"
+/* On a loop: for each loop that tiling makes of it, its rank in the band. */
+#define PLAN_ORDER "weft.order"
+/* On a loop: its outermost part is spread over threads. */
+#define PLAN_PARALLEL "weft.parallel"
+/* On a loop: run this many iterations at once, sharing the loops inside. */
+#define PLAN_UNROLL "weft.unroll"
+/* On a loop: the lanes of a full step, and optionally those of the steps at its edge. */
+#define PLAN_VECTORIZE "weft.vectorize"
+/* On a load, or on arithmetic on loads: compute it ahead for this many of the innermost loops. */
+#define PLAN_PACK "weft.pack"
+
+#endif

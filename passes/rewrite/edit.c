@@ -1,0 +1,159 @@
+/* passes/rewrite/edit.c: small edits that several rewrites make. */
+#include "passes/rewrite/edit.h"
+
+OpList ops_with_attr(const Op *root, const char *name) {
+    OpList ops = {0};
+    WALK(op, root)
+        if (op_attr(op, name))
+            LIST_PUSH(root->ctx, ops, op);
+    return ops;
+}
+
+IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest) {
+    const Attr *attr = op_attr(op, name);
+    IntList ints = attr_int_list(op->ctx, attr);
+    if (attr && attr->kind == ATTR_INT)
+        LIST_PUSH(op->ctx, ints, attr->integer);
+    op_set_attr(op, name, NULL);
+    for (int i = 0; i < ints.count; i++)
+        if (ints.at[i] < smallest || ints.at[i] > largest)
+            return (IntList){0};
+    return ints;
+}
+
+void inherit_loop(Op *loop, const Op *original) {
+    for (int i = 0; i < original->attrs.count; i++)
+        if (!op_attr(loop, original->attrs.at[i].name))
+            op_set_attr(loop, original->attrs.at[i].name, original->attrs.at[i].value);
+    loop_iv(loop)->name = loop_iv(original)->name;
+    loop->loc = original->loc;
+}
+
+void move_body(Builder *b, Block *block) {
+    while (block->first != block->last)
+        op_insert(block->first, b->block, b->before);
+}
+
+void inline_block(Op *op, Block *block) {
+    Builder b = builder_before(op);
+    if (block)
+        move_body(&b, block);
+    op_replace(op, block ? op_operands(block->last) : NO_VALUES);
+}
+
+void substitute(Value *value, Aff replacement) {
+    OpList users = {0};
+    for (const Use *use = value->uses; use; use = use->next)
+        LIST_PUSH(use->op->ctx, users, use->op);
+    for (int i = 0; i < users.count; i++) {
+        Op *user = users.at[i];
+        Builder b = builder_before(user);
+        Value *index = build_index(&b, replacement);
+        for (int j = 0; j < user->operand_count; j++)
+            if (op_operand(user, j) == value)
+                op_set_operand(user, j, index);
+        op_compose_affs(user);
+        if (!index->uses && !aff_as_value(replacement))
+            op_erase(index->op);
+    }
+}
+
+static Aff look_up(Context *ctx, const AffTerm *variable, void *copies) {
+    (void)ctx;
+    return aff_of(value_mapped(copies, variable->value));
+}
+
+AffList affs_mapped(Context *ctx, AffList affs, const Map *copies) {
+    AffList mapped = {0};
+    for (int i = 0; i < affs.count; i++)
+        LIST_PUSH(ctx, mapped, aff_rewrite(affs.at[i], look_up, (Map *)copies));
+    return mapped;
+}
+
+Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies) {
+    return (Bounds){affs_mapped(ctx, bounds.lower, copies), affs_mapped(ctx, bounds.upper, copies)};
+}
+
+OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies) {
+    Bounds *bounds = NEW_ARRAY(b->ctx, Bounds, ivs.count);
+    for (int i = ivs.count - 1; i >= 0; i--) {
+        bounds[i] = eliminate(constraints, ivs.at[i]);
+        if (!bounds[i].lower.count || !bounds[i].upper.count)
+            return (OpList){0};
+    }
+    OpList band = {0};
+    Facts facts = facts_in(b->block);
+    for (int i = 0; i < ivs.count; i++) {
+        Bounds tight = facts_tighten(facts, bounds_mapped(b->ctx, bounds[i], copies));
+        Op *loop = build_for(b, tight, 1, NO_VALUES);
+        loop_iv(loop)->name = ivs.at[i]->name;
+        map_put(b->ctx, copies, ivs.at[i], loop_iv(loop));
+        LIST_PUSH(b->ctx, band, loop);
+        builder_enter(b, op_body(loop));
+        facts = facts_with(facts, block_constraints(b->block));
+    }
+    return band;
+}
+
+Op *with_results(Op *op, ValueList operands, TypeList types) {
+    Builder b = builder_before(op);
+    Op *fresh = build_region_op(&b, op->kind, operands, types, op->region_count);
+    fresh->attrs = op->attrs;
+    for (int r = 0; r < op->region_count; r++) {
+        if (op_block(op, r))
+            region_append(&fresh->regions[r], op_block(op, r));
+        op->regions[r].blocks = (BlockList){0};
+    }
+    if (op->kind == OP_AFFINE_FOR) {
+        IntList old = op_ints_attr(op, "operandSegmentSizes");
+        op_set_attr(fresh, "operandSegmentSizes",
+                    attr_ints(op->ctx, 32, INTS(old.at[0], old.at[1], types.count)));
+    }
+    return fresh;
+}
+
+Op *add_result(Op *op, Value *initial) {
+    Context *ctx = op->ctx;
+    ValueList operands = op_operands(op);
+    TypeList types = value_types(ctx, op_results(op));
+    LIST_PUSH(ctx, types, initial->type);
+    if (op->kind == OP_AFFINE_FOR)
+        LIST_PUSH(ctx, operands, initial);
+    Op *fresh = with_results(op, operands, types);
+    op_replace(op, op_results(fresh));
+    for (int r = 0; r < fresh->region_count; r++) {
+        if (!op_block(fresh, r)) {
+            Builder b = {ctx, region_add_block(&fresh->regions[r], NO_TYPES), NULL, fresh->loc};
+            build_op(&b, op_body(fresh)->last->kind, NO_VALUES, NO_TYPES);
+        }
+        Block *block = op_block(fresh, r);
+        ValueList yielded = op_operands(block->last);
+        LIST_PUSH(ctx, yielded,
+                  op->kind == OP_AFFINE_FOR ? block_add_arg(block, initial->type) : initial);
+        block_set_yield(block, yielded);
+    }
+    return fresh;
+}
+
+OpList local_buffers(const Op *root) {
+    OpList buffers = {0};
+    WALK(op, root)
+        if (op_has(op, ALLOCATES) && op->result_count == 1)
+            LIST_PUSH(root->ctx, buffers, op);
+    return buffers;
+}
+
+bool is_only_subscripted(const Value *buffer) {
+    for (const Use *use = buffer->uses; use; use = use->next) {
+        const Op *user = use->op;
+        bool is_access = user->kind == OP_AFFINE_LOAD || user->kind == OP_AFFINE_STORE;
+        if (is_access ? op_attr(user, ATTR_CHECKED) != NULL : user->kind != OP_MEMREF_DEALLOC)
+            return false;
+    }
+    return type_has_identity_layout(buffer->type);
+}
+
+void redirect_access(Op *access, Value *memref, AffList subscripts) {
+    op_set_operand(access, access->kind == OP_AFFINE_STORE, memref);
+    op_set_affs(access, subscripts);
+}

@@ -1,0 +1,44 @@
+/* passes/rewrite/edit.h: small edits that several rewrites make. */
+#ifndef WEFT_PASSES_REWRITE_EDIT_H
+#define WEFT_PASSES_REWRITE_EDIT_H
+
+#include "passes/analysis/band.h"
+#include "passes/pass.h"
+#include "passes/plan/attrs.h"
+
+/* The ops in `root` that carry the attribute, parents first. */
+OpList ops_with_attr(const Op *root, const char *name);
+/* Removes an integer or array attribute, and returns its numbers; none unless all are in range. */
+IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest);
+/* Copies what a loop carries besides its bounds: the plan, others' attributes, names, location. */
+void inherit_loop(Op *loop, const Op *original);
+
+/* Moves all of a block but its terminator to the builder's place. */
+void move_body(Builder *b, Block *block);
+/* Replaces the op by one of its blocks, or by nothing if that is NULL. */
+void inline_block(Op *op, Block *block);
+/* A twin of a loop or branch with other operands and results, which takes over its blocks. */
+Op *with_results(Op *op, ValueList operands, TypeList types);
+/* Replaces a loop or branch by one that also passes `initial` through, as its last result. */
+Op *add_result(Op *op, Value *initial);
+/* Makes every user of `value` use `replacement`, leaving no affine.apply between loops. */
+void substitute(Value *value, Aff replacement);
+/* The expressions with their values looked up in `copies`. */
+AffList affs_mapped(Context *ctx, AffList affs, const Map *copies);
+Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies);
+
+/* Builds loops, outermost first, over all the points of linear constraints on `ivs`, and leaves
+ * the builder inside them. Returns them; `copies` maps each of `ivs` to its new loop's. What the
+ * constraints say of outer values alone is left in `constraints`. Builds nothing if unbounded. */
+OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies);
+
+/* The allocations in `root`. */
+OpList local_buffers(const Op *root);
+/* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */
+bool is_only_subscripted(const Value *buffer);
+void redirect_access(Op *access, Value *memref, AffList subscripts);
+
+/* Joins `guest` to `host`, which comes just after it (`direction` 1) or before it (-1). */
+void fuse_bands(OpList host, OpList guest, IntList depths, int direction);
+
+#endif

@@ -1,0 +1,113 @@
+/* passes/rewrite/forward.c: drop the loads and stores whose outcome a block already knows.
+ *
+ *   affine.store %x, %T[%i]
+ *   %y = affine.load %T[%i]       =>    %z = math.exp %x
+ *   %z = math.exp %y                    affine.store %z, %T[%i]
+ *   affine.store %z, %T[%i]
+ *
+ * A buffer that is never read goes too, with its stores. Legal when nothing in between may touch
+ * the element; checked accesses stay, since they may fault. */
+#include "passes/analysis/access.h"
+#include "passes/rewrite/edit.h"
+
+enum { MOST_REMEMBERED = 64 };
+
+typedef struct {
+    Access access;
+    Value *held;
+    Op *unread_store; /* the store that put it there, until something may have read it */
+} Known;
+typedef LIST(Known) KnownList;
+
+static bool is_plain_access(const Op *op) {
+    return (op->kind == OP_AFFINE_LOAD || op->kind == OP_AFFINE_STORE) &&
+           !op_attr(op, ATTR_CHECKED);
+}
+
+static bool may_be_same(const Access *a, const Access *b) {
+    Alias alias = memref_alias(a->memref, b->memref);
+    for (int i = 0; alias == ALIAS_BY_SUBSCRIPT && i < a->subscripts.count; i++) {
+        Aff gap = aff_sub(a->subscripts.at[i], b->subscripts.at[i]);
+        if (aff_is_const(gap) && gap.constant)
+            return false;
+    }
+    return alias != ALIAS_NONE;
+}
+
+/* `access` is the op's, if it is a plain one. */
+static void forget_disturbed(KnownList *known, const Op *op, const Access *access) {
+    int kept = 0;
+    for (int i = 0; i < known->count; i++) {
+        Known k = known->at[i];
+        bool touches = access ? may_be_same(access, &k.access)
+                              : op_may_write(op, k.access.memref, true);
+        if (touches && (access ? access->is_write : op_may_write(op, k.access.memref, false)))
+            continue;
+        k.unread_store = touches ? NULL : k.unread_store;
+        known->at[kept++] = k;
+    }
+    known->count = kept;
+}
+
+/* Returns whether it removed anything. */
+static bool visit_access(KnownList *known, Op *op) {
+    Access access = collect_accesses(op).at[0];
+    bool changed = false;
+    for (Known *k = known->at; known->count && k < known->at + known->count; k++) {
+        if (!same_element(&k->access, &access))
+            continue;
+        if (!access.is_write || op_operand(op, 0) == k->held) {
+            op_replace(op, VALUES(k->held));
+            return true;
+        }
+        changed = k->unread_store;
+        if (changed)
+            op_erase(k->unread_store);
+    }
+    forget_disturbed(known, op, &access);
+    if (known->count == MOST_REMEMBERED)
+        known->count = 0;
+    LIST_PUSH(op->ctx, *known,
+              access.is_write ? (Known){access, op_operand(op, 0), op}
+                              : (Known){access, op_result(op, 0), NULL});
+    return changed;
+}
+
+static bool forward_in(const Block *block) {
+    KnownList known = {0};
+    bool changed = false;
+    FOR_EACH_OP(op, block) {
+        if (is_plain_access(op)) {
+            changed |= visit_access(&known, op);
+            continue;
+        }
+        for (int r = 0; r < op->region_count; r++)
+            changed |= op_block(op, r) && forward_in(op_block(op, r));
+        if (!op_has(op, PURE))
+            forget_disturbed(&known, op, NULL);
+    }
+    return changed;
+}
+
+static bool erase_if_unread(Op *alloc) {
+    Value *buffer = op_result(alloc, 0);
+    for (const Use *use = buffer->uses; use; use = use->next)
+        if (use->op->kind != OP_MEMREF_DEALLOC &&
+            !(is_plain_access(use->op) && use->op->kind == OP_AFFINE_STORE))
+            return false;
+    while (buffer->uses)
+        op_erase(buffer->uses->op);
+    op_erase(alloc);
+    return true;
+}
+
+bool pass_forward(const Job *job, Op *func) {
+    (void)job;
+    if (!op_attr(func, ATTR_IN_BOUNDS))
+        return false;
+    bool changed = forward_in(op_body(func));
+    OpList buffers = local_buffers(func);
+    for (int i = 0; i < buffers.count; i++)
+        changed |= erase_if_unread(buffers.at[i]);
+    return changed;
+}

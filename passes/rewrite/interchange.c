@@ -1,0 +1,59 @@
+/* passes/rewrite/interchange.c: reorder the loops of a band.
+ *
+ *   affine.for %i = 0 to %n {                 affine.for %j = 0 to %n - 1 {
+ *     affine.for %j = 0 to %i {         =>      affine.for %i = %j + 1 to %n {
+ *     } {weft.order = [0]}                      }
+ *   } {weft.order = [1]}                      }
+ *
+ * The new bounds cover the same points. The planner has checked that every dependence still runs
+ * forwards. */
+#include "passes/rewrite/edit.h"
+
+static bool interchange(Op *first) {
+    Context *ctx = first->ctx;
+    OpList band = band_at(first), sorted = {0};
+    IntList ranks = {0};
+    bool moves = false;
+    for (int i = 0; i < band.count; i++) {
+        IntList rank = take_ints(band.at[i], PLAN_ORDER, 0, INT32_MAX);
+        if (rank.count != 1) {
+            band.count = i;
+            break;
+        }
+        int at = sorted.count;
+        LIST_PUSH(ctx, sorted, NULL);
+        LIST_PUSH(ctx, ranks, 0);
+        for (; at && ranks.at[at - 1] > rank.at[0]; at--) {
+            sorted.at[at] = sorted.at[at - 1];
+            ranks.at[at] = ranks.at[at - 1];
+            moves = true;
+        }
+        sorted.at[at] = band.at[i];
+        ranks.at[at] = rank.at[0];
+    }
+    AffList constraints = {0};
+    if (!moves || !band_constraints(band, &constraints))
+        return false;
+
+    Builder b = builder_before(first);
+    OpList fresh = build_band(&b, &constraints, band_ivs(sorted), &(Map){0});
+    if (!fresh.count)
+        return diag_error(ctx, first->loc, "these loops are too tangled to take their weft.order");
+    move_body(&b, op_body(LIST_LAST(band)));
+    for (int i = 0; i < fresh.count; i++) {
+        inherit_loop(fresh.at[i], sorted.at[i]);
+        value_replace_uses(loop_iv(sorted.at[i]), loop_iv(fresh.at[i]));
+    }
+    op_erase(first);
+    return true;
+}
+
+bool pass_interchange(const Job *job, Op *func) {
+    (void)job;
+    bool changed = false;
+    OpList loops = ops_with_attr(func, PLAN_ORDER);
+    for (int i = 0; i < loops.count; i++)
+        if (op_attr(loops.at[i], PLAN_ORDER))
+            changed |= interchange(loops.at[i]);
+    return changed;
+}

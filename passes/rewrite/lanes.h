@@ -1,0 +1,28 @@
+/* passes/rewrite/lanes.h: one vector step of a loop, while its body is being widened. */
+#ifndef WEFT_PASSES_REWRITE_LANES_H
+#define WEFT_PASSES_REWRITE_LANES_H
+
+#include "passes/rewrite/edit.h"
+
+typedef struct {
+    const Job *job;
+    const Op *loop; /* the original */
+    int64_t width;
+    Value *mask;  /* the live lanes; NULL if all are. At least one is */
+    int64_t live; /* if not 0, the mask is known to be just the first so many */
+    Map *values;  /* from an original value to a vector, or to a scalar that all lanes share */
+} Lanes;
+
+const Type *lanes_type(const Lanes *lanes, const Type *scalar);
+Value *build_splat(const Lanes *lanes, Builder *b, Value *value);
+/* The lanes whose number is below `count`. */
+Value *build_prefix_mask(const Lanes *lanes, Builder *b, Aff count);
+/* The constant vector 0, step, 2 * step, ... */
+Value *build_ramp(const Lanes *lanes, Builder *b, const Type *element, int64_t step);
+
+/* Widens a block, and returns the vectors that it yields. */
+ValueList widen_block(const Lanes *lanes, Builder *b, const Block *block);
+Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
+void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
+
+#endif

@@ -1,0 +1,321 @@
+/* passes/rewrite/unroll.c: run several iterations of a loop at once, sharing the loops inside.
+ *
+ *   affine.for %i = 0 to 8 {                affine.for %i = 0 to 8 step 2 {
+ *     affine.for %k { f(%i, %k) }     =>      affine.for %k { f(%i, %k); f(%i + 1, %k) }
+ *   } {weft.unroll = 2}                     }
+ *
+ * Between loops the copies follow one another whole. The planner has checked that the iterations
+ * may be interleaved; a loop that carries values is unrolled without sharing. */
+#include "passes/rewrite/chunks.h"
+
+enum { MOST_COPIES = 64, LARGEST_WINDOW = 16 };
+
+/* One iteration of the unrolled loop. */
+typedef struct {
+    Map values;
+    Bounds bounds;     /* of the inner loop at hand, as this copy sees them */
+    ValueList carried; /* by that loop */
+} Copy;
+typedef LIST(Copy *) CopyList;
+
+static void jam_block(Builder *b, const Block *block, CopyList copies);
+
+static void clone_composed(Builder *b, const Op *op, Map *values) {
+    Op *clone = build_clone(b, op, values);
+    for (Op *inner = clone; inner; inner = op_walk_next(inner, clone))
+        op_compose_affs(inner);
+}
+
+static ValueList values_mapped(Context *ctx, ValueList values, const Map *copies) {
+    ValueList mapped = {0};
+    for (int i = 0; i < values.count; i++)
+        LIST_PUSH(ctx, mapped, value_mapped(copies, values.at[i]));
+    return mapped;
+}
+
+static void bind_values(Context *ctx, Map *map, ValueList originals, Value **copies) {
+    for (int i = 0; i < originals.count; i++)
+        map_put(ctx, map, originals.at[i], copies[i]);
+}
+
+/* Runs part of an inner loop's range for some of the copies together. */
+static void jam_range(Builder *b, const Op *loop, Bounds bounds, CopyList copies) {
+    Context *ctx = b->ctx;
+    Facts facts = facts_in(b->block);
+    if (!copies.count || facts_refute(facts, bounds_nonempty(ctx, bounds)))
+        return;
+    ValueList inits = {0}, yielded = {0};
+    for (int c = 0; c < copies.count; c++)
+        LIST_APPEND(ctx, inits, copies.at[c]->carried);
+    Op *shared = build_for(b, facts_tighten(facts, bounds), loop_step(loop), inits);
+    inherit_loop(shared, loop);
+    int width = loop->result_count;
+    for (int c = 0; c < copies.count; c++) {
+        map_put(ctx, &copies.at[c]->values, loop_iv(loop), loop_iv(shared));
+        bind_values(ctx, &copies.at[c]->values, loop_carried(loop),
+                    loop_carried(shared).at + (ptrdiff_t)c * width);
+    }
+    Bounds *saved = NEW_ARRAY(ctx, Bounds, copies.count);
+    for (int c = 0; c < copies.count; c++)
+        saved[c] = copies.at[c]->bounds;
+    Builder inner = builder_in(op_body(shared));
+    jam_block(&inner, op_body(loop), copies);
+    for (int c = 0; c < copies.count; c++) {
+        Copy *copy = copies.at[c];
+        ValueList own = values_mapped(ctx, op_operands(op_body(loop)->last), &copy->values);
+        LIST_APPEND(ctx, yielded, own);
+        copy->bounds = saved[c];
+        copy->carried = (ValueList){0};
+        for (int i = 0; i < width; i++)
+            LIST_PUSH(ctx, copy->carried, op_result(shared, c * width + i));
+    }
+    block_set_yield(op_body(shared), yielded);
+}
+
+static bool is_constant(Bounds bounds) {
+    return bounds.lower.count == 1 && bounds.upper.count == 1 && aff_is_const(bounds.lower.at[0]) &&
+           aff_is_const(bounds.upper.at[0]);
+}
+
+/* With constant bounds, each stretch is shared by just the copies that cover it. */
+static void jam_stretches(Builder *b, const Op *loop, CopyList copies) {
+    for (int64_t from = INT64_MIN; from != INT64_MAX;) {
+        int64_t to = INT64_MAX;
+        CopyList active = {0};
+        for (int c = 0; c < copies.count; c++) {
+            Bounds own = copies.at[c]->bounds;
+            int64_t lower = own.lower.at[0].constant, upper = own.upper.at[0].constant;
+            to = min64(to, lower > from ? lower : upper > from ? upper : to);
+            if (lower <= from && from < upper)
+                LIST_PUSH(b->ctx, active, copies.at[c]);
+        }
+        jam_range(b, loop, bounds_between(b->ctx, aff_const(from), aff_const(to)), active);
+        from = to;
+    }
+}
+
+/* Of one side's bounds, the single one that differs among the copies, at its tightest (`sign` is
+ * 1 for lower bounds, -1 for upper). False if there are several. */
+static bool find_tightest(AffList first, AffList last, int sign, AffList *tightest, Context *ctx) {
+    for (int i = 0; i < first.count; i++) {
+        Aff growth = aff_sub(last.at[i], first.at[i]);
+        if (aff_is(growth, 0))
+            continue;
+        if (!aff_is_const(growth) || tightest->count)
+            return false;
+        LIST_PUSH(ctx, *tightest, growth.constant * sign > 0 ? last.at[i] : first.at[i]);
+    }
+    return true;
+}
+
+static AffList joined(Context *ctx, AffList a, AffList b) {
+    a.capacity = 0;
+    LIST_APPEND(ctx, a, b);
+    return a;
+}
+
+/* Where the range slides with the copy, all share the middle, and each runs its own ends. */
+static bool jam_middle(Builder *b, const Op *loop, CopyList copies) {
+    Context *ctx = b->ctx;
+    Bounds written = loop_bounds(loop), middle = {0};
+    Bounds first = bounds_mapped(ctx, written, &copies.at[0]->values);
+    Bounds last = bounds_mapped(ctx, written, &LIST_LAST(copies)->values);
+    for (int c = 0; c + 1 < copies.count; c++) { /* the first and last must be the extremes */
+        Bounds own = bounds_mapped(ctx, written, &copies.at[c]->values), unused = {0};
+        if (!find_tightest(own.lower, last.lower, 1, &unused.lower, ctx) ||
+            !find_tightest(own.upper, last.upper, -1, &unused.upper, ctx))
+            return false;
+    }
+    find_tightest(first.lower, last.lower, 1, &middle.lower, ctx);
+    find_tightest(first.upper, last.upper, -1, &middle.upper, ctx);
+    for (int c = 0; middle.lower.count && c < copies.count; c++) {
+        Bounds own = copies.at[c]->bounds;
+        jam_range(b, loop, (Bounds){own.lower, joined(ctx, own.upper, middle.lower)},
+                  (CopyList){&copies.at[c], 1, 0});
+    }
+    jam_range(b, loop,
+              (Bounds){joined(ctx, first.lower, middle.lower), joined(ctx, first.upper, middle.upper)},
+              copies);
+    for (int c = 0; middle.upper.count && c < copies.count; c++) {
+        Bounds own = copies.at[c]->bounds;
+        AffList past_middle = joined(ctx, middle.lower, middle.upper);
+        jam_range(b, loop, (Bounds){joined(ctx, own.lower, past_middle), own.upper},
+                  (CopyList){&copies.at[c], 1, 0});
+    }
+    return true;
+}
+
+static void jam_loop(Builder *b, const Op *loop, CopyList copies) {
+    Context *ctx = b->ctx;
+    Facts facts = facts_in(b->block);
+    bool all_equal = true, all_constant = true, is_dense = loop_step(loop) == 1;
+    for (int c = 0; c < copies.count; c++) {
+        Copy *copy = copies.at[c];
+        copy->bounds = facts_tighten(facts, bounds_mapped(ctx, loop_bounds(loop), &copy->values));
+        copy->carried = values_mapped(ctx, loop_inits(loop), &copy->values);
+        all_equal &= affs_equal(copy->bounds.lower, copies.at[0]->bounds.lower) &&
+                     affs_equal(copy->bounds.upper, copies.at[0]->bounds.upper);
+        all_constant &= is_constant(copy->bounds);
+    }
+    if (all_equal)
+        jam_range(b, loop, copies.at[0]->bounds, copies);
+    else if (all_constant && is_dense)
+        jam_stretches(b, loop, copies);
+    else if (!is_dense || !jam_middle(b, loop, copies))
+        for (int c = 0; c < copies.count; c++)
+            jam_range(b, loop, copies.at[c]->bounds, (CopyList){&copies.at[c], 1, 0});
+    for (int c = 0; c < copies.count; c++)
+        bind_values(ctx, &copies.at[c]->values, op_results(loop), copies.at[c]->carried.at);
+}
+
+/* Takes one side of a test around loops, or with `side` -1 leaves each copy its own test. */
+static ValueList jam_side(Builder *b, const Op *test, int side, CopyList copies) {
+    ValueList results = {0};
+    const Block *block = side < 0 ? NULL : op_block(test, side);
+    if (block)
+        jam_block(b, block, copies);
+    for (int c = 0; c < copies.count && (block || side < 0); c++) {
+        if (side < 0)
+            clone_composed(b, test, &copies.at[c]->values);
+        ValueList own = values_mapped(b->ctx, block ? op_operands(block->last) : op_results(test),
+                                      &copies.at[c]->values);
+        LIST_APPEND(b->ctx, results, own);
+    }
+    return results;
+}
+
+/* The copies share the loops under a test whenever they all pass it. */
+static void jam_if(Builder *b, const Op *test, CopyList copies) {
+    Context *ctx = b->ctx;
+    Facts facts = facts_in(b->block);
+    AffList all = {0}, first = {0};
+    TypeList types = {0}, own_types = value_types(ctx, op_results(test));
+    bool is_uniform = true;
+    for (int c = 0; c < copies.count; c++) {
+        AffList own = facts_unproved(facts, affs_mapped(ctx, if_conditions(test), &copies.at[c]->values));
+        first = c ? first : own;
+        is_uniform &= affs_equal(own, first);
+        LIST_APPEND(ctx, all, own);
+        LIST_APPEND(ctx, types, own_types);
+    }
+    Op *shared = build_if(b, facts_unproved(facts, all), types, op_block(test, 1) || !is_uniform);
+    for (int side = 0; side < 2 && op_block(shared, side); side++) {
+        Builder inner = builder_in(op_block(shared, side));
+        block_set_yield(op_block(shared, side),
+                        jam_side(&inner, test, side && !is_uniform ? -1 : side, copies));
+    }
+    for (int i = 0; i < types.count; i++)
+        map_put(ctx, &copies.at[i / test->result_count]->values,
+                op_result(test, i % test->result_count), op_result(shared, i));
+}
+
+static bool is_shared(const Op *op) {
+    return op->kind == OP_AFFINE_FOR || (op->kind == OP_AFFINE_IF && contains_loop(op));
+}
+
+static void jam_block(Builder *b, const Block *block, CopyList copies) {
+    for (const Op *from = block->first; from != block->last;) {
+        const Op *to = from;
+        while (to != block->last && !is_shared(to))
+            to = to->next;
+        for (int c = 0; c < copies.count; c++)
+            for (const Op *op = from; op != to; op = op->next)
+                clone_composed(b, op, &copies.at[c]->values);
+        if (to == block->last)
+            break;
+        (to->kind == OP_AFFINE_FOR ? jam_loop : jam_if)(b, to, copies);
+        from = to->next;
+    }
+}
+
+static ValueList unroll_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
+                                ValueList carried) {
+    const Op *loop = chunker->loop;
+    CopyList copies = {0};
+    for (int c = 0; c < count; c++) {
+        Copy *copy = NEW(b->ctx, Copy);
+        map_put(b->ctx, &copy->values, loop_iv(loop), build_index(b, aff_plus(start, c)));
+        LIST_PUSH(b->ctx, copies, copy);
+    }
+    for (int c = 0; loop->result_count && c < count; c++) {
+        bind_values(b->ctx, &copies.at[c]->values, loop_carried(loop), carried.at);
+        jam_block(b, op_body(loop), (CopyList){&copies.at[c], 1, 0});
+        carried = values_mapped(b->ctx, op_operands(op_body(loop)->last), &copies.at[c]->values);
+    }
+    if (!loop->result_count)
+        jam_block(b, op_body(loop), copies);
+    return carried;
+}
+
+/* An edge of unknown length is covered by ever smaller powers of two. */
+static ValueList unroll_fewer(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
+                              ValueList carried) {
+    int64_t smaller = 1;
+    while (contains_loop(chunker->loop) && 2 * smaller < size)
+        smaller *= 2;
+    return build_chunks(chunker, b, rest, smaller, carried);
+}
+
+/* True if a short inner loop is clipped near the ends of this one, as a padded window is. */
+static bool clips_a_window(const Op *loop) {
+    WALK(op, loop) {
+        Bounds bounds = op->kind == OP_AFFINE_FOR ? loop_bounds(op) : (Bounds){0};
+        if (bounds_use(bounds, loop_iv(loop)) &&
+            facts_trip_count(facts_in(op->block), bounds).max <= LARGEST_WINDOW)
+            return true;
+        if (op->kind == OP_AFFINE_IF && affs_use(if_conditions(op), loop_iv(loop)))
+            return true;
+    }
+    return false;
+}
+
+static bool unroll(Op *loop) {
+    IntList factor = take_ints(loop, PLAN_UNROLL, 1, MOST_COPIES);
+    if (factor.count != 1 || loop->kind != OP_AFFINE_FOR || loop_step(loop) != 1)
+        return false;
+    Builder b = builder_before(loop);
+    Chunker chunker = {unroll_exactly, unroll_fewer, loop};
+    Bounds bounds = loop_bounds(loop);
+    ValueList carried = loop_inits(loop);
+    int64_t size = factor.at[0];
+    if (is_constant(bounds) && clips_a_window(loop)) {
+        /* The first and last steps stand alone: their clipping is then known, and the rest have none. */
+        int64_t first = bounds.lower.at[0].constant, end = bounds.upper.at[0].constant;
+        int64_t second = min64(first + size, end);
+        int64_t last = max64(second, first + floor_div(end - first - 1, size) * size);
+        int64_t cuts[] = {first, second, last, end};
+        for (int i = 0; i < 3; i++)
+            if (cuts[i] < cuts[i + 1])
+                carried = build_chunks(&chunker, &b,
+                                       bounds_between(b.ctx, aff_const(cuts[i]), aff_const(cuts[i + 1])),
+                                       size, carried);
+    } else {
+        carried = build_chunks(&chunker, &b, bounds, size, carried);
+    }
+    op_replace(loop, carried);
+    return true;
+}
+
+/* Outer loops go first: what they copy is then unrolled knowing where each copy stands. */
+static bool unroll_in(const Op *parent) {
+    bool changed = false;
+    for (int r = 0; r < parent->region_count; r++) {
+        const Block *block = op_block(parent, r);
+        for (Op *op = block ? block->first : NULL; op && !context_out_of_memory(op->ctx);) {
+            const Op *previous = op->prev;
+            if (op_attr(op, PLAN_UNROLL) && unroll(op)) {
+                op = previous ? previous->next : block->first;
+                changed = true;
+            } else {
+                changed |= unroll_in(op);
+                op = op->next;
+            }
+        }
+    }
+    return changed;
+}
+
+bool pass_unroll(const Job *job, Op *func) {
+    (void)job;
+    return unroll_in(func);
+}

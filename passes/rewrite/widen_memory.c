@@ -1,0 +1,81 @@
+/* passes/rewrite/widen_memory.c: the vector form of a load or store, by its stride and mask. */
+#include "passes/analysis/access.h"
+#include "passes/rewrite/lanes.h"
+
+/* The stride of a memref's axis, asked for where the memref is defined. */
+static Value *build_stride(Value *memref, int axis) {
+    Builder b = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
+    return op_result(build_strided_metadata(&b, memref), 2 + memref->type->rank + axis);
+}
+
+/* Each lane's distance from the first, in elements. */
+static Value *build_offsets(const Lanes *lanes, Builder *b, const Access *access, int64_t stride) {
+    const Type *index = type_index(b->ctx);
+    if (stride != DYNAMIC)
+        return build_ramp(lanes, b, index, stride);
+    int64_t strides[MAX_RANK], offset;
+    type_strides(access->memref->type, strides, &offset);
+    Value *step = build_int(b, index, 0);
+    for (int axis = 0; axis < access->subscripts.count; axis++) {
+        int64_t coeff = aff_coeff(access->subscripts.at[axis], loop_iv(lanes->loop));
+        if (!coeff)
+            continue;
+        Value *own = strides[axis] == DYNAMIC ? build_stride(access->memref, axis)
+                                              : build_int(b, index, strides[axis]);
+        own = build_binary(b, OP_MULI, own, build_int(b, index, coeff));
+        step = build_binary(b, OP_ADDI, step, own);
+    }
+    Value *numbers = build_ramp(lanes, b, index, 1);
+    return build_binary(b, OP_MULI, numbers, build_splat(lanes, b, step));
+}
+
+/* A masked or scattered access; `data` is what is stored, or what dead lanes load. */
+static Op *build_masked(const Lanes *lanes, Builder *b, const Access *access, Value *data) {
+    int64_t stride = access_stride(access, loop_iv(lanes->loop));
+    ValueList operands = {0};
+    LIST_PUSH(b->ctx, operands, access->memref);
+    ValueList indices = build_indices(b, affs_mapped(b->ctx, access->subscripts, lanes->values));
+    LIST_APPEND(b->ctx, operands, indices);
+    if (stride != 1)
+        LIST_PUSH(b->ctx, operands, build_offsets(lanes, b, access, stride));
+    LIST_PUSH(b->ctx, operands,
+              lanes->mask ? lanes->mask : build_int(b, lanes_type(lanes, type_int(b->ctx, 1)), 1));
+    LIST_PUSH(b->ctx, operands, data);
+    if (access->is_write)
+        return build_op(b, stride == 1 ? OP_VECTOR_MASKEDSTORE : OP_VECTOR_SCATTER, operands, NO_TYPES);
+    return build_op(b, stride == 1 ? OP_VECTOR_MASKEDLOAD : OP_VECTOR_GATHER, operands,
+                    TYPES(data->type));
+}
+
+Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
+    Access access = collect_accesses(load).at[0];
+    const Type *type = lanes_type(lanes, load->results->type);
+    if (lanes->mask || access_stride(&access, loop_iv(lanes->loop)) != 1)
+        return op_result(build_masked(lanes, b, &access, build_constant(b, attr_zero(type))), 0);
+    Value *vector = build_value(b, OP_AFFINE_VECTOR_LOAD, VALUES(access.memref), type);
+    op_set_affs(vector->op, affs_mapped(b->ctx, access.subscripts, lanes->values));
+    return vector;
+}
+
+static Value *build_first_lanes(Builder *b, Value *vector, int64_t count) {
+    IntList lanes = {0};
+    for (int i = 0; i < count; i++)
+        LIST_PUSH(b->ctx, lanes, i);
+    const Type *type = type_vector(vector->type->element, INTS(count));
+    Value *first = build_value(b, OP_VECTOR_SHUFFLE, VALUES(vector, vector), type);
+    op_set_attr(first->op, "mask", attr_ints(b->ctx, 64, lanes));
+    return first;
+}
+
+void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
+    Access access = collect_accesses(store).at[0];
+    /* Without mask registers, a few short stores are much quicker than a masked one. */
+    bool is_short = lanes->live && !lanes->job->target.has_mask_registers;
+    if ((lanes->mask && !is_short) || access_stride(&access, loop_iv(lanes->loop)) != 1) {
+        build_masked(lanes, b, &access, vector);
+        return;
+    }
+    vector = is_short ? build_first_lanes(b, vector, lanes->live) : vector;
+    Op *wide = build_op(b, OP_AFFINE_VECTOR_STORE, VALUES(vector, access.memref), NO_TYPES);
+    op_set_affs(wide, affs_mapped(b->ctx, access.subscripts, lanes->values));
+}
