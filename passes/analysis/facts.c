@@ -183,6 +183,11 @@ AffList bounds_nonempty(Context *ctx, Bounds bounds) {
     return conditions;
 }
 
+bool bounds_are_constant(Bounds bounds) {
+    return bounds.lower.count == 1 && bounds.upper.count == 1 && aff_is_const(bounds.lower.at[0]) &&
+           aff_is_const(bounds.upper.at[0]);
+}
+
 bool bounds_use(Bounds bounds, const Value *value) {
     return affs_use(bounds.lower, value) || affs_use(bounds.upper, value);
 }

@@ -36,6 +36,7 @@ Range facts_trip_count(Facts facts, Bounds bounds);
 AffList bounds_constraints(Context *ctx, Aff index, Bounds bounds);
 /* Expressions that are all >= 0 exactly when a loop with these bounds runs. */
 AffList bounds_nonempty(Context *ctx, Bounds bounds);
+bool bounds_are_constant(Bounds bounds);
 bool bounds_use(Bounds bounds, const Value *value);
 /* What the op around the block says about it: a loop's range, or the side of an affine.if. */
 AffList block_constraints(const Block *block);

@@ -143,11 +143,24 @@ OpList local_buffers(const Op *root) {
     return buffers;
 }
 
+bool is_unchecked_access(const Op *op) {
+    return (op->kind == OP_AFFINE_LOAD || op->kind == OP_AFFINE_STORE) &&
+           !op_attr(op, ATTR_CHECKED);
+}
+
+bool is_planned(const Op *root) {
+    static const char *const names[] = {PLAN_PROLOGUE, PLAN_EPILOGUE, PLAN_TILE,     PLAN_ORDER,
+                                        PLAN_PARALLEL, PLAN_UNROLL,   PLAN_VECTORIZE};
+    for (const Op *op = root; op; op = op_walk_next(op, root))
+        for (int i = 0; op->kind == OP_AFFINE_FOR && i < COUNT_OF(names); i++)
+            if (op_attr(op, names[i]))
+                return true;
+    return false;
+}
+
 bool is_only_subscripted(const Value *buffer) {
     for (const Use *use = buffer->uses; use; use = use->next) {
-        const Op *user = use->op;
-        bool is_access = user->kind == OP_AFFINE_LOAD || user->kind == OP_AFFINE_STORE;
-        if (is_access ? op_attr(user, ATTR_CHECKED) != NULL : user->kind != OP_MEMREF_DEALLOC)
+if (!is_unchecked_access(use->op) && use->op->kind != OP_MEMREF_DEALLOC)
             return false;
     }
     return type_has_identity_layout(buffer->type);

@@ -32,6 +32,10 @@ Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies);
  * constraints say of outer values alone is left in `constraints`. Builds nothing if unbounded. */
 OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies);
 
+/* True if a loop at or under `root` has a plan, perhaps one written by hand. */
+bool is_planned(const Op *root);
+/* An affine.load or affine.store that cannot fault, in a function that the guard made. */
+bool is_unchecked_access(const Op *op);
 /* The allocations in `root`. */
 OpList local_buffers(const Op *root);
 /* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */

@@ -19,11 +19,6 @@ typedef struct {
 } Known;
 typedef LIST(Known) KnownList;
 
-static bool is_plain_access(const Op *op) {
-    return (op->kind == OP_AFFINE_LOAD || op->kind == OP_AFFINE_STORE) &&
-           !op_attr(op, ATTR_CHECKED);
-}
-
 static bool may_be_same(const Access *a, const Access *b) {
     Alias alias = memref_alias(a->memref, b->memref);
     for (int i = 0; alias == ALIAS_BY_SUBSCRIPT && i < a->subscripts.count; i++) {
@@ -77,7 +72,7 @@ static bool forward_in(const Block *block) {
     KnownList known = {0};
     bool changed = false;
     FOR_EACH_OP(op, block) {
-        if (is_plain_access(op)) {
+        if (is_unchecked_access(op)) {
             changed |= visit_access(&known, op);
             continue;
         }
@@ -86,6 +81,12 @@ static bool forward_in(const Block *block) {
         if (!op_has(op, PURE))
             forget_disturbed(&known, op, NULL);
     }
+    for (Op *op = block->last, *previous; op; op = previous) {
+        previous = op->prev;
+        if (op->result_count == 1 && !op->results->uses &&
+            (is_unchecked_access(op) || op_has(op, PURE)))
+            op_erase(op);
+    }
     return changed;
 }
 
@@ -93,7 +94,7 @@ static bool erase_if_unread(Op *alloc) {
     Value *buffer = op_result(alloc, 0);
     for (const Use *use = buffer->uses; use; use = use->next)
         if (use->op->kind != OP_MEMREF_DEALLOC &&
-            !(is_plain_access(use->op) && use->op->kind == OP_AFFINE_STORE))
+            !(is_unchecked_access(use->op) && use->op->kind == OP_AFFINE_STORE))
             return false;
     while (buffer->uses)
         op_erase(buffer->uses->op);

@@ -7,6 +7,7 @@
  *
  * Legal when the affine.if opens (or closes) the body, uses nothing that the loop defines, and
  * provably fails in every other iteration: nothing then runs in a different order. */
+#include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
 static bool is_liftable(const Op *op, const Op *loop) {

@@ -72,11 +72,6 @@ static void jam_range(Builder *b, const Op *loop, Bounds bounds, CopyList copies
     block_set_yield(op_body(shared), yielded);
 }
 
-static bool is_constant(Bounds bounds) {
-    return bounds.lower.count == 1 && bounds.upper.count == 1 && aff_is_const(bounds.lower.at[0]) &&
-           aff_is_const(bounds.upper.at[0]);
-}
-
 /* With constant bounds, each stretch is shared by just the copies that cover it. */
 static void jam_stretches(Builder *b, const Op *loop, CopyList copies) {
     for (int64_t from = INT64_MIN; from != INT64_MAX;) {
@@ -155,7 +150,7 @@ static void jam_loop(Builder *b, const Op *loop, CopyList copies) {
         copy->carried = values_mapped(ctx, loop_inits(loop), &copy->values);
         all_equal &= affs_equal(copy->bounds.lower, copies.at[0]->bounds.lower) &&
                      affs_equal(copy->bounds.upper, copies.at[0]->bounds.upper);
-        all_constant &= is_constant(copy->bounds);
+        all_constant &= bounds_are_constant(copy->bounds);
     }
     if (all_equal)
         jam_range(b, loop, copies.at[0]->bounds, copies);
@@ -278,7 +273,7 @@ static bool unroll(Op *loop) {
     Bounds bounds = loop_bounds(loop);
     ValueList carried = loop_inits(loop);
     int64_t size = factor.at[0];
-    if (is_constant(bounds) && clips_a_window(loop)) {
+    if (bounds_are_constant(bounds) && clips_a_window(loop)) {
         /* The first and last steps stand alone: their clipping is then known, and the rest have none. */
         int64_t first = bounds.lower.at[0].constant, end = bounds.upper.at[0].constant;
         int64_t second = min64(first + size, end);

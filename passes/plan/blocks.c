@@ -1,0 +1,146 @@
+/* passes/plan/blocks.c: chooses cache blocks around a register tile.
+ *
+ * In a contraction, a packed block of the vector operand stays in L2 while every row of tiles
+ * sweeps it, and the few rows of the broadcast operand stay in L1 for the length of a sweep. */
+#include "passes/plan/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    ROWS_PER_COPY = 2048,  /* enough to make the cost of packing vanish */
+    STREAMS_AT_ONCE = 8,   /* as many as a core's prefetcher follows well */
+    TRANSPOSED_BLOCK = 64, /* elements a side */
+};
+
+int64_t tile_size(const Plan *plan, int axis) {
+    const RegisterTile *tile = &plan->tile;
+    for (int i = 0; i < UNROLLED_AXES; i++)
+        if (axis == tile->unrolled[i])
+            return tile->copies[i];
+    return axis == tile->vector_axis ? tile_width(plan->model, tile) : 1;
+}
+
+int64_t even_block(const Plan *plan, int axis, int64_t count) {
+    return round_up(ceil_div(plan->model->axes[axis].extent, count), tile_size(plan, axis));
+}
+
+/* Gives the axis a block of about `room` iterations, and returns how many that takes. */
+static int64_t fit(Plan *plan, int axis, int64_t room) {
+    const Axis *a = &plan->model->axes[axis];
+    int64_t unit = tile_size(plan, axis), size = max64(room / unit, 1) * unit;
+    if (a->is_exact && a->extent <= size + size / 4)
+        return a->extent;
+    bool is_guessed_window = a->extent < STREAMS_AT_ONCE && unit == 1;
+    plan->blocks[axis] = a->is_exact         ? even_block(plan, axis, ceil_div(a->extent, size))
+                         : is_guessed_window ? min64(a->extent, size)
+                                             : size;
+    return plan->blocks[axis];
+}
+
+/* Shares `room` among the axes, the tile's and then the innermost first. Returns what they take. */
+static int64_t fit_all(Plan *plan, AxisSet axes, int64_t room) {
+    int64_t taken = 1;
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = plan->model->axis_count - 1; i >= 0; i--)
+            if (has_axis(axes, i) && (tile_size(plan, i) > 1) == (pass == 0))
+                taken *= min64(fit(plan, i, room / taken),
+                               plan->model->axes[i].is_exact ? INT64_MAX : max64(room / taken / 4, 1));
+    return taken;
+}
+
+/* A window stays whole if the sum may be reordered, since its steps reuse one another's data. */
+static int64_t fit_depth(Plan *plan, int64_t room, bool keep_sums) {
+    const Model *model = plan->model;
+    int64_t taken = 1;
+    bool is_cut = false;
+    for (AxisSet left = plan->tile.inner; left;) {
+        int next = NO_AXIS;
+        for (int i = 0; i < model->axis_count; i++)
+            if (has_axis(left, i) &&
+                (next == NO_AXIS || keep_sums || model->axes[i].extent <= model->axes[next].extent))
+                next = i;
+        left &= ~axis_bit(next);
+        taken *= fit(plan, next, is_cut && keep_sums ? 1 : room / taken);
+        is_cut |= plan->blocks[next] > 0;
+    }
+    return taken;
+}
+
+static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bool keep_sums) {
+    const Model *model = plan->model;
+    const Job *job = model->job;
+    AxisSet outer = model->all & ~plan->tile.inner, batch = outer & ~axis_bit(plan->tile.vector_axis);
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        batch &= s->axes & plan->tile.inner ? s->axes : batch;
+    int64_t room = job->target.l2_bytes / 2 / bytes;
+    int64_t depth = min64(job->target.l1_bytes / 2 / (8 * bytes), (int64_t)sqrt(4.0 * (double)room));
+    if (getenv("KC")) depth = atoi(getenv("KC"));
+    if (getenv("ROOM")) room = atoi(getenv("ROOM")) * 1024 / bytes;
+    depth = fit_depth(plan, job->tiny_tiles ? 5 : depth, keep_sums);
+    fit_all(plan, packed_axes & outer & ~batch,
+            job->tiny_tiles ? 2 * tile_width(model, &plan->tile) : room / depth);
+    fit_all(plan, outer & ~packed_axes & ~batch, job->tiny_tiles ? 13 : ROWS_PER_COPY);
+    fit_all(plan, batch, 1);
+}
+
+/* A large operand that is read once is best read along its rows, a few of them at a time. */
+static void block_streaming(Plan *plan, const Stream *stream, bool keep_sums) {
+    const Model *model = plan->model;
+    int v = plan->tile.vector_axis;
+    int64_t row = model->job->target.l1_bytes / 2 / stream->element_bytes;
+    fit_depth(plan, STREAMS_AT_ONCE, keep_sums);
+    fit(plan, v, model->job->tiny_tiles ? 1 : row / plan->tile.copies[0]);
+    fit_all(plan, model->all & ~plan->tile.inner & ~axis_bit(v), 1);
+}
+
+/* Where arrays run along different axes, square blocks let both use their cache lines whole. */
+static void block_transposition(Plan *plan) {
+    const Model *model = plan->model;
+    int v = plan->tile.vector_axis;
+    int64_t side = model->job->tiny_tiles ? 3 : TRANSPOSED_BLOCK;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+        if (llabs(s->strides[v]) * s->element_bytes < 64 ||
+            (s->footprint < (double)model->job->target.l1_bytes && !model->job->tiny_tiles))
+            continue;
+        for (int i = 0; i < model->axis_count; i++) {
+            if (llabs(s->strides[i]) != 1)
+                continue;
+            fit(plan, i, side);
+            fit(plan, v, side / 2);
+            fit_all(plan, model->all & ~axis_bit(i) & ~axis_bit(v), 1);
+            return;
+        }
+    }
+}
+
+void choose_blocks(Plan *plan, bool keep_sums) {
+    const Model *model = plan->model;
+    const RegisterTile *tile = &plan->tile;
+    int v = tile->vector_axis;
+    if (v == NO_AXIS || has_axis(model->reduced, v) || (tile->inner & ~model->reduced))
+        return;
+    AxisSet packed_axes = 0;
+    int64_t bytes = 0;
+    bool packs = false;
+    const Stream *streamed = NULL;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+        packs |= is_packed(model, tile, s);
+        if (!has_axis(s->axes, v) || !(s->axes & tile->inner))
+            continue;
+        if (is_packed(model, tile, s)) {
+            packed_axes |= s->axes;
+            bytes += type_byte_size(s->operand->results->type);
+        } else if (!s->is_window && s->strides[v] == 1 &&
+                   model->axes[v].extent > tile_width(model, tile) &&
+                   (model->job->tiny_tiles || s->footprint > (double)model->job->target.l2_bytes)) {
+            streamed = s;
+        }
+    }
+    if (streamed && !packed_axes)
+        block_streaming(plan, streamed, keep_sums);
+    else if (packs)
+        block_contraction(plan, packed_axes | axis_bit(v), max64(bytes, 4), keep_sums);
+    else if (!tile->inner)
+        block_transposition(plan);
+}

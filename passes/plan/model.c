@@ -1,0 +1,177 @@
+/* passes/plan/model.c: measuring a band. */
+#include "passes/plan/model.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { USUAL_EXTENT = 256, USUAL_WINDOW = 3, LARGEST_GUESS = 1 << 30 };
+
+static bool shares_subscript(Aff subscript, const Access *access, const Op *loop) {
+    for (int i = 0; aff_uses(subscript, loop_iv(loop)) && i < access->loops.count; i++)
+        if (access->loops.at[i] != loop && aff_uses(subscript, loop_iv(access->loops.at[i])))
+            return true;
+    return false;
+}
+
+int64_t guess_extent(const Op *loop, AccessList accesses) {
+    Range trips = facts_trip_count(facts_in(loop->block), loop_bounds(loop));
+    int64_t most = trips.max;
+    bool slides = false, is_stored = false;
+    for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
+        is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
+        for (int i = 0; i < a->subscripts.count; i++) {
+            slides |= shares_subscript(a->subscripts.at[i], a, loop);
+            if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) && a->memref->type->shape[i] != DYNAMIC)
+                most = min64(most, a->memref->type->shape[i]);
+        }
+    }
+    if (most == INT64_MAX)
+        return slides && !is_stored ? USUAL_WINDOW : USUAL_EXTENT;
+    return max64(1, min64(most, LARGEST_GUESS));
+}
+
+double axes_extent(const Model *model, AxisSet axes) {
+    double product = 1;
+    for (int i = 0; i < model->axis_count; i++)
+        product *= has_axis(axes, i) ? (double)model->axes[i].extent : 1;
+    return product;
+}
+
+static Axis measure_axis(const Model *model, OpList band, int depth) {
+    Op *loop = band.at[depth];
+    Bounds bounds = loop_bounds(loop);
+    Axis axis = {loop, guess_extent(loop, model->nest->accesses), .is_parallel = true};
+    axis.is_exact = bounds_are_constant(bounds);
+    ValueList ivs = band_ivs((OpList){band.at + model->first, band.count - model->first, 0});
+    axis.can_tile = !aff_uses_any(bounds.lower.at[0], ivs) ||
+                    facts_range(facts_in(op_body(loop)), aff_var(loop_iv(loop))).min != INT64_MIN;
+    DependenceList all = model->nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        axis.is_parallel &= d->level < model->first ||
+                            (!d->distance[depth].min && !d->distance[depth].max);
+    return axis;
+}
+
+static int64_t guess_stride(const Access *access, const Value *iv) {
+    const Type *type = access->memref->type;
+    double stride = 0, row = 1;
+    for (int i = access->subscripts.count - 1; i >= 0; i--) {
+        if (aff_uses(access->subscripts.at[i], iv))
+            stride += row * fmax(1, fabs((double)aff_coeff(access->subscripts.at[i], iv)));
+        row *= type->shape[i] == DYNAMIC ? USUAL_EXTENT : (double)type->shape[i];
+    }
+    return access->is_affine ? (int64_t)fmin(stride, 0x1p60) : USUAL_EXTENT;
+}
+
+static Stream measure_stream(const Model *model, const Access *access) {
+    Stream stream = {access, .element_bytes = type_byte_size(access->memref->type->element),
+                     .operand = access->op};
+    AxisSet spanned = 0;
+    for (int i = 0; i < model->axis_count; i++) {
+        const Op *loop = model->axes[i].loop;
+        int64_t exact = access_stride(access, loop_iv(loop));
+        stream.strides[i] = exact == DYNAMIC ? guess_stride(access, loop_iv(loop)) : exact;
+        stream.exact_strides |= exact == DYNAMIC ? 0 : axis_bit(i);
+        if (access->is_affine && !affs_use(access->subscripts, loop_iv(loop)))
+            continue;
+        stream.axes |= axis_bit(i);
+        bool slides = false;
+        for (int j = 0; j < access->subscripts.count; j++)
+            slides |= shares_subscript(access->subscripts.at[j], access, loop);
+        stream.is_window |= slides;
+        spanned |= slides && has_axis(model->reduced, i) ? 0 : axis_bit(i);
+    }
+    stream.footprint = axes_extent(model, spanned) * (double)stream.element_bytes;
+    stream.is_written = op_may_write(model->axes[0].loop, access->memref, false);
+    return stream;
+}
+
+double op_cost(const Op *op) {
+    switch (op->kind) {
+    case OP_CONSTANT:
+    case OP_NEGF:
+    case OP_BITCAST:
+    case OP_AFFINE_APPLY:
+        return 0;
+    case OP_DIVF:
+    case OP_SQRT:
+    case OP_RSQRT:
+        return 8;
+    case OP_FMA:
+    case OP_ABSF:
+    case OP_ABSI:
+    case OP_FLOOR:
+    case OP_CEIL:
+    case OP_COPYSIGN:
+        return 1;
+    default: /* the rest of the math dialect is mostly library calls */
+        return op_has(op, MAY_FAULT) || !strncmp(op_name(op), "math.", 5) ? 30 : op_has(op, LANEWISE);
+    }
+}
+
+/* Follows a load through the arithmetic that involves nothing else that varies. */
+static void find_operand(const Model *model, Stream *stream, Map *members) {
+    for (Op *op = stream->operand; op->kind != OP_AFFINE_STORE && op->result_count == 1 &&
+                                   value_has_one_use(op->results);) {
+        Op *user = op->results->uses->op;
+        if (!op_has(user, LANEWISE) || !op_has(user, PURE) || user->result_count != 1 ||
+            user->block != op->block || user->results->type->width < 8)
+            return;
+        for (int i = 0; i < user->operand_count; i++)
+            if (op_operand(user, i) != op->results &&
+                value_is_inside(op_operand(user, i), model->axes[0].loop))
+                return;
+        map_put(op->ctx, members, user, stream);
+        op = user;
+        stream->operand = op_cost(op) > 0 ? op : stream->operand;
+    }
+}
+
+/* Gives every op the axes that its result varies along. */
+static void measure_work(Model *model) {
+    Context *ctx = model->job->ctx;
+    const Op *innermost = model->axes[model->axis_count - 1].loop;
+    Map varies = {0}, members = {0};
+    for (int i = 0; i < model->axis_count; i++)
+        map_put(ctx, &varies, loop_iv(model->axes[i].loop),
+                arena_copy(ctx, &(AxisSet){axis_bit(i)}, sizeof(AxisSet)));
+    for (int i = 0; i < model->streams.count; i++)
+        find_operand(model, &model->streams.at[i], &members);
+    int64_t widest = 1;
+    WALK(op, innermost) {
+        AxisSet *axes = NEW(ctx, AxisSet);
+        for (int i = 0; i < op->operand_count; i++) {
+            const AxisSet *own = map_get(&varies, op_operand(op, i));
+            *axes |= own ? *own : 0;
+        }
+        if (op->region_count || (op_has(op, READS) && op_may_write(innermost, access_memref(op), false)))
+            *axes = model->all;
+        for (int i = 0; i < op->result_count; i++) {
+            const Type *type = op_result(op, i)->type;
+            map_put(ctx, &varies, op_result(op, i), axes);
+            if (type_is_scalar(type) && type->kind != TYPE_INDEX)
+                widest = max64(widest, type_byte_size(type));
+        }
+        if (op_has(op, WRITES))
+            widest = max64(widest, type_byte_size(access_memref(op)->type->element));
+        if (op_cost(op) > 0)
+            LIST_PUSH(ctx, model->work, (Work){*axes, op_cost(op), map_get(&members, op)});
+    }
+    model->lanes = max64(1, model->job->target.vector_bytes / widest);
+}
+
+Model build_model(const Job *job, const Nest *nest, OpList band, int first) {
+    Model model = {job, nest, first, band.count - first, .lanes = 1};
+    model.all = model.reduced = axis_bit(model.axis_count) - 1;
+    for (int i = 0; i < model.axis_count; i++)
+        model.axes[i] = measure_axis(&model, band, first + i);
+    AccessList all = nest->accesses;
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        for (int i = 0; a->is_write && i < model.axis_count; i++)
+            if (!a->is_affine || affs_use(a->subscripts, loop_iv(model.axes[i].loop)))
+                model.reduced &= ~axis_bit(i);
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        LIST_PUSH(job->ctx, model.streams, measure_stream(&model, a));
+    measure_work(&model);
+    return model;
+}

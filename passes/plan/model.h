@@ -1,0 +1,63 @@
+/* passes/plan/model.h: an innermost band as the planner sees it: axes, the streams of data that
+ * move along them, and the arithmetic on those. Sizes that are unknown are guessed. */
+#ifndef WEFT_PASSES_PLAN_MODEL_H
+#define WEFT_PASSES_PLAN_MODEL_H
+
+#include "passes/analysis/band.h"
+#include "passes/analysis/dependence.h"
+#include "passes/pass.h"
+
+enum { MOST_AXES = 12, NO_AXIS = -1 };
+
+typedef uint32_t AxisSet;
+static inline AxisSet axis_bit(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
+static inline bool has_axis(AxisSet set, int axis) { return set & axis_bit(axis); }
+
+typedef struct {
+    Op *loop;
+    int64_t extent;
+    bool is_exact;    /* its bounds are constants */
+    bool is_parallel; /* no dependence has any distance along it */
+    bool can_tile;
+} Axis;
+
+typedef struct {
+    const Access *access;
+    AxisSet axes;
+    int64_t strides[MOST_AXES]; /* in elements */
+    AxisSet exact_strides;      /* those that are no guess */
+    int64_t element_bytes;
+    double footprint; /* in bytes */
+    bool is_window;   /* two axes move it along one subscript, as in a convolution */
+    bool is_written;  /* its array is, by this access or another */
+    Op *operand;      /* the last op that computes on this load alone; the load if none does */
+} Stream;
+
+typedef struct {
+    AxisSet axes;
+    double cost;          /* in issue slots, for one vector or scalar */
+    const Stream *stream; /* if it is part of that stream's operand */
+} Work;
+
+typedef struct {
+    const Job *job;
+    const Nest *nest;
+    int first; /* how many of the nest's loops stay outside */
+    int axis_count;
+    Axis axes[MOST_AXES];
+    AxisSet all, reduced; /* reduced: the axes that no store moves along */
+    LIST(Stream) streams;
+    LIST(Work) work;
+    int64_t lanes; /* of the widest element in a register */
+} Model;
+
+/* Models the loops of `band` from `first` on. The nest starts at the band's first loop. */
+Model build_model(const Job *job, const Nest *nest, OpList band, int first);
+/* The product of their extents. */
+double axes_extent(const Model *model, AxisSet axes);
+/* In issue slots, for one vector or scalar. Loads and stores are priced elsewhere. */
+double op_cost(const Op *op);
+/* How many iterations a loop probably has. */
+int64_t guess_extent(const Op *loop, AccessList accesses);
+
+#endif

@@ -1,0 +1,73 @@
+/* passes/plan/plan.h: what is to be done to one band. The plan is data: nothing here edits loops.
+ *
+ * Every plan has one shape, of which most bands use only a part:
+ *
+ *   blocks of the parallel axes            shared among threads
+ *     blocks of the inner axes
+ *       pack the vector operands           sized for L2
+ *       the other axes
+ *         panels of the unrolled axis
+ *           pack the broadcast operands    sized for L1
+ *           the unrolled axes          \
+ *             the vector axis           >  the register tile
+ *               the inner axes         /   accumulators stay in registers across these */
+#ifndef WEFT_PASSES_PLAN_PLAN_H
+#define WEFT_PASSES_PLAN_PLAN_H
+
+#include "passes/plan/model.h"
+
+enum { UNROLLED_AXES = 2 };
+
+typedef struct {
+    int vector_axis;  /* NO_AXIS: scalar code */
+    int64_t vectors;  /* how many registers lie along it */
+    int unrolled[UNROLLED_AXES];
+    int64_t copies[UNROLLED_AXES];
+    AxisSet inner;
+    double cycles; /* for the whole band */
+} RegisterTile;
+
+/* One loop of the result: an axis, stepping by `size` of its iterations. */
+typedef struct {
+    int axis;
+    int64_t size;
+} Piece;
+
+typedef struct {
+    const Model *model;
+    RegisterTile tile;
+    int64_t blocks[MOST_AXES]; /* 0: not split; 1: wholly outside */
+    AxisSet threaded;
+    LIST(Piece) order;
+    int vector_pack_at, broadcast_pack_at; /* the first piece that each kind of copy serves */
+    bool is_plain; /* keeps to the written order, without blocks or copies */
+} Plan;
+
+static inline int64_t tile_width(const Model *model, const RegisterTile *tile) {
+    return tile->vectors * model->lanes;
+}
+
+/* registers.c: the cheapest tile along that axis; `may_unroll` allows other axes in it. */
+RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll);
+bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
+
+/* blocks.c. With `keep_sums`, here and below, the inner axes keep their written order. */
+void choose_blocks(Plan *plan, bool keep_sums);
+/* How many iterations of the axis one register tile spans. */
+int64_t tile_size(const Plan *plan, int axis);
+/* threads.c: splits blocks further, until there is work for every thread. */
+void choose_tasks(Plan *plan);
+/* The block size that shares a loop with other loops inside it among threads; 0 if not worth it. */
+int64_t choose_outer_task(const Job *job, Op *loop, AccessList accesses);
+/* The size that cuts an axis into `count` nearly equal blocks of whole tiles. */
+int64_t even_block(const Plan *plan, int axis, int64_t count);
+
+/* order.c */
+void choose_order(Plan *plan, bool keep_sums);
+/* A dependence that the plan would break, or NULL. */
+const Dependence *broken_dependence(const Plan *plan);
+
+/* record.c: leaves the plan on the loops as attributes, and in words as remarks. */
+void record_plan(const Plan *plan);
+
+#endif

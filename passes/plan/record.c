@@ -1,0 +1,110 @@
+/* passes/plan/record.c: writes a plan down, for the rewrites and for `weft explain`. */
+#include "passes/plan/attrs.h"
+#include "passes/plan/plan.h"
+
+enum { LONGEST_UNROLLED_BODY = 112, LONGEST_UNROLLED_LOOP = 7 };
+
+static const char *label(const Plan *plan, int axis) {
+    return value_label(loop_iv(plan->model->axes[axis].loop));
+}
+
+static const char *append(Context *ctx, const char *list, const char *item) {
+    return list ? arena_format(ctx, "%s, %s", list, item) : item;
+}
+
+static void record_pieces(const Plan *plan) {
+    const Model *model = plan->model;
+    Context *ctx = model->job->ctx;
+    const char *order = NULL, *blocks = NULL, *threads = NULL;
+    bool moves = false;
+    for (int i = 0; i < plan->order.count; i++) {
+        Piece piece = plan->order.at[i];
+        moves |= piece.axis != i;
+        if (piece.size == 1)
+            order = append(ctx, order, label(plan, piece.axis));
+    }
+    for (int axis = 0; axis < model->axis_count; axis++) {
+        Op *loop = model->axes[axis].loop;
+        IntList sizes = {0}, ranks = {0};
+        for (int i = 0; i < plan->order.count; i++) {
+            if (plan->order.at[i].axis != axis)
+                continue;
+            LIST_PUSH(ctx, ranks, i);
+            if (plan->order.at[i].size > 1)
+                LIST_PUSH(ctx, sizes, plan->order.at[i].size);
+        }
+        op_set_attr(loop, PLAN_TILE, sizes.count ? attr_ints(ctx, 64, sizes) : NULL);
+        op_set_attr(loop, PLAN_ORDER, moves ? attr_ints(ctx, 64, ranks) : NULL);
+        if (plan->blocks[axis] > 1)
+            blocks = append(ctx, blocks, arena_format(ctx, "%s by %lld", label(plan, axis),
+                                                      (long long)plan->blocks[axis]));
+        if (has_axis(plan->threaded, axis)) {
+            op_set_attr(loop, PLAN_PARALLEL, attr_unit(ctx));
+            threads = append(ctx, threads, label(plan, axis));
+        }
+    }
+    Loc loc = model->axes[0].loop->loc;
+    if (moves && model->axis_count > 1)
+        diag_remark(ctx, loc, "the loops run in the order %s", order);
+    if (blocks)
+        diag_remark(ctx, loc, "they are tiled: %s", blocks);
+    if (threads)
+        diag_remark(ctx, loc, "threads share %s", threads);
+}
+
+/* Short inner loops are unrolled whole: neighbouring copies of a window then share their loads. */
+static void record_short_loops(const Plan *plan) {
+    const Model *model = plan->model;
+    const RegisterTile *tile = &plan->tile;
+    int64_t length = tile->vectors * tile->copies[0] * max64(model->work.count, 1);
+    for (int i = plan->order.count - 1; i >= 0; i--) {
+        int axis = plan->order.at[i].axis;
+        const Axis *a = &model->axes[axis];
+        length *= a->extent;
+        if (!has_axis(tile->inner, axis) || !a->is_exact || plan->blocks[axis] ||
+            a->extent > LONGEST_UNROLLED_LOOP || length > LONGEST_UNROLLED_BODY)
+            return;
+        op_set_attr(a->loop, PLAN_UNROLL, attr_i64(model->job->ctx, a->extent));
+    }
+}
+
+static void record_tile(const Plan *plan) {
+    const Model *model = plan->model;
+    const RegisterTile *tile = &plan->tile;
+    Context *ctx = model->job->ctx;
+    int v = tile->vector_axis;
+    if (v == NO_AXIS)
+        return;
+    Op *loop = model->axes[v].loop;
+    op_set_attr(loop, PLAN_VECTORIZE, attr_ints(ctx, 64, INTS(tile_width(model, tile), model->lanes)));
+    diag_remark(ctx, loop->loc, "loop %s is vectorised: %lld x %lld lanes%s", label(plan, v),
+                (long long)tile->vectors, (long long)model->lanes,
+                has_axis(model->reduced, v) ? ", combined at the end" : "");
+    for (int i = 0; i < UNROLLED_AXES && tile->unrolled[i] != NO_AXIS; i++) {
+        loop = model->axes[tile->unrolled[i]].loop;
+        op_set_attr(loop, PLAN_UNROLL, attr_i64(ctx, tile->copies[i]));
+        diag_remark(ctx, loop->loc, "loop %s is unrolled by %lld into the register tile",
+                    label(plan, tile->unrolled[i]), (long long)tile->copies[i]);
+    }
+    record_short_loops(plan);
+}
+
+static void record_packs(const Plan *plan) {
+    const Model *model = plan->model;
+    Context *ctx = model->job->ctx;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+        if (plan->is_plain || !is_packed(model, &plan->tile, s))
+            continue;
+        bool is_vector = has_axis(s->axes, plan->tile.vector_axis);
+        int first = is_vector ? plan->vector_pack_at : plan->broadcast_pack_at;
+        op_set_attr(s->operand, PLAN_PACK, attr_i64(ctx, plan->order.count - first));
+        diag_remark(ctx, s->access->op->loc, "%s is packed, %s", value_label(s->access->memref),
+                    is_vector ? "a block at a time" : "a panel at a time");
+    }
+}
+
+void record_plan(const Plan *plan) {
+    record_pieces(plan);
+    record_tile(plan);
+    record_packs(plan);
+}

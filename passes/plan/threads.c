@@ -1,0 +1,126 @@
+/* passes/plan/threads.c: chooses the tasks that threads share. Only parallel axes are ever split,
+ * so the number of threads cannot change a result. */
+#include "passes/plan/plan.h"
+
+#include <math.h>
+
+#define SMALLEST_TASK_CYCLES 12e3 /* a few times what it costs to wake a thread */
+#define USUAL_TASK_CYCLES 60e3    /* where sizes are unknown */
+#define GOOD_BALANCE 0.92
+enum { USUAL_SHARED_ROWS = 192, USUAL_SHARED_COLUMNS = 128, TASKS_PER_THREAD = 8 };
+
+static int64_t block_of(const Plan *plan, int axis) {
+    return plan->blocks[axis] ? plan->blocks[axis] : plan->model->axes[axis].extent;
+}
+
+static double task_count(const Plan *plan, AxisSet axes) {
+    double count = 1;
+    for (int i = 0; i < plan->model->axis_count; i++)
+        if (has_axis(axes, i))
+            count *= (double)ceil_div(plan->model->axes[i].extent, block_of(plan, i));
+    return count;
+}
+
+/* The share of the threads' time that is spent working, if the largest tasks set the pace. */
+static double balance(const Plan *plan, AxisSet axes) {
+    double threads = plan->model->job->target.threads, largest = 1;
+    for (int i = 0; i < plan->model->axis_count; i++)
+        largest *= has_axis(axes, i) ? (double)min64(block_of(plan, i), plan->model->axes[i].extent) : 1;
+    return axes_extent(plan->model, axes) / (ceil(task_count(plan, axes) / threads) * threads * largest);
+}
+
+static AxisSet packed_axes(const Plan *plan) {
+    const Model *model = plan->model;
+    AxisSet axes = 0;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        if (has_axis(s->axes, plan->tile.vector_axis) && is_packed(model, &plan->tile, s))
+            axes |= s->axes;
+    return plan->is_plain ? 0 : axes;
+}
+
+/* Makes the outermost block that can shrink a little smaller; false if none can. */
+static bool split_one(Plan *plan, AxisSet axes) {
+    for (int i = 0; i < plan->model->axis_count; i++) {
+        int64_t extent = plan->model->axes[i].extent, now = block_of(plan, i);
+        if (!has_axis(axes, i) || even_block(plan, i, extent) >= now)
+            continue;
+        int64_t count = ceil_div(extent, now) + 1;
+        while (even_block(plan, i, count) >= now)
+            count += 1 + count / 8;
+        plan->blocks[i] = even_block(plan, i, count);
+        return true;
+    }
+    return false;
+}
+
+/* Each task packs its own columns and reads its own rows, so the longer side is the one to cut. */
+static void split_until_balanced(Plan *plan, AxisSet axes) {
+    const Model *model = plan->model;
+    AxisSet columns = axes & packed_axes(plan), rows = axes & ~columns;
+    double smallest = model->job->tiny_tiles ? 0 : SMALLEST_TASK_CYCLES;
+    while (balance(plan, axes) < GOOD_BALANCE &&
+           task_count(plan, axes) < TASKS_PER_THREAD * model->job->target.threads &&
+           plan->tile.cycles / (task_count(plan, axes) + 1) >= smallest) {
+        bool is_wide = axes_extent(model, columns) / task_count(plan, columns) >
+                       axes_extent(model, rows) / task_count(plan, rows) / 2;
+        if (!split_one(plan, is_wide ? columns : rows) && !split_one(plan, is_wide ? rows : columns))
+            return;
+    }
+}
+
+/* With sizes unknown, tasks get a fixed amount of work, and a small call is one task. */
+static void split_by_work(Plan *plan, AxisSet axes) {
+    const Model *model = plan->model;
+    AxisSet columns = axes & packed_axes(plan);
+    double room = USUAL_TASK_CYCLES / plan->tile.cycles * axes_extent(model, axes);
+    room = model->job->tiny_tiles ? 2 : columns ? USUAL_SHARED_ROWS : room;
+    for (int i = model->axis_count - 1; i >= 0; i--) {
+        const Axis *axis = &model->axes[i];
+        if (!has_axis(axes, i))
+            continue;
+        double wanted = has_axis(columns, i) ? USUAL_SHARED_COLUMNS : fmin(fmax(room, 1), 0x1p24);
+        int64_t unit = even_block(plan, i, axis->extent), size = round_up((int64_t)wanted, unit);
+        if (plan->blocks[i] ? size < plan->blocks[i] : !axis->is_exact || size < axis->extent)
+            plan->blocks[i] = size;
+        room /= has_axis(columns, i) ? 1 : (double)min64(size, axis->is_exact ? axis->extent : 64);
+    }
+}
+
+void choose_tasks(Plan *plan) {
+    const Model *model = plan->model;
+    AxisSet axes = 0;
+    bool is_exact = true;
+    for (int i = 0; i < model->axis_count; i++) {
+        if (!model->axes[i].is_parallel || !model->axes[i].can_tile || has_axis(plan->tile.inner, i))
+            continue;
+        axes |= axis_bit(i);
+        is_exact &= model->axes[i].is_exact;
+    }
+    if (is_exact && !model->job->tiny_tiles && plan->tile.cycles < 2 * SMALLEST_TASK_CYCLES)
+        return;
+    (is_exact ? split_until_balanced : split_by_work)(plan, axes);
+    for (int i = 0; i < model->axis_count; i++)
+        plan->threaded |= has_axis(axes, i) && plan->blocks[i] ? axis_bit(i) : 0;
+}
+
+/* As if every op were vectorised. */
+static double guess_cycles(const Op *parent, AccessList accesses) {
+    double cycles = 0;
+    for (int r = 0; r < parent->region_count && op_block(parent, r); r++)
+        FOR_EACH_OP(op, op_block(parent, r))
+            cycles += (op->kind == OP_AFFINE_FOR ? (double)guess_extent(op, accesses) : 1) *
+                      (op->region_count ? guess_cycles(op, accesses) : (1 + op_cost(op)) / 16);
+    return cycles;
+}
+
+int64_t choose_outer_task(const Job *job, Op *loop, AccessList accesses) {
+    int64_t extent = guess_extent(loop, accesses), threads = job->target.threads;
+    double each = guess_cycles(loop, accesses);
+    if (job->tiny_tiles)
+        return 2;
+    if (!bounds_are_constant(loop_bounds(loop)))
+        return (int64_t)ceil(USUAL_TASK_CYCLES / each);
+    if (extent < threads || each * (double)extent < 2 * SMALLEST_TASK_CYCLES)
+        return 0;
+    return max64(ceil_div(extent, TASKS_PER_THREAD * threads), (int64_t)(SMALLEST_TASK_CYCLES / each));
+}

@@ -1,0 +1,54 @@
+/* passes/prepare/merge.c: make one band of neighbours that walk the same arrays over the same
+ * range, so that the data is met once, while it is in registers.
+ *
+ *   affine.for %i { T[%i] = exp(X[%i]) }    =>    affine.for %i { T[%i] = exp(X[%i])
+ *   affine.for %i { sum += T[%i] }                                sum += T[%i] }
+ *
+ * Legal when match_loops() says so. */
+#include "passes/analysis/dependence.h"
+#include "passes/analysis/fusion.h"
+#include "passes/analysis/lanes.h"
+#include "passes/rewrite/edit.h"
+
+/* A band that has to run lane by lane would hold its neighbour back. */
+static bool suits_vectors(OpList band) {
+    if (op_without_vector_form(LIST_LAST(band)))
+        return false;
+    Nest nest = analyze_nest(band.at[0]);
+    return !nest.obstacle && !carried_dependence(&nest, LIST_LAST(band), true);
+}
+
+/* Returns the first loop of the merged band, or NULL. */
+static Op *merge(OpList host, OpList guest, int direction) {
+    IntList depths = match_loops(host, guest);
+    if (!depths.count || !suits_vectors(host) || !suits_vectors(guest))
+        return NULL;
+    diag_remark(host.at[0]->ctx, guest.at[0]->loc, "loop %s is fused with the nest of line %d",
+                value_label(loop_iv(guest.at[0])), host.at[0]->loc.line);
+    fuse_bands(host, guest, depths, direction);
+    return host.at[0];
+}
+
+static Op *merge_with_next(Op *op) {
+    OpList first = band_at(op), second = band_at(neighbour_of(op, 1));
+    if (!first.count || first.count != second.count || is_planned(op) || is_planned(second.at[0]))
+        return NULL;
+    Op *merged = merge(first, second, -1);
+    return merged ? merged : merge(second, first, 1);
+}
+
+static bool merge_in(const Block *block) {
+    bool changed = false;
+    for (Op *op = block->first; op; op = op->next) {
+        for (int r = 0; r < op->region_count; r++)
+            changed |= op_block(op, r) && merge_in(op_block(op, r));
+        for (Op *merged; (merged = merge_with_next(op)); changed = true)
+            op = merged;
+    }
+    return changed;
+}
+
+bool pass_merge(const Job *job, Op *func) {
+    (void)job;
+    return op_attr(func, ATTR_IN_BOUNDS) && merge_in(op_body(func));
+}

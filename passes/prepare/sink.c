@@ -1,0 +1,121 @@
+/* passes/prepare/sink.c: move what stands between loops into the loops that use it, so that the
+ * nest is perfect whichever loop the author happened to hoist it out of.
+ *
+ *   affine.for %k {                      affine.for %k {
+ *     %a = affine.load %A[%i, %k]          affine.for %j {
+ *     affine.for %j {              =>        %a = affine.load %A[%i, %k]
+ *       use(%a)                              use(%a)
+ *
+ * Legal for a load when nothing on the way may write its array. `hoist` undoes this for the loop
+ * order that is finally chosen. */
+#include "passes/analysis/access.h"
+#include "passes/rewrite/edit.h"
+
+enum { MOST_COPIES = 8 };
+
+/* `if (c) { for { body } }` becomes `for { if (c) { body } }`. */
+static bool sink_test(Op *test) {
+    Op *loop = test->kind == OP_AFFINE_IF && !op_block(test, 1) ? only_op(op_body(test)) : NULL;
+    if (!is_plain_loop(loop) || !op_enclosing(test, OP_AFFINE_FOR))
+        return false;
+    op_move_before(loop, test);
+    Builder b = builder_in(op_body(test));
+    move_body(&b, op_body(loop));
+    op_move_before(test, op_body(loop)->last);
+    sink_test(test);
+    return true;
+}
+
+/* The first op of the block at or under which the value is used; NULL if there is none. */
+static Op *first_user_from(Op *from, const Value *value) {
+    Map holders = {0};
+    for (const Use *use = value->uses; from && use; use = use->next) {
+        const Op *holder = use->op;
+        while (holder && holder->block != from->block)
+            holder = op_parent(holder);
+        if (holder)
+            map_put(from->ctx, &holders, holder, holder);
+    }
+    while (from && holders.count && !map_get(&holders, from))
+        from = from->next;
+    return holders.count ? from : NULL;
+}
+
+static bool is_loop_like(const Op *op) { return op->kind == OP_AFFINE_FOR || contains_loop(op); }
+
+static bool can_cross(const Op *op, const Op *from, const Op *to) {
+    for (; op->kind == OP_AFFINE_LOAD && from != to; from = from->next)
+        if (op_may_write(from, access_memref(op), false))
+            return false;
+    return true;
+}
+
+static bool uses_directly(const Op *user, const Value *value) {
+    return value_position(op_operands(user), value) >= 0;
+}
+
+/* Puts a copy of `op` before `place`, for the users from there to the end of the block. */
+static void copy_before(const Op *op, Op *place) {
+    Builder b = builder_before(place);
+    Value *copy = op_result(build_clone(&b, op, &(Map){0}), 0);
+    for (Op *statement = place; statement; statement = statement->next)
+        for (Op *user = statement; user; user = op_walk_next(user, statement))
+            for (int i = 0; i < user->operand_count; i++)
+                if (op_operand(user, i) == op->results)
+                    op_set_operand(user, i, copy);
+}
+
+/* Gives the users in the block, past the next loop or inside it, a copy of their own. */
+static bool sink_value(Op *op) {
+    bool changed = false;
+    const Op *passed = op->next;
+    bool has_passed_loop = false;
+    for (int copies = 0; copies < MOST_COPIES;) {
+        Op *user = first_user_from((Op *)passed, op->results);
+        for (; user && passed != user; passed = passed->next)
+            has_passed_loop |= is_loop_like(passed);
+        if (!user || !can_cross(op, op->next, user))
+            break;
+        bool is_inside = user->region_count && !op_block(user, 1) && !uses_directly(user, op->results);
+        if (is_inside && can_cross(op, user, user->next))
+            copy_before(op, op_body(user)->first);
+        else if (has_passed_loop)
+            copy_before(op, user);
+        bool copied = has_passed_loop || first_user_from(user, op->results) != user;
+        copies += copied;
+        changed |= copied;
+        has_passed_loop |= is_loop_like(user);
+        passed = user->next;
+    }
+    if (!op->results->uses)
+        op_erase(op);
+    return changed;
+}
+
+static bool is_sinkable(const Op *op) {
+    return op->result_count == 1 && type_is_scalar(op->results->type) &&
+           (op_has(op, PURE) || is_unchecked_access(op));
+}
+
+static bool sink_in(const Block *block, bool is_in_loop) {
+    bool changed = false, has_regions = false;
+    for (Op *op = block->last, *previous; is_in_loop && op; op = previous) {
+        previous = op->prev;
+        has_regions |= op->region_count > 0;
+        changed |= has_regions && is_sinkable(op) && sink_value(op);
+    }
+    FOR_EACH_OP(op, block) {
+        if (is_planned(op))
+            continue;
+        for (int r = 0; r < op->region_count; r++)
+            changed |= op_block(op, r) &&
+                       sink_in(op_block(op, r), is_in_loop || op->kind == OP_AFFINE_FOR);
+        changed |= sink_test(op);
+    }
+    return changed;
+}
+
+bool pass_sink(const Job *job, Op *func) {
+    (void)job;
+    return op_attr(func, ATTR_IN_BOUNDS) && sink_in(op_body(func), false);
+}
