@@ -26,7 +26,7 @@ WARNINGS   := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-proto
 LANGUAGE    = -std=c11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -isystem $(LLVM_INCLUDE) $(CPPFLAGS)
 SANITIZERS  = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE     = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden $(CFLAGS) $(SANITIZERS)
-LINK        = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed
+LINK        = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed,--build-id
 LIBS        = $(LLVM_LIBS) -lisl -lffi -lsleef -lpthreadpool -lm -lpthread -ldl
 
 FOLDERS     := ir parser passes codegen runtime cli python samples tests bench
@@ -38,7 +38,7 @@ CLI_OBJECTS := $(call objects,cli)
 # A folder's own rules may add to the variables above and to SUITES (see mk/test.mk).
 include $(filter-out mk/deps.mk,$(sort $(wildcard mk/*.mk))) $(call files,$(FOLDERS),rules.mk)
 
-all: $(if $(CLI_OBJECTS),$(BUILD)/weft) $(BUILD)/libweft.so $(BUILD)/libweft.a ## the command and the libraries
+all: $(BUILD)/weft $(BUILD)/libweft.so $(BUILD)/libweft.a ## the command and the libraries
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

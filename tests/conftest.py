@@ -9,7 +9,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
 
-sys.path[:0] = [str(ROOT / "python"), str(ROOT)]
+sys.path[:0] = [str(BUILD / "python"), str(ROOT)]
+os.environ["PYTHONPATH"] = str(BUILD / "python")
 os.environ["PATH"] = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
 
 
