@@ -130,11 +130,13 @@ Op *build_strided_metadata(Builder *b, Value *memref) {
     return build_op(b, OP_MEMREF_EXTRACT_STRIDED_METADATA, VALUES(memref), results);
 }
 
-Value *build_alloca(Builder *b, const Type *memref) {
-    Value *buffer = build_value(b, OP_MEMREF_ALLOCA, NO_VALUES, memref);
-    op_set_attr(buffer->op, "operandSegmentSizes", attr_ints(b->ctx, 32, INTS(0, 0)));
+Value *build_sized_alloca(Builder *b, const Type *memref, ValueList sizes) {
+    Value *buffer = build_value(b, OP_MEMREF_ALLOCA, sizes, memref);
+    op_set_attr(buffer->op, "operandSegmentSizes", attr_ints(b->ctx, 32, INTS(sizes.count, 0)));
     return buffer;
 }
+
+Value *build_alloca(Builder *b, const Type *memref) { return build_sized_alloca(b, memref, NO_VALUES); }
 
 Value *build_load(Builder *b, Value *memref, AffList subscripts) {
     Value *element = build_value(b, OP_AFFINE_LOAD, VALUES(memref), memref->type->element);

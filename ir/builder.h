@@ -44,6 +44,8 @@ Value *build_extremum(Builder *b, OpKind kind, AffList affs);
 Aff build_dim(Builder *b, Value *memref, int axis);
 /* Its results: the base buffer, the offset, the sizes, the strides. */
 Op *build_strided_metadata(Builder *b, Value *memref);
+/* `sizes` are those that the type leaves open. */
+Value *build_sized_alloca(Builder *b, const Type *memref, ValueList sizes);
 Value *build_alloca(Builder *b, const Type *memref);
 Value *build_load(Builder *b, Value *memref, AffList subscripts);
 Op *build_store(Builder *b, Value *value, Value *memref, AffList subscripts);

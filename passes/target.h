@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { CACHE_LINE = 64 };
+
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_VULKAN } Device;
 
 typedef struct {

@@ -140,13 +140,13 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
     LIST(OpList) bands = {0};
     FOR_EACH_OP(op, block) {
         OpList band = band_at(op);
-        if (is_planned(op) || op->kind == OP_AFFINE_PARALLEL || context_out_of_memory(job->ctx))
+        if (op->kind == OP_AFFINE_PARALLEL || op_attr(op, PLAN_VECTORIZE) || op_attr(op, PLAN_UNROLL) || op_attr(op, PLAN_ORDER) || context_out_of_memory(job->ctx))
             continue;
         if (band_is_innermost(band)) {
             LIST_PUSH(job->ctx, bands, band);
             continue;
         }
-        bool is_shared = threads && band.count && plan_outer_threads(job, op);
+        bool is_shared = op_attr(op, PLAN_PARALLEL) || (threads && band.count && !is_planned(op) && plan_outer_threads(job, op));
         for (int r = 0; r < op->region_count && op_block(op, r); r++)
             plan_block(job, op_block(op, r), threads && !is_shared);
     }

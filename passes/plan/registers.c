@@ -17,13 +17,13 @@ static bool is_contiguous(const Stream *stream, int axis) {
     return stream->strides[axis] == 1 && has_axis(stream->exact_strides, axis);
 }
 
-/* True if successive iterations of every inner axis land on another cache line. */
-static bool jumps_between_lines(const Model *model, const RegisterTile *tile, const Stream *stream) {
+/* The fewest bytes that an inner axis moves the stream by. */
+static int64_t smallest_inner_step(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int64_t step = INT32_MAX;
     for (int i = 0; i < model->axis_count; i++)
-        if (has_axis(tile->inner & stream->axes, i) &&
-            llabs(stream->strides[i]) * stream->element_bytes <= 64)
-            return false;
-    return true;
+        if (has_axis(tile->inner & stream->axes, i))
+            step = min64(step, llabs(stream->strides[i]));
+    return step * stream->element_bytes;
 }
 
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream) {
@@ -36,10 +36,11 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
     bool is_computed = stream->operand != stream->access->op;
     if (!has_axis(stream->axes, v)) /* a broadcast operand is reused along the vector axis */
         return model->axes[v].extent > 2 * tile_width(model, tile) &&
-               (is_computed || (is_large && !stream->is_window && jumps_between_lines(model, tile, stream)));
+               (is_computed || (is_large && !stream->is_window && smallest_inner_step(model, tile, stream) > CACHE_LINE));
     if (!is_contiguous(stream, v) || is_computed)
         return reuse(model, tile, stream) >= 4;
-    return is_large && !stream->is_window &&
+    bool is_one_panel = smallest_inner_step(model, tile, stream) <= tile_width(model, tile) * stream->element_bytes;
+    return is_large && !stream->is_window && !is_one_panel &&
            reuse(model, tile, stream) >= (model->job->tiny_tiles ? 2 : REUSE_THAT_REPAYS_A_COPY);
 }
 

@@ -83,15 +83,6 @@ static void find_span(const Body *body, const Value *value, int *first, int *las
     }
 }
 
-static bool is_known_on_entry(Aff a) {
-    ValueList values = {0};
-    aff_collect_values(a, &values);
-    for (int i = 0; i < values.count; i++)
-        if (values.at[i]->op || values.at[i]->block->region->op->kind != OP_FUNC)
-            return false;
-    return true;
-}
-
 /* Bounds that cover the loop's wherever it stands; a side is empty if there is none. */
 static Bounds outer_bounds(const Op *loop) {
     Bounds own = loop_bounds(loop), outer = {0};
@@ -99,7 +90,7 @@ static Bounds outer_bounds(const Op *loop) {
     if (range.min != INT64_MIN)
         LIST_PUSH(loop->ctx, outer.lower, aff_const(range.min));
     for (int i = 0; i < own.upper.count; i++)
-        if (is_known_on_entry(own.upper.at[i]))
+        if (aff_is_known_on_entry(own.upper.at[i]))
             LIST_PUSH(loop->ctx, outer.upper, own.upper.at[i]);
     if (range.max != INT64_MAX)
         LIST_PUSH(loop->ctx, outer.upper, aff_const(range.max + 1));
@@ -146,8 +137,7 @@ static void expand(Op *alloca, Op *loop) {
         LIST_PUSH(ctx, sizes, build_extremum(&b, OP_AFFINE_MAX, AT(extent, aff_const(0))));
     LIST_APPEND(ctx, sizes, old_sizes);
     b = builder_before(loop);
-    Value *wide = build_value(&b, OP_MEMREF_ALLOCA, sizes, type_memref(old->type->element, shape));
-    op_set_attr(wide->op, "operandSegmentSizes", attr_ints(ctx, 32, INTS(sizes.count, 0)));
+    Value *wide = build_sized_alloca(&b, type_memref(old->type->element, shape), sizes);
     wide->name = old->name;
     while (old->uses) {
         Op *access = old->uses->op;

@@ -158,6 +158,26 @@ bool is_planned(const Op *root) {
     return false;
 }
 
+bool aff_is_known_on_entry(Aff a) {
+    ValueList values = {0};
+    aff_collect_values(a, &values);
+    for (int i = 0; i < values.count; i++)
+        if (values.at[i]->op || values.at[i]->block->region->op->kind != OP_FUNC)
+            return false;
+    return true;
+}
+
+Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts, const Attr *otherwise) {
+    if (!conditions.count)
+        return build_load(b, memref, subscripts);
+    Op *test = build_if(b, conditions, TYPES(otherwise->type), true);
+    Builder inner = builder_in(op_block(test, 0));
+    block_set_yield(inner.block, VALUES(build_load(&inner, memref, subscripts)));
+    inner = builder_in(op_block(test, 1));
+    block_set_yield(inner.block, VALUES(build_constant(&inner, otherwise)));
+    return op_result(test, 0);
+}
+
 bool is_only_subscripted(const Value *buffer) {
     for (const Use *use = buffer->uses; use; use = use->next) {
 if (!is_unchecked_access(use->op) && use->op->kind != OP_MEMREF_DEALLOC)

@@ -36,6 +36,9 @@ OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies);
 bool is_planned(const Op *root);
 /* An affine.load or affine.store that cannot fault, in a function that the guard made. */
 bool is_unchecked_access(const Op *op);
+/* True if it uses only arguments of the function. */
+bool aff_is_known_on_entry(Aff a);
+Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts, const Attr *otherwise);
 /* The allocations in `root`. */
 OpList local_buffers(const Op *root);
 /* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */

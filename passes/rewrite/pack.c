@@ -12,7 +12,7 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
-enum { LARGEST_BUFFER = 1 << 24, CACHE_LINE = 64, PAGE = 4096 };
+enum { LARGEST_BUFFER = 1 << 24, PAGE = 4096 };
 
 typedef struct {
     Op *operand;

@@ -84,7 +84,7 @@ static bool record_access(Promotion *p, const Access *access, const Op *loop) {
 /* Fills in the promotion and the conditions under which the loop touches the element. */
 static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *when) {
     const Access *element = p->element;
-    if (!element->is_affine || value_is_inside(element->memref, loop) ||
+    if (!element->is_affine || !type_is_scalar(element->memref->type->element) || value_is_inside(element->memref, loop) ||
         !is_fixed_in(element->subscripts, loop))
         return false;
     bool is_known = is_private_cell(element, loop), is_alone = true;
@@ -144,18 +144,6 @@ static Value *thread_through(const Promotion *p, Op *op, Value *current) {
     return op_result(op, op->result_count - 1);
 }
 
-static Value *build_load_when(Builder *b, const Access *element, AffList when) {
-    if (!when.count)
-        return build_load(b, element->memref, element->subscripts);
-    const Type *type = element->memref->type->element;
-    Op *test = build_if(b, when, TYPES(type), true);
-    Builder inner = builder_in(op_block(test, 0));
-    block_set_yield(inner.block, VALUES(build_load(&inner, element->memref, element->subscripts)));
-    inner = builder_in(op_block(test, 1));
-    block_set_yield(inner.block, VALUES(build_value(&inner, OP_POISON, NO_VALUES, type)));
-    return op_result(test, 0);
-}
-
 /* Promotes one element; returns the loop that takes this one's place, or NULL if there was none. */
 static Op *promote_one(Op *loop) {
     AccessList all = collect_accesses(loop);
@@ -166,7 +154,9 @@ static Op *promote_one(Op *loop) {
             continue;
         Builder b = builder_before(loop);
         b.loc = store->op->loc;
-        Value *last = thread_through(&p, loop, build_load_when(&b, store, when));
+        const Attr *unused = attr_zero(store->memref->type->element);
+        Value *first = build_load_if(&b, when, store->memref, store->subscripts, unused);
+        Value *last = thread_through(&p, loop, first);
         b.before = last->op->next;
         if (when.count)
             builder_enter(&b, op_body(build_if(&b, when, NO_TYPES, false)));
