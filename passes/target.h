@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE_BYTES = 64 };
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_VULKAN } Device;
 

@@ -1,8 +1,7 @@
 /* passes/analysis/reduction.c: recognising reductions. */
 #include "passes/analysis/reduction.h"
 
-/* What the op does to the running value that it takes at this use; OP_COUNT if it is not a step. */
-static OpKind combiner_at(const Use *use) {
+OpKind combiner_at(const Use *use) {
     const Op *op = use->op;
     long operand = use - op->operands;
     switch (op->kind) {
@@ -17,9 +16,9 @@ static OpKind combiner_at(const Use *use) {
     }
 }
 
-static bool is_exact(const Op *step) {
+bool step_may_reorder(const Op *step) {
     return type_is_integer(step->results->type) || step->kind == OP_MAXIMUMF ||
-           step->kind == OP_MINIMUMF;
+           step->kind == OP_MINIMUMF || (op_fastmath(step) & FASTMATH_REASSOC);
 }
 
 Reduction match_reduction(const Value *running, const Use *end) {
@@ -33,7 +32,7 @@ Reduction match_reduction(const Value *running, const Use *end) {
             (reduction.steps.count && combiner != reduction.combiner))
             break;
         reduction.combiner = combiner;
-        reduction.may_reorder &= is_exact(step) || (op_fastmath(step) & FASTMATH_REASSOC);
+        reduction.may_reorder &= step_may_reorder(step);
         LIST_PUSH(step->ctx, reduction.steps, step);
         running = op_result(step, 0);
     }

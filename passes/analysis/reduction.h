@@ -10,6 +10,9 @@ typedef struct {
     bool may_reorder; /* exact, or every step has fastmath<reassoc> */
 } Reduction;
 
+/* What the op does to the running value that it takes at this use; OP_COUNT if it is not a step. */
+OpKind combiner_at(const Use *use);
+bool step_may_reorder(const Op *step);
 /* Follows a running value to the use that stores or yields it. Nothing else may see it on the way.
  */
 Reduction match_reduction(const Value *running, const Use *end);

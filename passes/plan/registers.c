@@ -36,7 +36,7 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
     bool is_computed = stream->operand != stream->access->op;
     if (!has_axis(stream->axes, v)) /* a broadcast operand is reused along the vector axis */
         return model->axes[v].extent > 2 * tile_width(model, tile) &&
-               (is_computed || (is_large && !stream->is_window && smallest_inner_step(model, tile, stream) > CACHE_LINE));
+               (is_computed || (is_large && !stream->is_window && smallest_inner_step(model, tile, stream) > CACHE_LINE_BYTES));
     if (!is_contiguous(stream, v) || is_computed)
         return reuse(model, tile, stream) >= 4;
     bool is_one_panel = smallest_inner_step(model, tile, stream) <= tile_width(model, tile) * stream->element_bytes;

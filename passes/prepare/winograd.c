@@ -38,13 +38,16 @@ static Value *scaled(Builder *b, double factor, Value *x) {
     return build_binary(b, OP_MULF, build_float(b, x->type, factor), x);
 }
 
+static Value *multiply_add(const Winograd *w, Builder *b, Value *x, Value *y, Value *addend) {
+    return w->job->target.has_fma ? build_value(b, OP_FMA, VALUES(x, y, addend), x->type)
+                                  : build_binary(b, OP_ADDF, addend, build_binary(b, OP_MULF, x, y));
+}
+
 /* factor * x + y */
 static Value *axpy(const Winograd *w, Builder *b, double factor, Value *x, Value *y) {
     if (factor == 1 || factor == -1)
         return build_binary(b, factor > 0 ? OP_ADDF : OP_SUBF, y, x);
-    if (!w->job->target.has_fma)
-        return build_binary(b, OP_ADDF, y, scaled(b, factor, x));
-    return build_value(b, OP_FMA, VALUES(build_float(b, x->type, factor), x, y), x->type);
+    return multiply_add(w, b, build_float(b, x->type, factor), x, y);
 }
 
 typedef void Transform(const Winograd *w, Builder *b, Value *const *in, Value **out);
@@ -272,7 +275,9 @@ static void build_products(const Winograd *w, Builder b, Span tiles, Span panels
     Value *v = build_load(&b, tiles.buffer, AT(tile, p, c));
     Value *u = build_load(&b, panels.buffer, AT(panel, p, c, f));
     Value *old = build_load(&b, products, sum);
-    build_store(&b, build_binary(&b, OP_ADDF, old, build_binary(&b, OP_MULF, v, u)), products, sum);
+    Value *next = multiply_add(w, &b, v, u, old);
+    op_set_fastmath(next->op, FASTMATH_REASSOC);
+    build_store(&b, next, products, sum);
 }
 
 static void build_outputs(const Winograd *w, Builder b, Span tiles, Span panels) {

@@ -97,7 +97,7 @@ static const Type *buffer_type(Pack *p) {
         shape.at[i] = range.max - range.min + 1;
         /* Rows or panels a whole number of pages apart would fight for the same cache sets. */
         if (i == 1 && bytes * shape.at[i] % PAGE == 0 && bytes < PAGE)
-            shape.at[i] += ceil_div(CACHE_LINE, bytes);
+            shape.at[i] += ceil_div(CACHE_LINE_BYTES, bytes);
         bytes *= shape.at[i];
         if (bytes > LARGEST_BUFFER)
             return NULL;
@@ -209,7 +209,7 @@ static bool pack(const Job *job, Op *operand) {
     b.loc = operand->loc;
     Value *buffer = build_alloca(&b, type);
     buffer->name = "packed";
-    op_set_attr(buffer->op, "alignment", attr_i64(ctx, CACHE_LINE));
+    op_set_attr(buffer->op, "alignment", attr_i64(ctx, CACHE_LINE_BYTES));
     Op *when = build_if(&b, (AffList){0}, NO_TYPES, false);
     builder_enter(&b, op_body(when));
     Map copies = {0};

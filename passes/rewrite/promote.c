@@ -68,6 +68,15 @@ static bool is_private_cell(const Access *access, const Op *loop) {
     return true;
 }
 
+/* An element that is written just before the loop can be written again after it. */
+static bool is_accessed_beside(const Access *element, const Op *loop) {
+    const Op *before = loop->prev;
+    while (before && op_has(before, PURE))
+        before = before->prev;
+    return before && before->kind == OP_AFFINE_STORE &&
+           same_element(element, collect_accesses((Op *)before).at);
+}
+
 static bool record_access(Promotion *p, const Access *access, const Op *loop) {
     Context *ctx = loop->ctx;
     map_put(ctx, &p->accesses, access->op, access->op);
@@ -87,7 +96,7 @@ static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *w
     if (!element->is_affine || !type_is_scalar(element->memref->type->element) || value_is_inside(element->memref, loop) ||
         !is_fixed_in(element->subscripts, loop))
         return false;
-    bool is_known = is_private_cell(element, loop), is_alone = true;
+    bool is_known = is_private_cell(element, loop) || is_accessed_beside(element, loop), is_alone = true;
     *when = (AffList){0};
     for (const Access *other = all.at; other < all.at + all.count; other++) {
         if (!same_element(element, other)) {
