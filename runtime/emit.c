@@ -1,5 +1,6 @@
 /* runtime/emit.c: everything that a module can be turned into, short of running it. */
 #include "codegen/codegen.h"
+#include "codegen/gpu/gpu.h"
 #include "ir/print.h"
 #include "runtime/compile.h"
 #include "runtime/error.h"
@@ -104,15 +105,25 @@ static void write_library(Compilation *c, const weft_options *options, FILE *out
                    "a .so can be linked only for this machine's architecture; write a .o instead");
 }
 
+static void write_gpu_code(Compilation *c, const weft_options *options, FILE *out) {
+    Piece code;
+    if (run_pipeline(&c->job, c->module, options->passes) &&
+        gpu_emit_kernels(&c->job, c->module, &code.data, &code.size))
+        write_piece(code, out);
+}
+
 typedef struct {
     const char *name;
     Writer *write;
+    Device device; /* that it implies, unless the CPU */
 } Format;
 
 static const Format formats[] = {
-    {"mlir", write_mlir},  {"explain", write_explanation}, {"h", write_header},
-    {"ll", write_llvm},    {"s", write_assembly},          {"o", write_object},
-    {"so", write_library},
+    {"mlir", write_mlir, DEVICE_CPU},       {"explain", write_explanation, DEVICE_CPU},
+    {"h", write_header, DEVICE_CPU},        {"ll", write_llvm, DEVICE_CPU},
+    {"s", write_assembly, DEVICE_CPU},      {"o", write_object, DEVICE_CPU},
+    {"so", write_library, DEVICE_CPU},      {"ptx", write_gpu_code, DEVICE_CUDA},
+    {"spv", write_gpu_code, DEVICE_VULKAN},
 };
 
 static const Format *find_format(const char *name) {
@@ -126,12 +137,14 @@ static weft_status emit(weft_module *module, const weft_output *output, const Pa
                         FILE *out, weft_error **error) {
     const Format *format = find_format(output->format);
     if (!format)
-        return fail(error, WEFT_BAD_OPTION, "there is no output format '%s'",
+        return fail(error, WEFT_BAD_OPTION, "MLIR has no output format '%s'",
                     output->format ? output->format : "");
     Compilation c;
     weft_status status = compilation_begin(&c, module, output->function, pattern, error);
     if (status)
         return status;
+    if (format->device != DEVICE_CPU)
+        c.job.target.device = format->device;
     format->write(&c, &module->options, out);
     return compilation_end(&c, error);
 }

@@ -10,3 +10,9 @@ ifeq ($(wildcard runtime/support/rules.mk),)
 $(BUILD)/libweft_support.a:
 	mkdir -p $(@D) && touch -d 2000-01-01 $@
 endif
+
+tsan: ## run the C API's tests under ThreadSanitizer, built in $(BUILD)/tsan
+	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS="-O1 -g1" $(BUILD)/tsan/tests/unit/api_test
+	@TSAN_OPTIONS=halt_on_error=1 $(BUILD)/tsan/tests/unit/api_test
+
+.PHONY: tsan

@@ -1,0 +1,200 @@
+"""The Python package."""
+
+import ctypes
+import gc
+import multiprocessing
+import pickle
+import threading
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import weft
+
+KERNELS = """
+!T = f32
+!M = memref<?x?x!T>
+func.func private @copy_into(%a: !M, %b: !M) {
+  linalg.copy ins(%a : !M) outs(%b : !M)
+  return
+}
+func.func @copy(%a: !M, %b: !M) {
+  call @copy_into(%a, %b) : (!M, !M) -> ()
+  return
+}
+func.func @flat_copy(%a: !M, %b: !M) {
+  %x = memref.collapse_shape %a [[0, 1]] : !M into memref<?x!T>
+  %y = memref.collapse_shape %b [[0, 1]] : !M into memref<?x!T>
+  memref.copy %x, %y : memref<?x!T> to memref<?x!T>
+  return
+}
+func.func @corner(%a: !M) -> !T {
+  %v = memref.subview %a[1, 1] [2, 2] [1, 1] : !M to memref<2x2x!T, strided<[?, 1], offset: ?>>
+  %x = affine.load %v[1, 0] : memref<2x2x!T, strided<[?, 1], offset: ?>>
+  return %x : !T
+}
+func.func @at(%a: memref<?x!T, strided<[2], offset: 3>>, %i: index) -> !T {
+  %x = memref.load %a[%i] : memref<?x!T, strided<[2], offset: 3>>
+  return %x : !T
+}
+func.func @both(%a: !M, %x: !T) -> (!M, memref<2x!T>) {
+  %b = memref.alloc() : memref<2x!T>
+  linalg.fill ins(%x : !T) outs(%b : memref<2x!T>)
+  return %a, %b : !M, memref<2x!T>
+}
+"""
+
+VIEWS = {
+    "whole": lambda a: a,
+    "flipped": lambda a: a[::-1, ::-1],
+    "sliced": lambda a: a[1:5, 2:7],
+    "stepped": lambda a: a[::2, ::3],
+    "transposed": lambda a: a.T,
+    "column": lambda a: a[:, 2:3],
+    "empty": lambda a: a[:0],
+}
+
+
+class Tensor:
+    """Speaks DLPack and nothing else."""
+
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+class OldTensor(Tensor):
+    def __init__(self, array):
+        super().__init__(array)
+        self.__dlpack__ = lambda stream: array.__dlpack__()
+
+
+@pytest.fixture(scope="module")
+def module():
+    return weft.compile(KERNELS, verify_each=True)
+
+
+def grid():
+    return np.arange(48, dtype=np.float32).reshape(6, 8)
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+@pytest.mark.parametrize("name", ["copy", "flat_copy"])
+@pytest.mark.parametrize("wrap", [lambda a: a, Tensor, OldTensor], ids=["numpy", "dlpack", "old"])
+def test_views_are_read_and_written_in_place(module, view, name, wrap):
+    source, target, expected = grid(), -grid(), -grid()
+    view(expected)[...] = view(source)
+    assert module[name](wrap(view(source)), wrap(view(target))) is None
+    np.testing.assert_array_equal(target, expected)
+
+
+@pytest.mark.parametrize("level", ["none", "classes", "shapes"])
+def test_strides_reach_subviews_and_strided_types(level):
+    module = weft.compile(KERNELS, specialize=level, verify_each=True)
+    for array in [grid(), grid()[::-1], grid().T]:
+        assert module.corner(array) == array[2, 1]
+    for array in [grid()[0], grid()[0, ::2], grid()[::-1, 1]]:
+        assert module.at(array, np.int8(3)) == array[3]
+
+
+def test_a_copy_never_hides_an_overlap(module):
+    array = grid()
+    with pytest.raises(weft.ArgumentError, match="must be contiguous"):
+        module.flat_copy(array[:, :4], array[:, 1:5])
+
+
+@pytest.mark.parametrize("wrap", [lambda a: a, Tensor])
+def test_read_only_arrays_are_only_read(module, wrap):
+    frozen, target = np.broadcast_to(np.float32(5), (6, 8)), grid()
+    module.copy(wrap(frozen), target)
+    assert (target == 5).all()
+    with pytest.raises(weft.ArgumentError, match="read-only"):
+        module.copy(target, wrap(frozen))
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        (np.zeros((6, 8)), r"must be memref<\?x\?xf32>, but is memref<6x8xf64>"),
+        (np.zeros((6, 8), ">f4"), "byte order"),
+        (np.zeros((6, 8), "f4,u1")["f0"], "whole elements"),
+        (np.zeros(2, "M8[s]"), "not a number"),
+        ([[1.0]], "a list is not"),
+        (2**70, "the float"),
+    ],
+)
+def test_wrong_arguments(module, argument, message):
+    with pytest.raises(TypeError, match=message):
+        module.copy(argument, grid())
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("f32", "f4"), ("bf16", ml_dtypes.bfloat16)])
+def test_results_outlive_arguments_and_module(element, dtype):
+    same, fresh = weft.compile(KERNELS, defines={"T": element}).both(grid().astype(dtype), 2.5)
+    gc.collect()
+    np.testing.assert_array_equal(same, grid().astype(dtype), strict=True)
+    np.testing.assert_array_equal(fresh, np.full(2, 2.5, dtype), strict=True)
+
+
+def test_exceptions_carry_diagnostics(module):
+    with pytest.raises(weft.CompileError, match=r"bad\.mlir:2:8: error") as caught:
+        weft.compile("func.func @f() -> f32 {\nreturn %x : f32 }", name="bad.mlir")
+    assert pickle.loads(pickle.dumps(caught.value)).diagnostics[0][:3] == ("error", 2, 8)
+    with pytest.raises(weft.FaultError, match=r"memref\.load"):
+        module.at(grid()[0], 8)
+    with pytest.raises(weft.OptionError, match="no option 'speed'"):
+        weft.compile(KERNELS, speed=11)
+    assert not hasattr(module, "absent")
+
+
+def test_signature(module):
+    assert list(module) == ["copy", "flat_copy", "corner", "at", "both"]
+    assert [(p.name, p.is_read, p.is_written) for p in module.copy.arguments] == [
+        ("a", True, False),
+        ("b", False, True),
+    ]
+
+
+def test_the_gil_is_released():
+    """The kernel waits on a semaphore that only another Python thread can post."""
+    libc, semaphore = ctypes.CDLL(None), np.zeros(8, np.int64)
+    address = ctypes.c_void_p(semaphore.ctypes.data)
+    assert libc.sem_init(address, 0, 0) == 0
+    text = """func.func private @wait(i64) -> i32
+    func.func @f(%s: i64) -> i32 { %r = call @wait(%s) : (i64) -> i32  return %r : i32 }"""
+    wait = weft.compile(text, functions={"wait": libc.sem_wait})
+    threading.Timer(0.2, libc.sem_post, [address]).start()
+    assert wait(address.value) == 0
+    with pytest.raises(TypeError, match="host functions"):
+        pickle.dumps(wait)
+
+
+def test_disk_cache_is_opt_in():
+    for cache, expected in [(False, (1, 0)), (True, (1, 0)), (True, (0, 1)), (False, (1, 0))]:
+        module = weft.compile(KERNELS, cache=cache, O=0)
+        assert module.corner(grid()) == 17
+        assert weft.statistics(module)[:2] == expected
+
+
+@pytest.fixture
+def corner():
+    return weft.compile(KERNELS, defines={"T": "i64"}).corner
+
+
+BLOCKS = [np.full((4, 4), i) for i in range(4)]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_multiprocessing(corner, method):
+    assert corner(BLOCKS[3]) == 3
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.map(corner, BLOCKS) == [0, 1, 2, 3]
+
+
+def test_dask(corner):
+    from distributed import Client
+
+    with Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
+        assert client.gather(client.map(corner, BLOCKS)) == [0, 1, 2, 3]
+        assert isinstance(client.submit(corner, BLOCKS[0][:1]).exception(), weft.FaultError)
