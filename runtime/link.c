@@ -67,8 +67,8 @@ static Command linker_command(Context *ctx, Paths paths, LinkKind kind,
            "relro", "-z", "nodelete", "--as-needed");
     for (int i = 0; i < options->libraries.count; i++)
         append_library(ctx, &command, options->libraries.at[i]);
-    APPEND(ctx, &command, "-l:libpthreadpool.so.0", "-l:" SLEEF_LIBRARY, "-l:libm.so.6",
-           "-l:libc.so.6", NULL);
+    APPEND(ctx, &command, "-l:libpthreadpool.so.0", arena_format(ctx, "-l:%s", SLEEF_LIBRARY),
+           "-l:libm.so.6", "-l:libc.so.6", NULL);
     return command;
 }
 

@@ -8,10 +8,10 @@ import subprocess
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-
 import weft
 
 CONVOLUTION = Path("samples/conv_2d_nhwc_hwcf.mlir")
@@ -51,7 +51,10 @@ def run_weft(*options: str) -> None:
 def startup(scratch: Path) -> dict[str, float]:
     """Median wall milliseconds of whole processes, taken in turn."""
     (program := scratch / "upstream.mlir").write_text(upstream_program())
-    runs = {"compiled": lambda: run_weft("--no-cache"), "cached": run_weft}
+    runs: dict[str, Callable[[], None]] = {
+        "compiled": lambda: run_weft("--no-cache"),
+        "cached": run_weft,
+    }
     if shutil.which("mlir-runner-22"):
         runs["upstream"] = lambda: run_upstream(program)
     times: dict[str, list[float]] = {name: [] for name in runs}
@@ -69,6 +72,10 @@ def python_call() -> float:
     return 1e6 * min(timeit.repeat(lambda: matmul(a, b, c), number=20000, repeat=10)) / 20000
 
 
+def show(label: str, figure: float, unit: str) -> None:
+    print(f"{label:44} {figure:8.1f} {unit}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("calls", help="the program built from calls.c")
@@ -77,20 +84,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch
         first = startup(Path(scratch))
-        peer = first.get("upstream", float("nan"))
-        print(f"mlir-opt | mlir-runner -O3, compiling only {peer:8.1f} ms")
-        print(f"text to the convolution's first result     {first['compiled']:8.1f} ms")
-        print(f"the same from the disk cache               {first['cached']:8.1f} ms")
-        print(f"a checked call from Python                 {python_call():8.2f} us", flush=True)
+        show("mlir-opt | mlir-runner -O3, compiling only", first.get("upstream", np.nan), "ms")
+        show("text to the convolution's first result", first["compiled"], "ms")
+        show("the same from the disk cache", first["cached"], "ms")
+        show("a checked call from Python", python_call(), "us")
         report = subprocess.check_output([options.calls, options.cycles], text=True)
     c = {key: float(value) for key, value in map(str.split, report.splitlines())}
-    print(f"a checked call from C, three 2x8 buffers   {c['call_ns']:8.1f} ns")
-    print(
-        f"growth over 10,000 shapes ({c['shapes_kernels']:2.0f} kernels)     {c['shapes_kib']:8.0f} KiB"
-    )
-    print(f"growth over 10,000 cycles from the cache   {c['cached_cycles_kib']:8.0f} KiB")
-    label = f"growth over {int(options.cycles):,} cycles that compile"
-    print(f"{label:42} {c['compiled_cycles_kib']:8.0f} KiB")
+    show("a checked call from C, three 2x8 buffers", c["call_ns"], "ns")
+    show("growth over 10000 shapes", c["shapes_kib"], f"KiB, {c['shapes_kernels']:.0f} kernels")
+    show("growth over 10000 cycles from the cache", c["cached_cycles_kib"], "KiB")
+    show(f"growth over {options.cycles} cycles that compile", c["compiled_cycles_kib"], "KiB")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-
 import weft
 
 convolve = weft.load(Path(__file__).parents[1] / "conv_2d_nhwc_hwcf.mlir").conv_2d_nhwc_hwcf

@@ -55,18 +55,18 @@ def test_ahead_of_time_host():
 
 @pytest.mark.parametrize("ending", ["o", "so"])
 def test_several_libraries_in_one_program(tmp_path, ending):
-    text = "func.func @%s(%%a: i32, %%b: i32) -> i32 { %%c = arith.%s %%a, %%b : i32 return %%c : i32 }"
+    text = "func.func @OP(%a: i32, %b: i32) -> i32 { %c = arith.OP %a, %b : i32 return %c : i32 }"
     for op in ["addi", "divsi"]:
         for output in [f"{op}.h", f"{op}.{ending}"]:
-            run("weft", "compile", "-", "-o", output, input=text % (op, op))
+            run("weft", "compile", "-", "-o", output, input=text.replace("OP", op))
     (tmp_path / "host.c").write_text(r"""
         #include "addi.h"
         #include "divsi.h"
         #include <stdio.h>
         int main(void) {
             int32_t c;
-            int status = weft_call_divsi(&c, 1, 0);
-            printf("%d %d %s", _mlir_ciface_addi(2, 3), status == WEFT_FAULT_DIVISION, weft_last_fault());
+            int faulted = weft_call_divsi(&c, 1, 0) == WEFT_FAULT_DIVISION;
+            printf("%d %d %s", _mlir_ciface_addi(2, 3), faulted, weft_last_fault());
         }""")
     run("cc", "host.c", f"./addi.{ending}", f"./divsi.{ending}")
     assert run("./a.out").startswith("5 1 <stdin>:1:")

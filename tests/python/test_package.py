@@ -9,7 +9,6 @@ import threading
 import ml_dtypes
 import numpy as np
 import pytest
-
 import weft
 
 KERNELS = """
