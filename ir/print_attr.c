@@ -29,8 +29,8 @@ static void emit_aff_constant(Printer *p, int64_t constant) {
 static bool is_variable(const AffTerm *term) { return term->kind <= ATOM_VALUE; }
 
 static void emit_factor(Printer *p, Aff a, Variables variables) {
-    bool is_bare = !a.count || (a.count == 1 && !a.constant && a.terms->coeff == 1 &&
-                                is_variable(a.terms));
+    bool is_bare =
+        !a.count || (a.count == 1 && !a.constant && a.terms->coeff == 1 && is_variable(a.terms));
     emit(p, is_bare ? "" : "(");
     emit_aff(p, a, variables);
     emit(p, is_bare ? "" : ")");

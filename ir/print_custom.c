@@ -146,7 +146,8 @@ static void emit_bound(Printer *p, const char *extremum, const Attr *bound, Valu
     bool is_single = results.count == 1 && !bound->map->dim_count;
     if (is_single && !operands.count && aff_is_const(results.at[0])) {
         EMIT(p, "%" PRId64, results.at[0].constant);
-    } else if (is_single && operands.count == 1 && aff_equal(results.at[0], aff_symbol(p->ctx, 0))) {
+    } else if (is_single && operands.count == 1 &&
+               aff_equal(results.at[0], aff_symbol(p->ctx, 0))) {
         emit_value(p, operands.at[0]);
     } else {
         emit(p, results.count > 1 ? extremum : "");

@@ -10,11 +10,11 @@ typedef struct {
     Context *ctx;
     int depth;
     Map formats;
-    Map names;                  /* of values and blocks */
-    Map taken;                  /* the names in scope */
-    LIST(const char *) scope;   /* the same, innermost last */
-    Map suffixes;               /* for each hint, the last number that was added to it */
-    int next_number, next_arg;  /* for values without a hint */
+    Map names;                 /* of values and blocks */
+    Map taken;                 /* the names in scope */
+    LIST(const char *) scope;  /* the same, innermost last */
+    Map suffixes;              /* for each hint, the last number that was added to it */
+    int next_number, next_arg; /* for values without a hint */
 } Printer;
 
 #define EMIT(p, ...) ((void)fprintf((p)->out, __VA_ARGS__))

@@ -6,8 +6,8 @@
 static const Attr *parse_application(Parser *p, Span *group, AttrKind kind) {
     const char *what = kind == ATTR_MAP ? "an affine map" : "an affine set";
     Loc loc = token(p).loc;
-    const Attr *attr = at(p, TOKEN_HASH) && at_alias(p) ? parse_alias_use(p)
-                                                        : parse_attr_of_kind(p, kind, what);
+    const Attr *attr =
+        at(p, TOKEN_HASH) && at_alias(p) ? parse_alias_use(p) : parse_attr_of_kind(p, kind, what);
     if (attr && attr->kind != kind)
         fail(p, loc, "expected %s", what);
     expect(p, '(');
@@ -49,7 +49,8 @@ static const Attr *parse_bound(Parser *p, Span *group, const char *extremum) {
     if (at(p, TOKEN_INT) || at(p, '-'))
         return single_result_map(p, 0, aff_const(parse_integer(p)));
     if (at(p, TOKEN_HASH) && peek_next(p).kind != '(') {
-        const Attr *number = parse_attr_of_kind(p, ATTR_INT, "an integer, or a map and its operands");
+        const Attr *number =
+            parse_attr_of_kind(p, ATTR_INT, "an integer, or a map and its operands");
         return single_result_map(p, 0, aff_const(number ? number->integer : 0));
     }
     const Attr *map = parse_application(p, group, ATTR_MAP);
@@ -63,7 +64,8 @@ static const Attr *parse_bound(Parser *p, Span *group, const char *extremum) {
 }
 
 static int64_t parse_step(Parser *p) {
-    if (at(p, TOKEN_VALUE) && fail(p, token(p).loc, "the step of an affine loop must be a constant"))
+    if (at(p, TOKEN_VALUE) &&
+        fail(p, token(p).loc, "the step of an affine loop must be a constant"))
         diag_note(p->ctx, token(p).loc, "scf.for takes any step");
     if (!at(p, TOKEN_HASH))
         return parse_integer(p);
@@ -176,9 +178,12 @@ void parse_dma_start(Parser *p, Draft *d) {
 
 OpParser *affine_parser(OpKind kind) {
     static OpParser *const parsers[OP_COUNT] = {
-        [OP_AFFINE_APPLY] = parse_apply, [OP_AFFINE_MIN] = parse_apply,
-        [OP_AFFINE_MAX] = parse_apply,   [OP_AFFINE_FOR] = parse_for,
-        [OP_AFFINE_IF] = parse_if,       [OP_AFFINE_PARALLEL] = parse_parallel,
+        [OP_AFFINE_APPLY] = parse_apply,
+        [OP_AFFINE_MIN] = parse_apply,
+        [OP_AFFINE_MAX] = parse_apply,
+        [OP_AFFINE_FOR] = parse_for,
+        [OP_AFFINE_IF] = parse_if,
+        [OP_AFFINE_PARALLEL] = parse_parallel,
         [OP_AFFINE_DMA_START] = parse_dma_start,
     };
     return parsers[kind];

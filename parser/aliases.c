@@ -128,7 +128,8 @@ static void append(Parser *p, Text *text, const char *more, size_t length) {
 const char *text_since(Parser *p, const char *start) {
     Text text = {0};
     size_t expansion = 0;
-    Lexer lexer = lexer_start(start, p->halted ? 0 : (size_t)(token_end(p->lexer.previous) - start));
+    Lexer lexer =
+        lexer_start(start, p->halted ? 0 : (size_t)(token_end(p->lexer.previous) - start));
     while (lexer.token.kind != TOKEN_END && !p->halted) {
         Token piece = lexer.token;
         lexer_next(&lexer);

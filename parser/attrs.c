@@ -77,7 +77,8 @@ static const Attr *parse_number(Parser *p) {
         type = parse_any_type(p);
     if (type->kind == TYPE_OPAQUE)
         return opaque_attr_since(p, start, type);
-    if (!type_is_scalar(type) && fail(p, number.loc, "a number cannot be a %s", type_to_string(type)))
+    if (!type_is_scalar(type) &&
+        fail(p, number.loc, "a number cannot be a %s", type_to_string(type)))
         diag_note(p->ctx, number.loc, "to put it in every element, write dense<%s%s>",
                   is_negative ? "-" : "", token_shown(p, number));
     uint64_t bits = number_bits(p, number, is_negative, type);

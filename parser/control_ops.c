@@ -56,7 +56,8 @@ static void parse_func(Parser *p, Draft *d) {
     set_attr(p, d, "sym_name", attr_string(p->ctx, parse_symbol_name(p)));
     Signature args = parse_signature(p, true), results = {0};
     if (accept(p, TOKEN_ARROW))
-        results = at(p, '(') ? parse_signature(p, false) : (Signature){.types = parse_return_types(p)};
+        results =
+            at(p, '(') ? parse_signature(p, false) : (Signature){.types = parse_return_types(p)};
     set_attr(p, d, "function_type", attr_type(type_function(p->ctx, args.types, results.types)));
     if (args.has_attrs)
         set_attr(p, d, "arg_attrs", attr_array(p->ctx, args.dicts));

@@ -21,7 +21,8 @@ static void parse_global(Parser *p, Draft *d) {
         return;
     set_attr(p, d, "type", attr_type(type));
     if (accept(p, '=')) {
-        Type tensor = {TYPE_TENSOR, .element = type->element, .rank = type->rank, .shape = type->shape};
+        Type tensor = {TYPE_TENSOR, .element = type->element, .rank = type->rank,
+                       .shape = type->shape};
         const Attr *value = attr_unit(p->ctx);
         if (at_elements(p))
             value = parse_elements(p, type_intern(p->ctx, &tensor));

@@ -198,7 +198,8 @@ static void parse_sparse_literal(Parser *p, Attr *dense, Loc loc) {
     if (!data || at(p, '>'))
         return;
     IntList positions = {0};
-    for (bool is_list = accept(p, '['); is_list ? in_list(p, positions.count, ']') : !positions.count;) {
+    for (bool is_list = accept(p, '[');
+         is_list ? in_list(p, positions.count, ']') : !positions.count;) {
         int64_t position = parse_sparse_position(p, type);
         LIST_PUSH(p->ctx, positions, position);
     }
@@ -275,7 +276,8 @@ void parse_file_metadata(Parser *p) {
         bool is_name = key.kind == TOKEN_WORD || key.kind == TOKEN_STRING;
         if (is_name && accept(p, ':') && at(p, TOKEN_STRING)) {
             Token blob = advance(p);
-            map_put(p->ctx, &p->blobs, unquoted_name(p, key), arena_copy(p->ctx, &blob, sizeof blob));
+            map_put(p->ctx, &p->blobs, unquoted_name(p, key),
+                    arena_copy(p->ctx, &blob, sizeof blob));
         }
     }
     expect(p, '}');

@@ -184,8 +184,8 @@ void parse_format(Parser *p, Draft *d, const char *text) {
 }
 
 const Type *require_kind(Parser *p, const Draft *d, const Type *type, TypeKind kind) {
-    const char *noun = kind == TYPE_MEMREF   ? "memref"
-                       : kind == TYPE_VECTOR ? "vector"
+    const char *noun = kind == TYPE_MEMREF    ? "memref"
+                       : kind == TYPE_VECTOR  ? "vector"
                        : kind == TYPE_COMPLEX ? "complex number"
                                               : "function";
     if (type->kind != kind)

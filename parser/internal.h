@@ -76,16 +76,16 @@ typedef struct {
 struct Parser {
     Context *ctx;
     Lexer lexer;
-    bool halted;   /* by a syntax error, until the next op */
-    bool gave_up;  /* for good */
-    Lexer resume;  /* where the op began, or its last region ended */
+    bool halted;  /* by a syntax error, until the next op */
+    bool gave_up; /* for good */
+    Lexer resume; /* where the op began, or its last region ended */
     const char *last_error;
     Map reported; /* what has been refused once already */
 
     Map ops, formats;
-    Operands operands; /* of the drafts, innermost last */
-    Definitions results;    /* likewise */
-    ValueList values;       /* scratch */
+    Operands operands;   /* of the drafts, innermost last */
+    Definitions results; /* likewise */
+    ValueList values;    /* scratch */
 
     Scope *scope;
     int function_count;

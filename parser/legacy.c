@@ -11,7 +11,8 @@ static const OtherName other_name_table[] = {
     {"unrealized_conversion_cast", OP_UNREALIZED_CONVERSION_CAST, NULL},
     {"func", OP_FUNC, NULL},
     {"builtin.func", OP_FUNC, NULL},
-#define STD(name, kind, format) {name, kind, format}, {"std." name, kind, format}
+#define STD(name, kind, format)                                                                    \
+    {name, kind, format}, { "std." name, kind, format }
     STD("return", OP_RETURN, NULL),
     STD("call", OP_CALL, NULL),
     STD("call_indirect", OP_CALL_INDIRECT, NULL),
@@ -126,8 +127,9 @@ static void upgrade_combiner(Parser *p, Draft *d, const Type *element) {
     const Attr *kind = dict_get(d->attrs, "kind");
     const char *word = !kind                       ? "add"
                        : kind->kind == ATTR_STRING ? kind->text
-                       : kind->kind == ATTR_DIALECT && !strcmp(kind->text, "vector.kind") ? kind->body
-                                                                                        : NULL;
+                       : kind->kind == ATTR_DIALECT && !strcmp(kind->text, "vector.kind")
+                           ? kind->body
+                           : NULL;
     if (word && (!strcmp(word, "max") || !strcmp(word, "min")))
         word = arena_format(p->ctx, "%s%s", word, type_is_float(element) ? "f" : "si");
     if (word)
@@ -141,8 +143,10 @@ static void default_transfer_attrs(Parser *p, Draft *d) {
         const Type *memref = group_type(p, d->groups[!reads]);
         const Attr *map = default_transfer_map(memref, vector);
         if (!map)
-            fail(p, d->loc, "%s needs a vector, and a memref of at least its rank or else a "
-                            "permutation_map", d->name);
+            fail(p, d->loc,
+                 "%s needs a vector, and a memref of at least its rank or else a "
+                 "permutation_map",
+                 d->name);
         set_attr(p, d, "permutation_map", map);
     }
     const Attr *map = dict_get(d->attrs, "permutation_map");
@@ -224,11 +228,13 @@ void upgrade_draft(Parser *p, Draft *d) {
 /* The position of vector.extractelement and insertelement could be any integer. */
 static void cast_position(Op *op) {
     int last = op->operand_count - 1;
-    if (last != (op->kind == OP_VECTOR_INSERT ? 2 : 1) || op_operand(op, last)->type->kind != TYPE_INT)
+    if (last != (op->kind == OP_VECTOR_INSERT ? 2 : 1) ||
+        op_operand(op, last)->type->kind != TYPE_INT)
         return;
     Builder b = builder_before(op);
-    op_set_operand(op, last,
-                   build_value(&b, OP_INDEX_CAST, VALUES(op_operand(op, last)), type_index(op->ctx)));
+    op_set_operand(
+        op, last,
+        build_value(&b, OP_INDEX_CAST, VALUES(op_operand(op, last)), type_index(op->ctx)));
 }
 
 /* vector.multi_reduction once had no accumulator. */
@@ -258,8 +264,9 @@ static Value *build_expanded_size(Op *op, int axis) {
         for (int i = 0; i < group.count; i++) {
             int64_t member = group.at[i];
             is_member |= member == axis;
-            if (member != axis && (member < 0 || member >= result->rank || result->shape[member] < 1 ||
-                                   __builtin_mul_overflow(others, result->shape[member], &others)))
+            if (member != axis &&
+                (member < 0 || member >= result->rank || result->shape[member] < 1 ||
+                 __builtin_mul_overflow(others, result->shape[member], &others)))
                 others = 0;
         }
         if (is_member && others) {

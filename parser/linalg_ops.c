@@ -32,8 +32,9 @@ static void parse_named(Parser *p, Draft *d) {
 /* linalg.transpose and linalg.broadcast */
 static void parse_rearrangement(Parser *p, Draft *d) {
     parse_ins_outs(p, d);
-    parse_format(p, d, d->kind == OP_LINALG_TRANSPOSE ? "permutation = [#permutation:ints]{}"
-                                                      : "dimensions = [#dimensions:ints]{}");
+    parse_format(p, d,
+                 d->kind == OP_LINALG_TRANSPOSE ? "permutation = [#permutation:ints]{}"
+                                                : "dimensions = [#dimensions:ints]{}");
     LIST_PUSH(p->ctx, d->regions, (BlockList){0});
 }
 
@@ -92,12 +93,9 @@ bool complete_linalg_op(const Draft *d, Op *op) {
 
 OpParser *linalg_parser(OpKind kind) {
     static OpParser *const parsers[OP_COUNT] = {
-        [OP_LINALG_GENERIC] = parse_generic,
-        [OP_LINALG_NAMED] = parse_named,
-        [OP_LINALG_TRANSPOSE] = parse_rearrangement,
-        [OP_LINALG_BROADCAST] = parse_rearrangement,
-        [OP_LINALG_MAP] = parse_with_payload,
-        [OP_LINALG_REDUCE] = parse_with_payload,
+        [OP_LINALG_GENERIC] = parse_generic,         [OP_LINALG_NAMED] = parse_named,
+        [OP_LINALG_TRANSPOSE] = parse_rearrangement, [OP_LINALG_BROADCAST] = parse_rearrangement,
+        [OP_LINALG_MAP] = parse_with_payload,        [OP_LINALG_REDUCE] = parse_with_payload,
     };
     return parsers[kind];
 }

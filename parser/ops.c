@@ -61,8 +61,9 @@ static void refuse_op(Parser *p, Token word, const char *name) {
     else if (is_known_dialect(shown, dialect))
         reported = refuse(p, word.loc, name, arena_format(p->ctx, "the op '%s'", shown));
     else
-        reported = refuse(p, word.loc, arena_format(p->ctx, "%.*s.", (int)dialect, shown),
-                          arena_format(p->ctx, "the '%.*s' dialect (%s)", (int)dialect, shown, shown));
+        reported =
+            refuse(p, word.loc, arena_format(p->ctx, "%.*s.", (int)dialect, shown),
+                   arena_format(p->ctx, "the '%.*s' dialect (%s)", (int)dialect, shown, shown));
     const char *likely = reported ? likely_op(name) : NULL;
     if (likely)
         diag_note(p->ctx, word.loc, "did you mean %s?", likely);
@@ -146,7 +147,8 @@ static bool resolve_operands(Parser *p, const Draft *d, ValueList *values) {
                 is_whole = false;
                 value = value_create(operand.written ? operand.written : type_index(p->ctx));
                 for (int j = i + 1; j < d->groups[g].count; j++) /* said once is enough */
-                    if (j < i + MAX_RANK && p->operands.at[d->groups[g].first + j].name == operand.name)
+                    if (j < i + MAX_RANK &&
+                        p->operands.at[d->groups[g].first + j].name == operand.name)
                         p->operands.at[d->groups[g].first + j].value = NULL;
             }
             LIST_PUSH(p->ctx, *values, value);
@@ -177,7 +179,8 @@ static bool close_blocks(const Draft *d, Op *op) {
         kind = OP_RETURN;
         yielded = type->type->results;
     }
-    if (kind == OP_COUNT || (kind == OP_SCF_REDUCE && yielded.count) || (d->is_generic && !d->is_torn))
+    if (kind == OP_COUNT || (kind == OP_SCF_REDUCE && yielded.count) ||
+        (d->is_generic && !d->is_torn))
         return !d->is_torn || op->kind == OP_MODULE;
     for (int r = 0; r < op->region_count; r++) {
         for (int b = 0; b < op->regions[r].blocks.count; b++) {

@@ -22,7 +22,7 @@ struct Scope {
     Scope *outer;
     Draft *owner;
     int depth;
-    int function; /* numbers the nearest region that sees no outer value */
+    int function;        /* numbers the nearest region that sees no outer value */
     bool allows_forward; /* only past an entry block can a use come before its definition */
     int first_binding, first_forward;
     Map labels;
@@ -73,7 +73,8 @@ static void report_undefined(Parser *p, Operand use) {
     const Binding *hidden = map_get(&p->bindings, use.name);
     if (!report(p, use.loc, "undefined value %s", use.name))
         return;
-    if (hidden && hidden->values && (!hidden->has_ended || hidden->function == p->scope->function)) {
+    if (hidden && hidden->values &&
+        (!hidden->has_ended || hidden->function == p->scope->function)) {
         diag_note(p->ctx, hidden->definition.loc, "%s is defined here, %s", use.name,
                   hidden->has_ended ? "in a region that has ended; yield it to use it outside"
                                     : "where this function cannot see it");

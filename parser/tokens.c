@@ -88,7 +88,8 @@ const Attr *string_attr(Parser *p, Token string) {
     for (const char *from = string.text + 1; from < token_end(string) - 1; from++) {
         int c = *from == '\\' ? read_escape(&from) : (unsigned char)*from;
         if (c < 0)
-            fail(p, string.loc, "unknown escape in a string; MLIR has \\n, \\t, \\\", \\\\ and \\XX");
+            fail(p, string.loc,
+                 "unknown escape in a string; MLIR has \\n, \\t, \\\", \\\\ and \\XX");
         text[size++] = (char)c;
     }
     return attr_new(p->ctx, (Attr){ATTR_STRING, .text = text, .size = size});
@@ -128,7 +129,11 @@ int64_t parse_integer(Parser *p) {
 }
 
 static int closer_of(int opener) {
-    return opener == '(' ? ')' : opener == '[' ? ']' : opener == '{' ? '}' : opener == '<' ? '>' : 0;
+    return opener == '('   ? ')'
+           : opener == '[' ? ']'
+           : opener == '{' ? '}'
+           : opener == '<' ? '>'
+                           : 0;
 }
 
 void skip_brackets(Parser *p) {
@@ -143,7 +148,8 @@ void skip_brackets(Parser *p) {
             fail_expected(p, "'<'");
         else if (kind == closers[depth - 1])
             depth--;
-        else if (kind == ')' || kind == ']' || kind == '}' || kind == TOKEN_END || kind == TOKEN_BAD)
+        else if (kind == ')' || kind == ']' || kind == '}' || kind == TOKEN_END ||
+                 kind == TOKEN_BAD)
             expect(p, closers[depth - 1]);
         advance(p);
     } while (depth && !p->halted);

@@ -9,11 +9,11 @@ static const struct {
     const char *word;
     TypeKind kind;
 } keywords[] = {
-    {"f32", TYPE_F32},       {"index", TYPE_INDEX},     {"memref", TYPE_MEMREF},
-    {"f64", TYPE_F64},       {"vector", TYPE_VECTOR},   {"f16", TYPE_F16},
-    {"bf16", TYPE_BF16},     {"complex", TYPE_COMPLEX}, {"tensor", TYPE_TENSOR},
-    {"none", TYPE_OPAQUE},   {"tuple", TYPE_OPAQUE},    {"tf32", TYPE_OPAQUE},
-    {"f80", TYPE_OPAQUE},    {"f128", TYPE_OPAQUE},
+    {"f32", TYPE_F32},     {"index", TYPE_INDEX},     {"memref", TYPE_MEMREF},
+    {"f64", TYPE_F64},     {"vector", TYPE_VECTOR},   {"f16", TYPE_F16},
+    {"bf16", TYPE_BF16},   {"complex", TYPE_COMPLEX}, {"tensor", TYPE_TENSOR},
+    {"none", TYPE_OPAQUE}, {"tuple", TYPE_OPAQUE},    {"tf32", TYPE_OPAQUE},
+    {"f80", TYPE_OPAQUE},  {"f128", TYPE_OPAQUE},
 };
 
 /* Sets the kind, and the width and sign of an integer; false if the word begins no type. */
