@@ -204,7 +204,9 @@ static bool check_insert_slice(const Op *op) {
 
 static bool check_kind(const Op *op) {
     const Type *element = type_lane(result_type(op, 0));
-    return (type_is_scalar(element) && element->sign == SIGNLESS &&
+    /* All but vector.reduction become arith ops, which take only signless integers. */
+    bool suits_arith = element->sign == SIGNLESS || op->kind == OP_VECTOR_REDUCTION;
+    return (type_is_scalar(element) && suits_arith &&
             vector_combiner(op, element) != OP_COUNT) ||
            op_error(op, "has a kind that does not apply to %s", type_to_string(element));
 }

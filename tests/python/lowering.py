@@ -10,8 +10,8 @@ ELEMENTS |= {"float32": "f32", "float64": "f64"}
 UPSTREAM_PIPELINE = (
     "builtin.module(func.func(convert-linalg-to-loops,lower-vector-mask,"
     "lower-vector-multi-reduction,convert-vector-to-scf),expand-strided-metadata,lower-affine,"
-    "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-libm,convert-complex-to-standard,"
-    "convert-math-to-llvm,convert-to-llvm,reconcile-unrealized-casts)"
+    "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,"
+    "convert-to-llvm,reconcile-unrealized-casts)"
 )
 
 
