@@ -91,14 +91,14 @@ static int make_filled(const char *word, const weft_parameter *parameter, int po
     if (!wanted.type)
         return complain(EXIT_USAGE, "'%s' does not start with a shape such as 56x64xf32", word);
     weft_error *error = NULL;
-    int failure =
-        report(weft_allocate(wanted.type, wanted.rank, wanted.shape, buffer, &error), &error);
+    int failure = exit_status_of(
+        weft_allocate(wanted.type, wanted.rank, wanted.shape, buffer, &error), &error);
     return failure ? failure : fill(buffer, strchr(word, '=') + 1, (uint64_t)position);
 }
 
 static int load_npy(const char *path, const weft_parameter *parameter, weft_value *value) {
     weft_error *error = NULL;
-    int failure = report(weft_npy_load(path, value, &error), &error);
+    int failure = exit_status_of(weft_npy_load(path, value, &error), &error);
     if (!failure && value->rank == 0 && parameter && parameter->rank == WEFT_SCALAR) {
         weft_value scalar = weft_element(value, 0);
         weft_value_free(value);
@@ -124,7 +124,8 @@ static int make_value(const char *word, const weft_parameter *parameter, int pos
 
 int prepare_call(const Request *request, Invocation *call) {
     weft_error *error = NULL;
-    int failure = report(weft_find(call->module, request->entry, &call->function, &error), &error);
+    int failure =
+        exit_status_of(weft_find(call->module, request->entry, &call->function, &error), &error);
     if (failure)
         return failure;
     const weft_signature *signature = call->signature = weft_function_signature(call->function);

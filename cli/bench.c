@@ -55,7 +55,7 @@ static int copy_arguments(Trial *trial, unsigned device) {
                   weft_allocate_on(device, given->type, given->rank, given->shape, copy, &error)))
             status = weft_buffer_copy(copy, given, &error);
     }
-    return report(status, &error);
+    return exit_status_of(status, &error);
 }
 
 static int time_batch(const Trial *trial, int64_t calls, double *seconds) {
@@ -69,7 +69,7 @@ static int time_batch(const Trial *trial, int64_t calls, double *seconds) {
     for (int64_t i = 0; i < calls && !status; i++)
         status = weft_call(trial->function, trial->arguments, call->count, NULL, &error);
     *seconds = (seconds_now() - start) / (double)calls;
-    return report(status, &error);
+    return exit_status_of(status, &error);
 }
 
 static int ascending(const void *a, const void *b) {
@@ -110,7 +110,7 @@ static int compile(const Trial *trial, double *seconds) {
                                          trial->call->count, &kernel, &error);
     *seconds = seconds_now() - start;
     weft_kernel_free(kernel);
-    return report(status, &error);
+    return exit_status_of(status, &error);
 }
 
 static _Noreturn void baseline_process(const Request *request, Trial trial, int answer) {
@@ -164,9 +164,9 @@ static int investigate(const Request *request, const Invocation *call, Findings 
     Trial trial = {call, call->function, NULL};
     weft_error *error = NULL;
     int failure = compile(&trial, &findings->compile_seconds);
-    if (failure || (failure = report(weft_count_work(call->function, call->arguments, call->count,
-                                                     &findings->work, &error),
-                                     &error)))
+    if (failure || (failure = exit_status_of(weft_count_work(call->function, call->arguments,
+                                                             call->count, &findings->work, &error),
+                                             &error)))
         return failure;
     const char *name = request->device ? request->device : "cpu";
     unsigned device = !strcmp(name, "cuda")     ? WEFT_ON_CUDA

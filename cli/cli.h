@@ -32,9 +32,9 @@ typedef struct {
 
 /* Every function that returns an int gives an exit status, and has printed why if it is not 0. */
 
-int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Prints and frees `*error`. */
-int report(weft_status status, weft_error **error);
+int exit_status_of(weft_status status, weft_error **error);
 /* calloc(), or exit. */
 void *allocate(size_t count, size_t size);
 

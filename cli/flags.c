@@ -106,7 +106,7 @@ static const struct option long_options[] = {
 
 int set_option(weft_options *options, const char *name, const char *value) {
     weft_error *error = NULL;
-    return report(weft_options_set(options, name, value, &error), &error);
+    return exit_status_of(weft_options_set(options, name, value, &error), &error);
 }
 
 static int define(weft_options *options, char *definition) {
@@ -115,7 +115,8 @@ static int define(weft_options *options, char *definition) {
         return complain(EXIT_USAGE, "-D takes NAME=VALUE, not '%s'", definition);
     *equals = '\0';
     weft_error *error = NULL;
-    int failure = report(weft_options_define(options, definition, equals + 1, &error), &error);
+    int failure =
+        exit_status_of(weft_options_define(options, definition, equals + 1, &error), &error);
     *equals = '=';
     return failure;
 }

@@ -7,17 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-int complain(int exit_status, const char *format, ...) {
+int complain(int status, const char *format, ...) {
     va_list args;
     va_start(args, format);
     fputs("weft: error: ", stderr);
     vfprintf(stderr, format, args);
-    fputs(exit_status == EXIT_USAGE ? "\nTry 'weft --help'.\n" : "\n", stderr);
+    fputs(status == EXIT_USAGE ? "\nTry 'weft --help'.\n" : "\n", stderr);
     va_end(args);
-    return exit_status;
+    return status;
 }
 
-int report(weft_status status, weft_error **error) {
+int exit_status_of(weft_status status, weft_error **error) {
     if (!status)
         return 0;
     const char *text = weft_error_text(*error);
@@ -41,7 +41,8 @@ static int emit(const Request *request, Invocation *call, const char *format) {
     weft_output output = {format, call->function, call->arguments, call->count};
     const char *path = request->output ? request->output : "-";
     weft_error *error = NULL;
-    return failure ? failure : report(weft_emit_file(call->module, &output, path, &error), &error);
+    return failure ? failure
+                   : exit_status_of(weft_emit_file(call->module, &output, path, &error), &error);
 }
 
 static const char *ending(const char *path) {
@@ -71,7 +72,7 @@ static int check_command(const Request *request, Invocation *call) {
     int failure = 0;
     const char *name;
     for (int i = 0; (name = weft_function_name(call->module, i)); i++)
-        failure |= report(weft_find(call->module, name, &call->function, &error), &error);
+        failure |= exit_status_of(weft_find(call->module, name, &call->function, &error), &error);
     return failure;
 }
 
@@ -123,7 +124,8 @@ static int perform(const Request *request) {
 
     Invocation call = {0};
     weft_error *error = NULL;
-    failure = report(weft_load_file(request->file, request->options, &call.module, &error), &error);
+    failure = exit_status_of(weft_load_file(request->file, request->options, &call.module, &error),
+                             &error);
     if (!failure)
         failure = command->run(request, &call);
     release_call(&call);

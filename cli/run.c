@@ -67,7 +67,7 @@ static int show_buffer(const Request *request, const char *role, int index,
         return 0;
     snprintf(path, sizeof path, "%s/%s.npy", request->output, name);
     weft_error *error = NULL;
-    return report(weft_npy_save(path, buffer, &error), &error);
+    return exit_status_of(weft_npy_save(path, buffer, &error), &error);
 }
 
 /* With its parents. */
@@ -123,8 +123,8 @@ int run_command(const Request *request, Invocation *call) {
     int result_count = call->signature->result_count;
     weft_value *results = allocate((size_t)result_count, sizeof *results);
     weft_error *error = NULL;
-    failure =
-        report(weft_call(call->function, call->arguments, call->count, results, &error), &error);
+    failure = exit_status_of(
+        weft_call(call->function, call->arguments, call->count, results, &error), &error);
     if (!failure)
         failure = show_outputs(request, call, results);
     for (int i = 0; i < result_count; i++)
