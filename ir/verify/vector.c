@@ -206,8 +206,7 @@ static bool check_kind(const Op *op) {
     const Type *element = type_lane(result_type(op, 0));
     /* All but vector.reduction become arith ops, which take only signless integers. */
     bool suits_arith = element->sign == SIGNLESS || op->kind == OP_VECTOR_REDUCTION;
-    return (type_is_scalar(element) && suits_arith &&
-            vector_combiner(op, element) != OP_COUNT) ||
+    return (type_is_scalar(element) && suits_arith && vector_combiner(op, element) != OP_COUNT) ||
            op_error(op, "has a kind that does not apply to %s", type_to_string(element));
 }
 

@@ -45,7 +45,7 @@ static void build_point(Builder *b, const Op *op, const LinalgNest *nest, AffLis
         LIST_PUSH(b->ctx, elements, operand);
     }
     bool had_indices = replace_indices(body, point);
-    ValueList results = inline_block(b, body, elements);
+    ValueList results = splice_block(b, body, elements);
     for (int i = 0, output = nest->input_count; i < results.count; i++, output++)
         build_store(b, results.at[i], op_operand(op, output),
                     subscripts_at(nest, output, point, b->ctx));

@@ -18,7 +18,7 @@ bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op)) 
     return ops.count > 0;
 }
 
-ValueList inline_block(Builder *b, Block *block, ValueList args) {
+ValueList splice_block(Builder *b, Block *block, ValueList args) {
     for (int i = 0; i < block->args.count; i++)
         if (block->args.at[i]->uses)
             value_replace_uses(block->args.at[i], args.at[i]);

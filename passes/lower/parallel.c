@@ -43,11 +43,11 @@ static void lower_scf(Op *op) {
         add_loop(
             &nest, op,
             enter_scf_for(&nest.b, range[0].at[i], range[1].at[i], range[2].at[i], nest.carried));
-    ValueList values = inline_block(&nest.b, op_body(op), nest.ivs);
+    ValueList values = splice_block(&nest.b, op_body(op), nest.ivs);
     for (int i = 0; i < values.count; i++) {
         Block *combiner = op_block(op_body(op)->last, i);
         values.at[i] =
-            inline_block(&nest.b, combiner, VALUES(nest.carried.at[i], values.at[i])).at[0];
+            splice_block(&nest.b, combiner, VALUES(nest.carried.at[i], values.at[i])).at[0];
     }
     finish(&nest, op, values);
 }
@@ -95,7 +95,7 @@ static void lower_affine(Op *op) {
         builder_enter(&nest.b, op_body(loop));
         add_loop(&nest, op, loop);
     }
-    ValueList values = inline_block(&nest.b, op_body(op), nest.ivs);
+    ValueList values = splice_block(&nest.b, op_body(op), nest.ivs);
     for (int i = 0; i < values.count; i++)
         values.at[i] = build_binary(&nest.b, combiner_at(op, i), nest.carried.at[i], values.at[i]);
     finish(&nest, op, values);

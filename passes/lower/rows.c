@@ -53,7 +53,7 @@ Value *build_insert(Builder *b, Value *scalar, Value *row, int64_t lane, Value *
     return build_at(b, OP_VECTOR_INSERT, VALUES(scalar, row), row->type, INTS(lane), dynamic);
 }
 
-Value *build_splat(Builder *b, Value *scalar, const Type *vector) {
+Value *build_broadcast(Builder *b, Value *scalar, const Type *vector) {
     return build_value(b, OP_VECTOR_BROADCAST, VALUES(scalar), vector);
 }
 
@@ -79,7 +79,7 @@ Value *build_both(Builder *b, Value *condition, Value *other) {
 Value *build_whole(Builder *b, const Type *type, ValueList rows) {
     if (type->rank <= 1)
         return type->rank ? rows.at[0]
-                          : build_splat(b, build_extract(b, rows.at[0], 0, NULL), type);
+                          : build_broadcast(b, build_extract(b, rows.at[0], 0, NULL), type);
     Value *whole = build_poison(b, type);
     int64_t position[MAX_RANK];
     for (int row = 0; row < rows.count; row++) {
@@ -113,7 +113,7 @@ static Value *build_row(Value *vector, int64_t row) {
     IntList outer = {position, (int)max64(type->rank - 1, 0), 0};
     Value *part = build_at(&b, OP_VECTOR_EXTRACT, VALUES(vector),
                            type->rank ? row_type(type) : type->element, outer, NULL);
-    return type->rank ? part : build_splat(&b, part, row_type(type));
+    return type->rank ? part : build_broadcast(&b, part, row_type(type));
 }
 
 Value *row_of(Unroller *u, Value *vector, int64_t row) {
@@ -190,7 +190,7 @@ Value *strided_row(Unroller *u, Value *vector, int64_t index, int64_t stride, in
     if (is_vector && count == lanes && index % lanes == 0 && (stride == 1 || count == 1))
         return row_of(u, vector, index / lanes);
     if (!stride || count == 1)
-        return build_splat(&u->b, element_of(u, vector, index), type);
+        return build_broadcast(&u->b, element_of(u, vector, index), type);
 
     int64_t first = index / lanes, last = (index + (count - 1) * stride) / lanes;
     if (last - first <= 1 || count == 2) {

@@ -50,7 +50,7 @@ ValueList view_rows(Unroller *u, const View *view, const Type *type);
 IntList int_range(Context *ctx, int64_t first, int64_t count);
 
 /* Ops on rows. A position is DYNAMIC where `dynamic` gives it. */
-Value *build_splat(Builder *b, Value *scalar, const Type *vector);
+Value *build_broadcast(Builder *b, Value *scalar, const Type *vector);
 Value *build_extract(Builder *b, Value *row, int64_t lane, Value *dynamic);
 Value *build_insert(Builder *b, Value *scalar, Value *row, int64_t lane, Value *dynamic);
 Value *build_shuffle_of(Builder *b, Value *first, Value *second, IntList picks);

@@ -20,7 +20,7 @@ static Value *build_room(Builder *b, const Op *op, const Transfer *t) {
 }
 
 static Value *build_padding(Builder *b, const Op *read) {
-    return build_splat(b, op_segment(read, 2).at[0], op_result(read, 0)->type);
+    return build_broadcast(b, op_segment(read, 2).at[0], op_result(read, 0)->type);
 }
 
 static ValueList build_contiguous(Builder *b, const Op *op, const Transfer *t, Value *room) {

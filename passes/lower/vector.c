@@ -85,7 +85,7 @@ static void unroll_rowwise(Unroller *u, Op *op) {
 static Op *unwrap_mask(Op *mask) {
     Op *inner = op_body(mask)->first == op_body(mask)->last ? NULL : op_body(mask)->first;
     Builder b = builder_before(mask);
-    ValueList results = inline_block(&b, op_body(mask), NO_VALUES);
+    ValueList results = splice_block(&b, op_body(mask), NO_VALUES);
     Value *passthru = mask->operand_count > 1 ? op_operand(mask, 1) : NULL;
     if (inner && inner->kind == OP_VECTOR_GATHER) {
         b = builder_before(inner);

@@ -166,7 +166,7 @@ static Value *build_unit_read(Unroller *u, const Series *s, int64_t n) {
     ValueList indices = locate_unit(u, s, n, &condition);
     if (condition) {
         Value *padding = op_segment(s->op, 2).at[0];
-        padding = moves_rows(s) ? build_splat(b, padding, s->unit) : padding;
+        padding = moves_rows(s) ? build_broadcast(b, padding, s->unit) : padding;
         Op *choice = build_scf_if(b, condition, TYPES(s->unit), true);
         block_set_yield(op_block(choice, 1), VALUES(padding));
         builder_enter(b, op_body(choice));
@@ -182,7 +182,7 @@ static void unroll_transfer_read(Unroller *u, Op *op) {
     for (int64_t n = 0; n < box_size(s.outer); n++) {
         Value *unit = build_unit_read(u, &s, n);
         if (unit->type->kind != TYPE_VECTOR)
-            unit = build_splat(&u->b, unit, row_type(s.box));
+            unit = build_broadcast(&u->b, unit, row_type(s.box));
         ValueList more = rows_of(u, unit);
         LIST_APPEND(op->ctx, rows, more);
     }

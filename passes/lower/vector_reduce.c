@@ -206,8 +206,8 @@ static void unroll_outerproduct(Unroller *u, Op *op) {
     bool is_axpy = type->rank == 1;
     ValueList rows = {0};
     for (int64_t row = 0; row < row_count(type); row++) {
-        Value *x = is_axpy ? lhs : build_splat(b, element_of(u, lhs, row), rhs->type);
-        Value *y = is_axpy ? build_splat(b, rhs, type) : rhs;
+        Value *x = is_axpy ? lhs : build_broadcast(b, element_of(u, lhs, row), rhs->type);
+        Value *y = is_axpy ? build_broadcast(b, rhs, type) : rhs;
         Value *acc = op->operand_count > 2 ? row_of(u, op_operand(op, 2), row) : NULL;
         bool is_fused = acc && combiner == OP_ADDF;
         Value *result = is_fused ? build_value(b, OP_VECTOR_FMA, VALUES(x, y, acc), acc->type)

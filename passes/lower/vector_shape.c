@@ -156,7 +156,8 @@ static void unroll_extract(Unroller *u, Op *op) {
     if (place.has_lane) {
         Value *element = build_extract(&u->b, rows.at[0], place.coordinates[place.outer],
                                        place.dynamic[place.outer]);
-        rows.at[0] = type == element->type ? element : build_splat(&u->b, element, row_type(type));
+        rows.at[0] =
+            type == element->type ? element : build_broadcast(&u->b, element, row_type(type));
     }
     define_rows(u, op_result(op, 0), rows);
 }
