@@ -48,7 +48,7 @@ Access access_of(Emitter *e, const Op *op) {
     Access access = {.memref = memref_of(e, base), .name = base->name, .linear = const_i64(e, 0)};
     if (op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH) {
         Parts inputs = values_of(e, op_operand_range(op, at + 1, op->operand_count - at - 1));
-        access.subscripts = emit_map(e, op_attr(op, "map")->map, inputs);
+        access.subscripts = evaluate_map(e, op_attr(op, "map")->map, inputs);
     } else {
         access.subscripts = values_of(e, op_operand_range(op, at + 1, base->type->rank));
     }

@@ -63,7 +63,7 @@ static LLVMValueRef emit_sum(Emitter *e, Aff aff, const Bindings *bindings) {
 
 LLVMValueRef emit_aff(Emitter *e, Aff aff) { return emit_sum(e, aff, &(Bindings){0}); }
 
-Parts emit_map(Emitter *e, const AffMap *map, Parts inputs) {
+Parts evaluate_map(Emitter *e, const AffMap *map, Parts inputs) {
     Bindings bindings = {inputs, map->dim_count};
     Parts results = {0};
     for (int i = 0; i < map->results.count; i++)
@@ -79,7 +79,7 @@ LLVMValueRef emit_extremum(const Emitter *e, OpKind kind, Parts numbers) {
 }
 
 static LLVMValueRef emit_bound(Emitter *e, OpKind kind, const Attr *map, ValueList operands) {
-    return emit_extremum(e, kind, emit_map(e, map->map, values_of(e, operands)));
+    return emit_extremum(e, kind, evaluate_map(e, map->map, values_of(e, operands)));
 }
 
 static void emit_for(Emitter *e, const Op *op) {
@@ -91,7 +91,7 @@ static void emit_for(Emitter *e, const Op *op) {
 
 static void emit_if(Emitter *e, const Op *op) {
     const AffMap *set = op_attr(op, "condition")->map;
-    Parts constraints = emit_map(e, set, values_of(e, op_operands(op)));
+    Parts constraints = evaluate_map(e, set, values_of(e, op_operands(op)));
     LLVMValueRef holds = const_bool(e, true);
     for (int i = 0; i < constraints.count; i++) {
         LLVMIntPredicate predicate =

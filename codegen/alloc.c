@@ -15,7 +15,7 @@ static LLVMValueRef layout_at(Emitter *e, const Type *type, Parts symbols, int a
     for (int i = 0; i < type->rank; i++)
         LIST_PUSH(e->ctx, inputs, const_i64(e, i == axis));
     LIST_APPEND(e->ctx, inputs, symbols);
-    return emit_map(e, type->layout_map, inputs).at[0];
+    return evaluate_map(e, type->layout_map, inputs).at[0];
 }
 
 static void fill_layout(Emitter *e, Memref *memref, Parts symbols) {

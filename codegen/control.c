@@ -198,7 +198,7 @@ static void emit_branch(Emitter *e, Graph *graph, const Op *op) {
     }
 }
 
-Parts emit_region(Emitter *e, const Region *region, TypeList results) {
+Parts emit_flow_graph(Emitter *e, const Region *region, TypeList results) {
     Graph graph = {0};
     Join end = join_new(e, part_types(e, results), "end");
     LIST_PUSH(e->ctx, graph.reached, region->blocks.at[0]);
@@ -232,7 +232,7 @@ bool emit_control_op(Emitter *e, const Op *op) {
         return true;
     case OP_SCF_EXECUTE_REGION:
         bind_parts(e, op_results(op),
-                   emit_region(e, op->regions, value_types(e->ctx, op_results(op))));
+                   emit_flow_graph(e, op->regions, value_types(e->ctx, op_results(op))));
         return true;
     case OP_MEMREF_ALLOCA_SCOPE:
         fall_into_block(e, "scope");

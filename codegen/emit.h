@@ -169,7 +169,7 @@ LLVMValueRef emit_conversion(const Emitter *e, const Op *op, LLVMOpcode opcode);
 
 /* affine.c: the variables of `aff` are SSA values. */
 LLVMValueRef emit_aff(Emitter *e, Aff aff);
-Parts emit_map(Emitter *e, const AffMap *map, Parts inputs);
+Parts evaluate_map(Emitter *e, const AffMap *map, Parts inputs);
 /* `kind` is OP_AFFINE_MIN or OP_AFFINE_MAX. */
 LLVMValueRef emit_extremum(const Emitter *e, OpKind kind, Parts numbers);
 
@@ -181,7 +181,7 @@ typedef struct {
 void emit_loop(Emitter *e, const Op *op, LoopRange range);
 void emit_conditional(Emitter *e, const Op *op, LLVMValueRef condition);
 /* Returns the parts of what the region returns or yields. */
-Parts emit_region(Emitter *e, const Region *region, TypeList results);
+Parts emit_flow_graph(Emitter *e, const Region *region, TypeList results);
 
 /* parallel.c: false for a loop that passes/lower should have removed. */
 bool emit_parallel(Emitter *e, const Op *op);

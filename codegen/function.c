@@ -111,7 +111,7 @@ void emit_function(Unit *unit, const Op *func) {
     open_scratch_scope(e, &scope);
     Parts results;
     if (op_body(func)) {
-        results = emit_region(e, func->regions, type->results);
+        results = emit_flow_graph(e, func->regions, type->results);
     } else { /* a func.constant names it */
         ValueList values = stand_ins(e->ctx, type->results);
         emit_external_call(e, func, args, values);

@@ -10,9 +10,9 @@ static Parts emit_ranges(Emitter *e, const Op *op) {
     const AffMap *lower_map = op_attr(op, "lowerBoundsMap")->map;
     const AffMap *upper_map = op_attr(op, "upperBoundsMap")->map;
     Parts inputs = values_of(e, op_operands(op));
-    Parts lowers = emit_map(e, lower_map, inputs);
+    Parts lowers = evaluate_map(e, lower_map, inputs);
     inputs.at += inputs.count ? lower_map->dim_count + lower_map->symbol_count : 0;
-    Parts uppers = emit_map(e, upper_map, inputs), ranges = {0}, trips = {0};
+    Parts uppers = evaluate_map(e, upper_map, inputs), ranges = {0}, trips = {0};
     IntList steps = op_ints_attr(op, "steps");
     for (int i = 0; i < steps.count; i++) {
         lowers.count = (int)op_ints_attr(op, "lowerBoundsGroups").at[i];

@@ -29,7 +29,7 @@ typedef struct {
 /* The last fault of a call from this thread, even if a worker met it. */
 const FaultReport *weft_fault_report(void);
 /* Its text. A compiled library exports this function. */
-const char *weft_last_fault(void);
+const char *weft_last_fault(void); /* NOLINT(readability-redundant-declaration): as in weft.h */
 
 /* One thread's part in one call from the host. An entry point zeroes one on its stack, sets `file`,
  * and hands it to every function. */
