@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { CACHE_LINE_BYTES = 64 };
+enum {
+    CACHE_LINE_BYTES = 64,
+    SHUFFLE_BYTES = 16, /* the part of a register within which any shuffle is cheap */
+};
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_VULKAN } Device;
 

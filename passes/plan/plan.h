@@ -49,6 +49,8 @@ static inline int64_t tile_width(const Model *model, const RegisterTile *tile) {
 
 /* registers.c: the cheapest tile along that axis; `may_unroll` allows other axes in it. */
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll);
+/* How many steps along the axis let lanes that each walk a row transpose them; 0 if none do. */
+int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis);
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
 
 /* blocks.c. With `keep_sums`, here and below, the inner axes keep their written order. */

@@ -87,6 +87,10 @@ static void record_tile(const Plan *plan) {
                     label(plan, tile->unrolled[i]), (long long)tile->copies[i]);
     }
     record_short_loops(plan);
+    int last = LIST_LAST(plan->order).axis;
+    loop = model->axes[last].loop;
+    if (has_axis(tile->inner, last) && !op_attr(loop, PLAN_UNROLL) && transposed_columns(model, tile, last))
+        op_set_attr(loop, PLAN_UNROLL, attr_i64(ctx, transposed_columns(model, tile, last)));
 }
 
 static void record_packs(const Plan *plan) {

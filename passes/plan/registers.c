@@ -44,14 +44,35 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
            reuse(model, tile, stream) >= (model->job->tiny_tiles ? 2 : REUSE_THAT_REPAYS_A_COPY);
 }
 
+int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
+    int64_t columns = 0;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        if (has_axis(s->axes, tile->vector_axis) && llabs(s->strides[axis]) == 1 && !is_contiguous(s, tile->vector_axis) && !is_packed(model, tile, s))
+            columns = max64(columns, SHUFFLE_BYTES / s->element_bytes);
+    return columns;
+}
+
+/* True if the tile takes neighbouring columns of the stream, unrolled or as a recurrence. */
+static bool is_transposed(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int64_t columns = SHUFFLE_BYTES / stream->element_bytes;
+    for (int i = 0; i < model->axis_count; i++)
+        if (llabs(stream->strides[i]) == 1 && model->axes[i].extent >= columns &&
+            (i == tile->unrolled[0] ? tile->copies[0] >= columns : has_axis(tile->inner, i)))
+            return true;
+    return false;
+}
+
 /* In issue slots, for one register's worth. */
-static double access_cost(const Model *model, int v, const Stream *stream) {
+static double access_cost(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int v = tile->vector_axis;
     double plain = stream->access->is_write ? 2 : 1;
     if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
         return plain;
     int64_t stride = llabs(stream->strides[v]);
     if (!stream->access->is_write && has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;
+    if (is_transposed(model, tile, stream))
+        return 2 + plain * (double)(model->lanes * stream->element_bytes) / SHUFFLE_BYTES;
     return 1.5 * plain * (double)model->lanes;
 }
 
@@ -83,7 +104,7 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
         if (!w->stream || !is_packed(model, tile, w->stream))
             *(w->axes & stepping ? &operations : &setup) += w->cost * instances(tile, w->axes);
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
-        double count = instances(tile, s->axes), cost = access_cost(model, v, s);
+        double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
         if (!(s->axes & stepping)) {
             setup += count * cost;
             if (s->access->is_write) {
@@ -186,7 +207,7 @@ static void try_unrolling(const Model *model, RegisterTile tile, int level, Regi
         if (!can_unroll(model, &tile, axis) || (level && (axis == tile.unrolled[0] || !model->axes[axis].is_parallel)))
             continue;
         tile.unrolled[level] = axis;
-        int64_t most = min64(model->axes[axis].extent, tile.inner || level ? MOST_COPIES : 4);
+        int64_t most = min64(model->axes[axis].extent, tile.inner || level ? MOST_COPIES : max64(4, transposed_columns(model, &tile, axis)));
         for (tile.copies[level] = 2; tile.copies[level] <= most; tile.copies[level]++)
             try_unrolling(model, tile, level + 1, best);
     }

@@ -18,7 +18,7 @@ static Op *product_feeding(const Op *sum, int operand) {
 
 /* Fuses a sum with a product that it takes, other than `running`; returns what stands for it. */
 static Op *fuse_product(const Job *job, Op *sum, const Value *running) {
-    if ((sum->kind != OP_ADDF && sum->kind != OP_SUBF) || !job->target.has_fma ||
+    if ((sum->kind != OP_ADDF && sum->kind != OP_SUBF) || !(job->target.has_fma || job->target.device != DEVICE_CPU) ||
         type_lane(sum->results->type)->width < 32)
         return sum;
     int side = product_feeding(sum, 1) && op_operand(sum, 1) != running ? 1 : 0;

@@ -25,4 +25,16 @@ ValueList widen_block(const Lanes *lanes, Builder *b, const Block *block);
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
 
+/* Loads, or stores, of neighbouring columns that are moved together (transpose.c). */
+typedef struct ColumnGroup ColumnGroup;
+/* From each such op in the block to its group. */
+Map find_column_groups(const Lanes *lanes, const Block *block);
+Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load);
+void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store, Value *vector);
+
+IntList lane_run(Context *ctx, int64_t first, int64_t count);
+Value *build_shuffle(Builder *b, Value *low, Value *high, IntList picks);
+Value *build_vector_load(Builder *b, int64_t width, Value *memref, AffList subscripts);
+void build_vector_store(Builder *b, Value *vector, Value *memref, AffList subscripts);
+
 #endif

@@ -177,13 +177,19 @@ static ValueList copy_order(const Pack *p) {
     return band_ivs(order);
 }
 
-static void mark_copy(const Job *job, const Pack *p, Op *innermost) {
+static void mark_copy(const Job *job, const Pack *p, OpList copy) {
     const Attr *width = op_attr(LIST_LAST(p->axes), PLAN_VECTORIZE);
     int64_t lanes = job->target.vector_bytes / type_byte_size(p->operand->results->type);
     Range range = p->ranges[p->axes.count - 1];
     if (!width)
         width = attr_ints(job->ctx, 64, INTS(min64(2 * lanes, range.max - range.min + 1), lanes));
-    op_set_attr(innermost, PLAN_VECTORIZE, width);
+    op_set_attr(LIST_LAST(copy), PLAN_VECTORIZE, width);
+    /* A copy that changes the contiguous axis takes a few columns at once, and transposes them. */
+    const Access *source = &p->loads.at[0];
+    if (copy.count > 1 && access_stride(source, loop_iv(LIST_LAST(p->axes))) != 1 &&
+        access_stride(source, copy_order(p).at[copy.count - 2]) == 1)
+        op_set_attr(copy.at[copy.count - 2], PLAN_UNROLL,
+                    attr_i64(job->ctx, SHUFFLE_BYTES / type_byte_size(source->memref->type->element)));
 }
 
 static bool pack(const Job *job, Op *operand) {
@@ -220,7 +226,7 @@ static bool pack(const Job *job, Op *operand) {
     AffList subscripts = buffer_subscripts(&p);
     build_store(&b, value_mapped(&copies, operand->results), buffer,
                 affs_mapped(ctx, subscripts, &copies));
-    mark_copy(job, &p, LIST_LAST(copy));
+    mark_copy(job, &p, copy);
 
     b = builder_before(operand);
     op_replace(operand, VALUES(build_load(&b, buffer, subscripts)));

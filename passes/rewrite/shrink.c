@@ -93,7 +93,7 @@ static void replace_buffer(Op *alloc, OpList accesses, const Op *loop, const Win
     op_erase(alloc);
 }
 
-static bool shrink(Op *alloc) {
+static bool shrink(Op *alloc, int64_t most_bytes) {
     const Value *buffer = op_result(alloc, 0);
     OpList accesses = {0};
     for (const Use *use = buffer->uses; use; use = use->next)
@@ -119,7 +119,7 @@ static bool shrink(Op *alloc) {
                             bytes > (double)type_byte_size(buffer->type->element);
         if (!is_separate || splits_lanes)
             break;
-        if (bytes <= LARGEST_BUFFER) {
+        if (bytes <= (double)most_bytes) {
             best = loop;
             best_windows = windows;
         }
@@ -130,10 +130,11 @@ static bool shrink(Op *alloc) {
 }
 
 bool pass_shrink(const Job *job, Op *func) {
-    (void)job;
+    /* A GPU thread has room for a few values of its own, not for a row. */
+    int64_t most_bytes = job->target.device == DEVICE_CPU ? LARGEST_BUFFER : CACHE_LINE_BYTES;
     bool changed = false;
     OpList buffers = op_attr(func, ATTR_IN_BOUNDS) ? local_buffers(func) : (OpList){0};
     for (int i = 0; i < buffers.count; i++)
-        changed |= shrink(buffers.at[i]);
+        changed |= shrink(buffers.at[i], most_bytes);
     return changed;
 }

@@ -223,17 +223,21 @@ static bool is_lanewise_work(const Lanes *lanes, const Op *op) {
     return false;
 }
 
-static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op) {
+static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *group) {
     if (op->kind == OP_AFFINE_FOR)
         return widen_loop(lanes, b, op);
     if (op->kind == OP_AFFINE_IF || op->kind == OP_SCF_IF)
         return widen_if(lanes, b, op);
     if (op->kind == OP_AFFINE_STORE) {
-        widen_store(lanes, b, op, wide(lanes, b, op_operand(op, 0)));
+        Value *vector = wide(lanes, b, op_operand(op, 0));
+        if (group)
+            store_column(lanes, b, group, op, vector);
+        else
+            widen_store(lanes, b, op, vector);
         return NO_VALUES;
     }
     if (op->kind == OP_AFFINE_LOAD && affs_use(op_affs(op), loop_iv(lanes->loop)))
-        return op_results(widen_load(lanes, b, op)->op);
+        return op_results((group ? load_column(lanes, b, group, op) : widen_load(lanes, b, op))->op);
     if (is_lanewise_work(lanes, op))
         return widen_arithmetic(lanes, b, op);
     Op *scalar = build_clone(b, op, lanes->values);
@@ -242,9 +246,10 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op) {
 }
 
 ValueList widen_block(const Lanes *lanes, Builder *b, const Block *block) {
+    Map groups = find_column_groups(lanes, block);
     for (Op *op = block->first; op != block->last; op = op->next) {
         b->loc = op->loc;
-        ValueList results = widen_op(lanes, b, op);
+        ValueList results = widen_op(lanes, b, op, map_get(&groups, op));
         for (int i = 0; i < op->result_count; i++)
             map_put(b->ctx, lanes->values, op_result(op, i), results.at[i]);
     }

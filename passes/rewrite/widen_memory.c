@@ -2,6 +2,31 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/lanes.h"
 
+IntList lane_run(Context *ctx, int64_t first, int64_t count) {
+    IntList lanes = {0};
+    for (int64_t i = 0; i < count; i++)
+        LIST_PUSH(ctx, lanes, first + i);
+    return lanes;
+}
+
+Value *build_shuffle(Builder *b, Value *low, Value *high, IntList picks) {
+    const Type *type = type_vector(low->type->element, INTS(picks.count));
+    Value *picked = build_value(b, OP_VECTOR_SHUFFLE, VALUES(low, high), type);
+    op_set_attr(picked->op, "mask", attr_ints(b->ctx, 64, picks));
+    return picked;
+}
+
+Value *build_vector_load(Builder *b, int64_t width, Value *memref, AffList subscripts) {
+    const Type *type = type_vector(memref->type->element, INTS(width));
+    Value *vector = build_value(b, OP_AFFINE_VECTOR_LOAD, VALUES(memref), type);
+    op_set_affs(vector->op, subscripts);
+    return vector;
+}
+
+void build_vector_store(Builder *b, Value *vector, Value *memref, AffList subscripts) {
+    op_set_affs(build_op(b, OP_AFFINE_VECTOR_STORE, VALUES(vector, memref), NO_TYPES), subscripts);
+}
+
 /* The stride of a memref's axis, asked for where the memref is defined. */
 static Value *build_stride(Value *memref, int axis) {
     Builder b = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
@@ -52,19 +77,7 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     const Type *type = lanes_type(lanes, load->results->type);
     if (lanes->mask || access_stride(&access, loop_iv(lanes->loop)) != 1)
         return op_result(build_masked(lanes, b, &access, build_constant(b, attr_zero(type))), 0);
-    Value *vector = build_value(b, OP_AFFINE_VECTOR_LOAD, VALUES(access.memref), type);
-    op_set_affs(vector->op, affs_mapped(b->ctx, access.subscripts, lanes->values));
-    return vector;
-}
-
-static Value *build_first_lanes(Builder *b, Value *vector, int64_t count) {
-    IntList lanes = {0};
-    for (int i = 0; i < count; i++)
-        LIST_PUSH(b->ctx, lanes, i);
-    const Type *type = type_vector(vector->type->element, INTS(count));
-    Value *first = build_value(b, OP_VECTOR_SHUFFLE, VALUES(vector, vector), type);
-    op_set_attr(first->op, "mask", attr_ints(b->ctx, 64, lanes));
-    return first;
+    return build_vector_load(b, lanes->width, access.memref, affs_mapped(b->ctx, access.subscripts, lanes->values));
 }
 
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
@@ -75,7 +88,7 @@ void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
         build_masked(lanes, b, &access, vector);
         return;
     }
-    vector = is_short ? build_first_lanes(b, vector, lanes->live) : vector;
-    Op *wide = build_op(b, OP_AFFINE_VECTOR_STORE, VALUES(vector, access.memref), NO_TYPES);
-    op_set_affs(wide, affs_mapped(b->ctx, access.subscripts, lanes->values));
+    if (is_short)
+        vector = build_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
+    build_vector_store(b, vector, access.memref, affs_mapped(b->ctx, access.subscripts, lanes->values));
 }

@@ -1,0 +1,152 @@
+/* passes/rewrite/transpose.c: where each lane walks its own row, a few neighbouring columns are
+ * moved together: short contiguous accesses and a transpose, in place of a gather or scatter each.
+ *
+ * The transpose stays within 128-bit parts of a register, where shuffles are cheap on every CPU;
+ * the loads and stores themselves carry data between the parts. */
+#include "passes/analysis/access.h"
+#include "passes/rewrite/lanes.h"
+
+#include <stdlib.h>
+
+enum { MOST_COLUMNS = SHUFFLE_BYTES, LOOKAHEAD = 256 };
+
+struct ColumnGroup {
+    Access first;              /* of column 0 */
+    int count, seen;
+    Op *members[MOST_COLUMNS]; /* by column */
+    Value *columns[MOST_COLUMNS];
+};
+
+/* True if both are in the same row, `*gap` columns apart. */
+static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
+    AffList row_a = {a->subscripts.at, a->subscripts.count - 1, 0};
+    AffList row_b = {b->subscripts.at, b->subscripts.count - 1, 0};
+    if (a->memref != b->memref || !affs_equal(row_a, row_b))
+        return false;
+    Aff difference = aff_sub(LIST_LAST(b->subscripts), LIST_LAST(a->subscripts));
+    *gap = difference.constant;
+    return aff_is_const(difference);
+}
+
+/* Looks for the columns to the right (`direction` 1) or left (-1) of `start`. They will all be
+ * moved at one time, so nothing in between may use them the other way round. */
+static bool collect_group(ColumnGroup *group, const Access *start, int direction, const Map *taken) {
+    bool is_spoiled[MOST_COLUMNS] = {false};
+    int found = 0, distance = 0;
+    for (Op *op = start->op; op && found < group->count && distance++ < LOOKAHEAD; op = op->next) {
+        if (!op_may_write(op, start->memref, true))
+            continue;
+        int64_t gap;
+        if (!is_unchecked_access(op) || !column_gap(start, collect_accesses(op).at, &gap)) {
+            if (start->is_write || op_may_write(op, start->memref, false))
+                return false;
+            continue;
+        }
+        int64_t column = direction > 0 ? gap : gap + group->count - 1;
+        if (column < 0 || column >= group->count)
+            continue;
+        if (op->kind != start->op->kind) {
+            if (start->is_write && group->members[column])
+                return false;
+            is_spoiled[column] = !start->is_write;
+        } else if (is_spoiled[column] || group->members[column] || map_get(taken, op)) {
+            return false;
+        } else {
+            group->members[column] = op;
+            found++;
+        }
+    }
+    return found == group->count;
+}
+
+Map find_column_groups(const Lanes *lanes, const Block *block) {
+    Context *ctx = lanes->job->ctx;
+    const Value *iv = loop_iv(lanes->loop);
+    Map groups = {0};
+    for (Op *op = block->first; op && !lanes->mask; op = op->next) {
+        if (!is_unchecked_access(op) || map_get(&groups, op) || !affs_use(op_affs(op), iv))
+            continue;
+        Access start = collect_accesses(op).at[0];
+        int count = (int)(SHUFFLE_BYTES / type_byte_size(start.memref->type->element));
+        int64_t stride = access_stride(&start, iv);
+        if (aff_uses(LIST_LAST(start.subscripts), iv) || lanes->width % count ||
+            (stride != DYNAMIC && llabs(stride) < count))
+            continue;
+        for (int direction = 1; direction >= -1 && !map_get(&groups, op); direction -= 2) {
+            ColumnGroup group = {.count = count};
+            if (!collect_group(&group, &start, direction, &groups))
+                continue;
+            group.first = collect_accesses(group.members[0]).at[0];
+            const ColumnGroup *kept = arena_copy(ctx, &group, sizeof group);
+            for (int i = 0; i < count; i++)
+                map_put(ctx, &groups, group.members[i], kept);
+        }
+    }
+    return groups;
+}
+
+/* Transposes each square that `count` vectors hold side by side, by repeated perfect shuffles. */
+static void transpose_squares(Builder *b, Value **vectors, int count) {
+    int64_t width = vectors[0]->type->shape[0];
+    for (int stage = 1; stage < count; stage *= 2) {
+        Value *next[MOST_COLUMNS];
+        for (int i = 0; i < count; i++) {
+            IntList picks = {0};
+            for (int64_t lane = 0; lane < width; lane++)
+                LIST_PUSH(b->ctx, picks,
+                          lane / count * count + i % 2 * count / 2 + lane % count / 2 + lane % 2 * width);
+            next[i] = build_shuffle(b, vectors[i / 2], vectors[(i + count) / 2], picks);
+        }
+        for (int i = 0; i < count; i++)
+            vectors[i] = next[i];
+    }
+}
+
+static AffList row_of_lane(const Lanes *lanes, const ColumnGroup *group, int64_t lane) {
+    Value *iv = loop_iv(lanes->loop);
+    Context *ctx = lanes->job->ctx;
+    return affs_mapped(ctx, affs_replace(ctx, group->first.subscripts, iv, aff_plus(aff_var(iv), lane)),
+                       lanes->values);
+}
+
+/* Joins the rows of lanes `lane`, `lane + count`, and so on. */
+static Value *load_rows(const Lanes *lanes, Builder *b, const ColumnGroup *group, int64_t lane,
+                        int64_t rows) {
+    if (rows == 1)
+        return build_vector_load(b, group->count, group->first.memref, row_of_lane(lanes, group, lane));
+    int64_t half = 1;
+    while (2 * half < rows)
+        half *= 2;
+    Value *low = load_rows(lanes, b, group, lane, half);
+    Value *high = load_rows(lanes, b, group, lane + half * group->count, rows - half);
+    return build_shuffle(b, low, high, lane_run(b->ctx, 0, rows * group->count));
+}
+
+static int column_of(const ColumnGroup *group, const Op *op) {
+    int column = 0;
+    while (group->members[column] != op)
+        column++;
+    return column;
+}
+
+Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load) {
+    if (!group->seen++) {
+        for (int i = 0; i < group->count; i++)
+            group->columns[i] = load_rows(lanes, b, group, i, lanes->width / group->count);
+        transpose_squares(b, group->columns, group->count);
+    }
+    return group->columns[column_of(group, load)];
+}
+
+void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store, Value *vector) {
+    group->columns[column_of(group, store)] = vector;
+    if (++group->seen < group->count)
+        return;
+    transpose_squares(b, group->columns, group->count);
+    for (int64_t lane = 0; lane < lanes->width; lane++) {
+        Value *rows = group->columns[lane % group->count];
+        IntList part = lane_run(b->ctx, lane - lane % group->count, group->count);
+        build_vector_store(b, build_shuffle(b, rows, rows, part), group->first.memref,
+                           row_of_lane(lanes, group, lane));
+    }
+}
