@@ -5,7 +5,7 @@ enum { MOST_CONSTRAINTS = 96 };
 
 Op *only_op(const Block *block) { return block->first->next == block->last ? block->first : NULL; }
 
-bool is_plain_loop(const Op *op) {
+bool is_band_loop(const Op *op) {
     return op && op->kind == OP_AFFINE_FOR && !op->result_count && loop_step(op) == 1;
 }
 
@@ -19,12 +19,23 @@ bool contains_loop(const Op *op) {
 
 OpList band_at(Op *op) {
     OpList band = {0};
-    for (; is_plain_loop(op); op = only_op(op_body(op)))
+    for (; is_band_loop(op); op = only_op(op_body(op)))
         LIST_PUSH(op->ctx, band, op);
     return band;
 }
 
 bool band_is_innermost(OpList band) { return band.count && !contains_loop(LIST_LAST(band)); }
+
+OpList innermost_bands(const Op *root) {
+    OpList firsts = {0};
+    WALK(op, root) {
+        const Op *parent = op_parent(op);
+        bool is_inside_band = is_band_loop(parent) && only_op(op->block);
+        if (!is_inside_band && band_is_innermost(band_at(op)))
+            LIST_PUSH(root->ctx, firsts, op);
+    }
+    return firsts;
+}
 
 ValueList band_ivs(OpList band) {
     ValueList ivs = {0};

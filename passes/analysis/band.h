@@ -7,12 +7,14 @@
 
 /* The block's one op besides its terminator, or NULL. */
 Op *only_op(const Block *block);
-bool is_plain_loop(const Op *op);
+bool is_band_loop(const Op *op);
 bool contains_loop(const Op *op);
 /* The longest band that starts at `op`; empty if that is no plain loop. */
 OpList band_at(Op *op);
 /* True if it is not empty and its body has no loop. */
 bool band_is_innermost(OpList band);
+/* The first loops of the longest such bands in `root`. */
+OpList innermost_bands(const Op *root);
 ValueList band_ivs(OpList band);
 
 /* Appends the band's constraints; false if they are not linear in its induction variables. */

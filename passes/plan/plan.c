@@ -77,7 +77,7 @@ static bool plan_vectors(Plan *plan, const Model *model, bool threads, const cha
 static void attach_neighbours(const Plan *plan, OpList host, int direction) {
     Context *ctx = host.at[0]->ctx;
     OpList guest = band_at(neighbour_of(host.at[0], direction));
-    if (!guest.count || guest.count >= host.count || is_planned(guest.at[0]))
+    if (!guest.count || guest.count >= host.count || has_plan(guest.at[0]))
         return;
     for (int i = 0; i < guest.count; i++)
         if (op_without_vector_form(guest.at[i]))
@@ -146,7 +146,7 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
             LIST_PUSH(job->ctx, bands, band);
             continue;
         }
-        bool is_shared = op_attr(op, PLAN_PARALLEL) || (threads && band.count && !is_planned(op) && plan_outer_threads(job, op));
+        bool is_shared = op_attr(op, PLAN_PARALLEL) || (threads && band.count && !has_plan(op) && plan_outer_threads(job, op));
         for (int r = 0; r < op->region_count && op_block(op, r); r++)
             plan_block(job, op_block(op, r), threads && !is_shared);
     }
@@ -156,7 +156,7 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
         deepest = (int)max64(deepest, bands.at[i].count);
     for (int depth = deepest; depth > 0; depth--)
         for (int i = 0; i < bands.count; i++)
-            if (bands.at[i].count == depth && !is_planned(bands.at[i].at[0]))
+            if (bands.at[i].count == depth && !has_plan(bands.at[i].at[0]))
                 plan_band(job, bands.at[i], threads);
 }
 
@@ -164,5 +164,5 @@ bool pass_plan(const Job *job, Op *func) {
     if (!op_attr(func, ATTR_IN_BOUNDS))
         return false;
     plan_block(job, op_body(func), job->target.threads > 1);
-    return is_planned(func);
+    return has_plan(func);
 }

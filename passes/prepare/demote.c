@@ -113,7 +113,7 @@ static bool demote_in(const Block *block) {
     bool changed = false;
     for (Op *op = block->first; op; op = op->next) {
         Op *demoted = NULL;
-        if (op->kind == OP_AFFINE_FOR && carries_scalars(op) && !is_planned(op))
+        if (op->kind == OP_AFFINE_FOR && carries_scalars(op) && !has_plan(op))
             demoted = demote_loop(op);
         else if ((op->kind == OP_AFFINE_IF || op->kind == OP_SCF_IF) && op->result_count == 1)
             demoted = demote_branch(op);

@@ -234,7 +234,7 @@ static bool distribute_in(const Nest *nest, Op *op, int depth) {
     for (int r = 0; r < op->region_count && op_block(op, r); r++)
         FOR_EACH_OP(inner, op_block(op, r))
             changed |= distribute_in(nest, inner, depth + is_loop);
-    if (!is_plain_loop(op) || only_op(op_body(op)) || !contains_loop(op))
+    if (!is_band_loop(op) || only_op(op_body(op)) || !contains_loop(op))
         return changed;
     Body body = read_body(nest, op, depth);
     IntList cuts = choose_cuts(nest, &body, depth);
@@ -248,7 +248,7 @@ bool pass_distribute(const Job *job, Op *func) {
     FOR_EACH_OP(op, op_body(func)) {
         if (!op_attr(func, ATTR_IN_BOUNDS) || context_out_of_memory(job->ctx))
             break;
-        if (!contains_loop(op) || band_is_innermost(band_at(op)) || is_planned(op))
+        if (!contains_loop(op) || band_is_innermost(band_at(op)) || has_plan(op))
             continue;
         Nest nest = analyze_nest(op);
         changed |= !nest.obstacle && distribute_in(&nest, op, 0);

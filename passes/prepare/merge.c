@@ -31,7 +31,7 @@ static Op *merge(OpList host, OpList guest, int direction) {
 
 static Op *merge_with_next(Op *op) {
     OpList first = band_at(op), second = band_at(neighbour_of(op, 1));
-    if (!first.count || first.count != second.count || is_planned(op) || is_planned(second.at[0]))
+    if (!first.count || first.count != second.count || has_plan(op) || has_plan(second.at[0]))
         return NULL;
     Op *merged = merge(first, second, -1);
     return merged ? merged : merge(second, first, 1);

@@ -16,7 +16,7 @@ enum { MOST_COPIES = 8 };
 /* `if (c) { for { body } }` becomes `for { if (c) { body } }`. */
 static bool sink_test(Op *test) {
     Op *loop = test->kind == OP_AFFINE_IF && !op_block(test, 1) ? only_op(op_body(test)) : NULL;
-    if (!is_plain_loop(loop) || !op_enclosing(test, OP_AFFINE_FOR))
+    if (!is_band_loop(loop) || !op_enclosing(test, OP_AFFINE_FOR))
         return false;
     op_move_before(loop, test);
     Builder b = builder_in(op_body(test));
@@ -105,7 +105,7 @@ static bool sink_in(const Block *block, bool is_in_loop) {
         changed |= has_regions && is_sinkable(op) && sink_value(op);
     }
     FOR_EACH_OP(op, block) {
-        if (is_planned(op))
+        if (has_plan(op))
             continue;
         for (int r = 0; r < op->region_count; r++)
             changed |= op_block(op, r) &&

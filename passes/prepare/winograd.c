@@ -212,24 +212,10 @@ static int split_border(Builder *b, const Patch *patch, Builder *sides) {
     return 2;
 }
 
-static Value *build_buffer(const Winograd *w, Builder *b, AffList sizes) {
-    Builder top = builder_before(op_body(op_enclosing(b->block->first, OP_FUNC))->first);
-    IntList shape = {0};
-    ValueList given = {0};
-    for (int i = 0; i < sizes.count; i++) {
-        LIST_PUSH(b->ctx, shape, aff_is_const(sizes.at[i]) ? sizes.at[i].constant : DYNAMIC);
-        if (!aff_is_const(sizes.at[i]))
-            LIST_PUSH(b->ctx, given, build_index(&top, sizes.at[i]));
-    }
-    Value *buffer = build_sized_alloca(b, type_memref(w->element, shape), given);
-    op_set_attr(buffer->op, "alignment", attr_i64(b->ctx, 64));
-    return buffer;
-}
-
 /* Here and below, one spare element along an axis keeps the 36 points in different cache sets. */
 static void build_weights(const Winograd *w, Builder b, Span *panels, bool in_parallel) {
     Aff channels = w->extents[CONV_CHANNEL], indices[CONV_ROLES] = {{0}};
-    panels->buffer = build_buffer(w, &b, AT(panels->room, aff_const(POINTS), aff_plus(channels, 1), aff_const(w->panel)));
+    panels->buffer = build_scratch(&b, w->element, AT(panels->room, aff_const(POINTS), aff_plus(channels, 1), aff_const(w->panel)));
     Aff c = indices[CONV_CHANNEL] = enter_loop(&b, AT(channels));
     if (in_parallel)
         mark(w, c, PLAN_PARALLEL);
@@ -245,7 +231,7 @@ static void build_weights(const Winograd *w, Builder b, Span *panels, bool in_pa
 static void build_images(const Winograd *w, Builder b, Span *tiles, bool in_parallel) {
     Aff channels = w->extents[CONV_CHANNEL], indices[CONV_ROLES] = {{0}};
     Aff row = aff_plus(aff_scale(aff_ceildiv(channels, w->lanes), w->lanes), 16);
-    tiles->buffer = build_buffer(w, &b, AT(tiles->room, aff_const(POINTS), row));
+    tiles->buffer = build_scratch(&b, w->element, AT(tiles->room, aff_const(POINTS), row));
     Aff slot = enter_block(&b, *tiles);
     if (in_parallel)
         mark(w, slot, PLAN_PARALLEL);
@@ -282,7 +268,7 @@ static void build_products(const Winograd *w, Builder b, Span tiles, Span panels
 
 static void build_outputs(const Winograd *w, Builder b, Span tiles, Span panels) {
     Aff indices[CONV_ROLES] = {{0}};
-    Value *products = build_buffer(w, &b, AT(tiles.room, aff_const(POINTS), aff_plus(panels.room, 1), aff_const(w->panel)));
+    Value *products = build_scratch(&b, w->element, AT(tiles.room, aff_const(POINTS), aff_plus(panels.room, 1), aff_const(w->panel)));
     build_products(w, b, tiles, panels, products, true);
     build_products(w, b, tiles, panels, products, false);
     Aff tile = enter_block(&b, tiles);
@@ -367,7 +353,7 @@ static bool rewrite(const Job *job, Op *loop) {
     Winograd w = {.job = job};
     AffList is_3x3 = {0};
     OpList band = band_at(loop);
-    if (is_planned(loop) || !match_convolution(band, &w.conv) || !measure(&w, band, &is_3x3) ||
+    if (has_plan(loop) || !match_convolution(band, &w.conv) || !measure(&w, band, &is_3x3) ||
         !promises_gain(&w))
         return false;
     diag_remark(job->ctx, loop->loc, "this convolution uses Winograd's F(4x4, 3x3)%s",

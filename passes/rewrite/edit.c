@@ -148,7 +148,7 @@ bool is_unchecked_access(const Op *op) {
            !op_attr(op, ATTR_CHECKED);
 }
 
-bool is_planned(const Op *root) {
+bool has_plan(const Op *root) {
     static const char *const names[] = {PLAN_PROLOGUE, PLAN_EPILOGUE, PLAN_TILE,     PLAN_ORDER,
                                         PLAN_PARALLEL, PLAN_UNROLL,   PLAN_VECTORIZE};
     for (const Op *op = root; op; op = op_walk_next(op, root))
@@ -189,4 +189,18 @@ if (!is_unchecked_access(use->op) && use->op->kind != OP_MEMREF_DEALLOC)
 void redirect_access(Op *access, Value *memref, AffList subscripts) {
     op_set_operand(access, access->kind == OP_AFFINE_STORE, memref);
     op_set_affs(access, subscripts);
+}
+
+Value *build_scratch(Builder *b, const Type *element, AffList sizes) {
+    Builder top = builder_before(op_body(op_enclosing(b->block->first, OP_FUNC))->first);
+    IntList shape = {0};
+    ValueList given = {0};
+    for (int i = 0; i < sizes.count; i++) {
+        LIST_PUSH(b->ctx, shape, aff_is_const(sizes.at[i]) ? sizes.at[i].constant : DYNAMIC);
+        if (!aff_is_const(sizes.at[i]))
+            LIST_PUSH(b->ctx, given, build_index(&top, sizes.at[i]));
+    }
+    Value *buffer = build_sized_alloca(b, type_memref(element, shape), given);
+    op_set_attr(buffer->op, "alignment", attr_i64(b->ctx, CACHE_LINE_BYTES));
+    return buffer;
 }

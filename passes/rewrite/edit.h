@@ -33,7 +33,7 @@ Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies);
 OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies);
 
 /* True if a loop at or under `root` has a plan, perhaps one written by hand. */
-bool is_planned(const Op *root);
+bool has_plan(const Op *root);
 /* An affine.load or affine.store that cannot fault, in a function that the guard made. */
 bool is_unchecked_access(const Op *op);
 /* True if it uses only arguments of the function. */
@@ -45,6 +45,12 @@ OpList local_buffers(const Op *root);
 bool is_only_subscripted(const Value *buffer);
 void redirect_access(Op *access, Value *memref, AffList subscripts);
 
+/* Makes the buffers that begin or end between two ops span them both. */
+void clear_gap(Op *first, Op *second);
+/* Splits a loop into blocks of these sizes, largest first; returns the outermost new loop. */
+Op *tile_loop(Op *loop, IntList sizes);
+/* An aligned memref.alloca, of sizes that are known on entry and not negative. */
+Value *build_scratch(Builder *b, const Type *element, AffList sizes);
 /* Joins `guest` to `host`, which comes just after it (`direction` 1) or before it (-1). */
 void fuse_bands(OpList host, OpList guest, IntList depths, int direction);
 

@@ -10,13 +10,13 @@
 #include "passes/analysis/fusion.h"
 #include "passes/rewrite/edit.h"
 
-/* The buffers that begin or end between the two must now span both. */
-static void clear_gap(Op *first, Op *second) {
-    while (first->next != second) {
-        if (op_has(first->next, ALLOCATES))
-            op_move_before(first->next, first);
-        else
-            op_move_after(first->next, second);
+void clear_gap(Op *first, Op *second) {
+    for (Op *op = first->next, *next; op != second; op = next) {
+        next = op->next;
+        if (op_has(op, ALLOCATES))
+            op_move_before(op, first);
+        else if (op->kind == OP_MEMREF_DEALLOC)
+            op_move_after(op, second);
     }
 }
 

@@ -197,7 +197,7 @@ static bool pack(const Job *job, Op *operand) {
     IntList depth = take_ints(operand, PLAN_PACK, 1, INT32_MAX);
     Pack p = {.operand = operand};
     for (Op *loop = op_enclosing(operand, OP_AFFINE_FOR);
-         depth.count && is_plain_loop(loop) && p.loops.count < depth.at[0];
+         depth.count && is_band_loop(loop) && p.loops.count < depth.at[0];
          loop = op_enclosing(loop, OP_AFFINE_FOR))
         LIST_PUSH(ctx, p.loops, loop);
     for (int i = p.loops.count; i > 1; i--)

@@ -21,7 +21,7 @@ static bool tighten_regions(const Op *op, Facts facts) {
 static bool absorb_condition(Op *loop, Facts facts) {
     Context *ctx = loop->ctx;
     Op *test = only_op(op_body(loop));
-    if (!is_plain_loop(loop) || !test || test->kind != OP_AFFINE_IF || op_block(test, 1))
+    if (!is_band_loop(loop) || !test || test->kind != OP_AFFINE_IF || op_block(test, 1))
         return false;
     Value *iv = loop_iv(loop);
     AffList conditions = if_conditions(test), on_loop = {0}, outside = {0};

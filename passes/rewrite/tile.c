@@ -32,13 +32,8 @@ static Bounds block_range(Context *ctx, Bounds bounds, Aff start, int64_t size, 
     return range;
 }
 
-static bool tile(Op *loop) {
-    IntList sizes = take_ints(loop, PLAN_TILE, 1, INT32_MAX), order = op_ints_attr(loop, PLAN_ORDER);
-    for (int i = 1; i < sizes.count; i++)
-        if (sizes.at[i - 1] % sizes.at[i])
-            return false;
-    if (!sizes.count || !is_plain_loop(loop))
-        return false;
+Op *tile_loop(Op *loop, IntList sizes) {
+    IntList order = op_ints_attr(loop, PLAN_ORDER);
     Builder b = builder_before(loop);
     Bounds bounds = loop_bounds(loop);
     Aff index = grid_origin(loop, bounds);
@@ -59,8 +54,17 @@ static bool tile(Op *loop) {
     }
     move_body(&b, op_body(loop));
     substitute(loop_iv(loop), index);
+    Op *outermost = loop->prev;
     op_erase(loop);
-    return true;
+    return outermost;
+}
+
+static bool tile(Op *loop) {
+    IntList sizes = take_ints(loop, PLAN_TILE, 1, INT32_MAX);
+    for (int i = 1; i < sizes.count; i++)
+        if (sizes.at[i - 1] % sizes.at[i])
+            return false;
+    return sizes.count && is_band_loop(loop) && tile_loop(loop, sizes);
 }
 
 bool pass_tile(const Job *job, Op *func) {
