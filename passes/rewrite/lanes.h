@@ -30,10 +30,11 @@ typedef struct ColumnGroup ColumnGroup;
 /* From each such op in the block to its group. */
 Map find_column_groups(const Lanes *lanes, const Block *block);
 Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load);
-void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store, Value *vector);
+void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store,
+                  Value *vector);
 
 IntList lane_run(Context *ctx, int64_t first, int64_t count);
-Value *build_shuffle(Builder *b, Value *low, Value *high, IntList picks);
+Value *build_vector_shuffle(Builder *b, Value *low, Value *high, IntList picks);
 Value *build_vector_load(Builder *b, int64_t width, Value *memref, AffList subscripts);
 void build_vector_store(Builder *b, Value *vector, Value *memref, AffList subscripts);
 

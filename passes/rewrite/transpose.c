@@ -11,7 +11,7 @@
 enum { MOST_COLUMNS = SHUFFLE_BYTES, LOOKAHEAD = 256 };
 
 struct ColumnGroup {
-    Access first;              /* of column 0 */
+    Access first; /* of column 0 */
     int count, seen;
     Op *members[MOST_COLUMNS]; /* by column */
     Value *columns[MOST_COLUMNS];
@@ -30,7 +30,8 @@ static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
 
 /* Looks for the columns to the right (`direction` 1) or left (-1) of `start`. They will all be
  * moved at one time, so nothing in between may use them the other way round. */
-static bool collect_group(ColumnGroup *group, const Access *start, int direction, const Map *taken) {
+static bool collect_group(ColumnGroup *group, const Access *start, int direction,
+                          const Map *taken) {
     bool is_spoiled[MOST_COLUMNS] = {false};
     int found = 0, distance = 0;
     for (Op *op = start->op; op && found < group->count && distance++ < LOOKAHEAD; op = op->next) {
@@ -94,8 +95,9 @@ static void transpose_squares(Builder *b, Value **vectors, int count) {
             IntList picks = {0};
             for (int64_t lane = 0; lane < width; lane++)
                 LIST_PUSH(b->ctx, picks,
-                          lane / count * count + i % 2 * count / 2 + lane % count / 2 + lane % 2 * width);
-            next[i] = build_shuffle(b, vectors[i / 2], vectors[(i + count) / 2], picks);
+                          lane / count * count + i % 2 * count / 2 + lane % count / 2 +
+                              lane % 2 * width);
+            next[i] = build_vector_shuffle(b, vectors[i / 2], vectors[(i + count) / 2], picks);
         }
         for (int i = 0; i < count; i++)
             vectors[i] = next[i];
@@ -105,7 +107,8 @@ static void transpose_squares(Builder *b, Value **vectors, int count) {
 static AffList row_of_lane(const Lanes *lanes, const ColumnGroup *group, int64_t lane) {
     Value *iv = loop_iv(lanes->loop);
     Context *ctx = lanes->job->ctx;
-    return affs_mapped(ctx, affs_replace(ctx, group->first.subscripts, iv, aff_plus(aff_var(iv), lane)),
+    return affs_mapped(ctx,
+                       affs_replace(ctx, group->first.subscripts, iv, aff_plus(aff_var(iv), lane)),
                        lanes->values);
 }
 
@@ -113,13 +116,14 @@ static AffList row_of_lane(const Lanes *lanes, const ColumnGroup *group, int64_t
 static Value *load_rows(const Lanes *lanes, Builder *b, const ColumnGroup *group, int64_t lane,
                         int64_t rows) {
     if (rows == 1)
-        return build_vector_load(b, group->count, group->first.memref, row_of_lane(lanes, group, lane));
+        return build_vector_load(b, group->count, group->first.memref,
+                                 row_of_lane(lanes, group, lane));
     int64_t half = 1;
     while (2 * half < rows)
         half *= 2;
     Value *low = load_rows(lanes, b, group, lane, half);
     Value *high = load_rows(lanes, b, group, lane + half * group->count, rows - half);
-    return build_shuffle(b, low, high, lane_run(b->ctx, 0, rows * group->count));
+    return build_vector_shuffle(b, low, high, lane_run(b->ctx, 0, rows * group->count));
 }
 
 static int column_of(const ColumnGroup *group, const Op *op) {
@@ -138,7 +142,8 @@ Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op 
     return group->columns[column_of(group, load)];
 }
 
-void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store, Value *vector) {
+void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *store,
+                  Value *vector) {
     group->columns[column_of(group, store)] = vector;
     if (++group->seen < group->count)
         return;
@@ -146,7 +151,7 @@ void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *
     for (int64_t lane = 0; lane < lanes->width; lane++) {
         Value *rows = group->columns[lane % group->count];
         IntList part = lane_run(b->ctx, lane - lane % group->count, group->count);
-        build_vector_store(b, build_shuffle(b, rows, rows, part), group->first.memref,
+        build_vector_store(b, build_vector_shuffle(b, rows, rows, part), group->first.memref,
                            row_of_lane(lanes, group, lane));
     }
 }

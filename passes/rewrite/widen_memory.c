@@ -9,7 +9,7 @@ IntList lane_run(Context *ctx, int64_t first, int64_t count) {
     return lanes;
 }
 
-Value *build_shuffle(Builder *b, Value *low, Value *high, IntList picks) {
+Value *build_vector_shuffle(Builder *b, Value *low, Value *high, IntList picks) {
     const Type *type = type_vector(low->type->element, INTS(picks.count));
     Value *picked = build_value(b, OP_VECTOR_SHUFFLE, VALUES(low, high), type);
     op_set_attr(picked->op, "mask", attr_ints(b->ctx, 64, picks));
@@ -67,7 +67,8 @@ static Op *build_masked(const Lanes *lanes, Builder *b, const Access *access, Va
               lanes->mask ? lanes->mask : build_int(b, lanes_type(lanes, type_int(b->ctx, 1)), 1));
     LIST_PUSH(b->ctx, operands, data);
     if (access->is_write)
-        return build_op(b, stride == 1 ? OP_VECTOR_MASKEDSTORE : OP_VECTOR_SCATTER, operands, NO_TYPES);
+        return build_op(b, stride == 1 ? OP_VECTOR_MASKEDSTORE : OP_VECTOR_SCATTER, operands,
+                        NO_TYPES);
     return build_op(b, stride == 1 ? OP_VECTOR_MASKEDLOAD : OP_VECTOR_GATHER, operands,
                     TYPES(data->type));
 }
@@ -77,7 +78,8 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     const Type *type = lanes_type(lanes, load->results->type);
     if (lanes->mask || access_stride(&access, loop_iv(lanes->loop)) != 1)
         return op_result(build_masked(lanes, b, &access, build_constant(b, attr_zero(type))), 0);
-    return build_vector_load(b, lanes->width, access.memref, affs_mapped(b->ctx, access.subscripts, lanes->values));
+    return build_vector_load(b, lanes->width, access.memref,
+                             affs_mapped(b->ctx, access.subscripts, lanes->values));
 }
 
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
@@ -89,6 +91,7 @@ void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
         return;
     }
     if (is_short)
-        vector = build_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
-    build_vector_store(b, vector, access.memref, affs_mapped(b->ctx, access.subscripts, lanes->values));
+        vector = build_vector_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
+    build_vector_store(b, vector, access.memref,
+                       affs_mapped(b->ctx, access.subscripts, lanes->values));
 }
