@@ -125,7 +125,7 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
     }
     double step = fmax(fmax(operations, accesses) / 2, (operations + accesses + 2) / 4);
     /* Among shapes that the core runs equally fast, the caches prefer the one that reads least. */
-    step = fmax(step, accumulators > 0 ? LATENCY : 0) + 0.02 * accesses + 0.05 * streamed + 0.1;
+    step = fmax(step, accumulators > 0 ? LATENCY : 0) + 0.02 * accesses + 0.05 * streamed + 0.4;
     double temporaries = sums_lanes ? (double)tile->vectors : (double)min64(model->work.count, 2);
     return (Price){step, setup / 2 + 4, accumulators + shared + temporaries};
 }
@@ -167,7 +167,7 @@ static double price_band(const Model *model, RegisterTile tile) {
         code += instances(&tile, model->all) * (model->work.count + model->streams.count);
     }
     /* Long code must earn its compile time. */
-    return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 2e-7);
+    return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
 }
 
 /* Dot products have no cache blocks, so they pay in full for operands that are met again. */
