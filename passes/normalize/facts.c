@@ -213,6 +213,27 @@ AffList lower_bounds_outside(const Op *at, Aff a, const Op *scope) {
     return search(at, a, scope, false).bounds;
 }
 
+static void spread(Context *ctx, OpKind kind, Aff a, AffList *list, int *budget) {
+    for (int i = 0; i < a.count; i++) {
+        Value *value = a.terms[i].value;
+        if (!value || !is_extremum(value) || (value->op->kind == kind) != (a.terms[i].coeff > 0) ||
+            !aff_is_linear_in(a, value) || --*budget < 0)
+            continue;
+        AffList choices = op_affs(value->op);
+        for (int j = 0; j < choices.count; j++)
+            spread(ctx, kind, aff_replace(a, value, choices.at[j]), list, budget);
+        return;
+    }
+    LIST_PUSH(ctx, *list, a);
+}
+
+AffList spread_extremum(Context *ctx, OpKind kind, Aff a) {
+    enum { MOST_EXPANSIONS = 8 };
+    AffList list = {0};
+    spread(ctx, kind, a, &list, &(int){MOST_EXPANSIONS});
+    return list;
+}
+
 static bool never_beats(const Op *at, OpKind kind, Aff a, Aff other) {
     if (aff_is_const(a) && aff_is_const(other))
         return kind == OP_AFFINE_MIN ? other.constant <= a.constant : a.constant <= other.constant;
@@ -237,4 +258,18 @@ AffList prune_extremum(const Op *at, OpKind kind, AffList affs) {
             LIST_PUSH(at->ctx, kept, affs.at[i]);
     }
     return kept;
+}
+
+Aff expand_mods(Aff a) {
+    Aff expanded = a;
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (term->kind != ATOM_MOD || !aff_is_const(*term->rhs) || term->rhs->constant < 1)
+            continue;
+        int64_t divisor = term->rhs->constant;
+        Aff remainder = aff_sub(*term->lhs, aff_scale(aff_floordiv(*term->lhs, divisor), divisor));
+        expanded =
+            aff_add(expanded, aff_scale(aff_sub(remainder, aff_atom(a.ctx, term)), term->coeff));
+    }
+    return expanded;
 }

@@ -22,6 +22,10 @@ bool varies_in(Aff a, const Op *scope);
 /* Expressions that do not vary in `scope`, an op around `at`, and are each at most `a` there. */
 AffList lower_bounds_outside(const Op *at, Aff a, const Op *scope);
 
+/* With `x mod n` spelled `x - n * (x floordiv n)`, so that the two cancel. */
+Aff expand_mods(Aff a);
+/* A list whose minimum (OP_AFFINE_MIN) or maximum is `a`, looking into affine.min and max. */
+AffList spread_extremum(Context *ctx, OpKind kind, Aff a);
 /* Without the entries that never decide the minimum (OP_AFFINE_MIN) or maximum of the list. */
 AffList prune_extremum(const Op *at, OpKind kind, AffList affs);
 

@@ -4,18 +4,6 @@
  * cast to the old one. Users then look through the cast, and it dies. */
 #include "passes/normalize/normalize.h"
 
-/* Gives the op's one result a new type, which must cast to the old one without a check. */
-static void refine_result(Op *op, const Type *type) {
-    Value *result = op_result(op, 0);
-    if (type == result->type)
-        return;
-    Builder b = builder_after(op);
-    Value *cast = build_value(&b, OP_MEMREF_CAST, NO_VALUES, result->type);
-    value_replace_uses(result, cast);
-    op_set_operands(cast->op, VALUES(result));
-    result->type = type;
-}
-
 static const Type *with_shape(const Type *memref, const int64_t *shape) {
     Type prototype = *memref;
     prototype.shape = shape;
@@ -41,7 +29,7 @@ static bool fold_alloc(Op *op) {
         return false;
     op_set_operands(op, dynamic);
     op_set_attr(op, "operandSegmentSizes", attr_ints(op->ctx, 32, INTS(dynamic.count, 0)));
-    refine_result(op, refined);
+    refine_type(op_result(op, 0), refined);
     return true;
 }
 
@@ -61,6 +49,8 @@ static Value *build_given_size(Builder *b, const Value *memref, int axis) {
         return op_operand(op, earlier);
     case OP_MEMREF_VIEW:
         return op_operand(op, 2 + earlier);
+    case OP_MEMREF_REINTERPRET_CAST:
+        return build_index(b, view_sizes(op).at[axis]);
     case OP_MEMREF_SUBVIEW:
         return earlier < op_segment(op, 2).count ? op_segment(op, 2).at[earlier] : NULL;
     case OP_MEMREF_TRANSPOSE:
@@ -181,7 +171,7 @@ static bool fold_slice(Op *op) {
         return false;
     op_set_operand(op, 0, source);
     view_set_slice(op, offsets, sizes, strides);
-    refine_result(op, type);
+    refine_type(op_result(op, 0), type);
     return is_uncast || op->operand_count < operands_before;
 }
 
@@ -235,7 +225,7 @@ static bool fold_reshaping(Op *op) {
     if (op->kind == OP_MEMREF_EXPAND_SHAPE)
         op_set_attr(op, "static_output_shape", attr_ints(op->ctx, 64, type_shape(type)));
     op_set_operands(op, VALUES(source));
-    refine_result(op, type);
+    refine_type(op_result(op, 0), type);
     return true;
 }
 

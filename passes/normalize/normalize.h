@@ -37,6 +37,27 @@ bool rewrite_maps(Op *op, AffRewriter *replace, void *data);
 /* Every expression of an affine op: its results, subscripts, bounds or conditions. */
 AffList all_affs(const Op *op);
 
+/* Simplifies the function if a pass has changed it; returns `changed`. */
+bool tidy_up(const Job *job, Op *func, bool changed);
+
+/* A load or store of a scalar, or of lanes that follow each other along one axis. */
+typedef struct {
+    Value *memref;
+    AffList subscripts; /* of the first lane */
+    int axis;
+    Value *data; /* what is loaded or stored */
+    Value *mask; /* or NULL */
+    bool writes;
+} Access;
+bool read_access(const Op *op, Access *access);
+
+/* same_work.c: true if the two blocks do the same, where `iv` of the second stands for `meaning` in
+ * terms of the first. If `iv` is NULL, masks are ignored instead. */
+bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff meaning);
+
+/* untile.c: true if the loop does nothing but count the tiles of a loop inside it. */
+bool is_tile_loop(Op *loop);
+
 /* views.c */
 
 /* One list of a subview, reinterpret_cast or expand_shape, with constants and operands merged. */
@@ -51,12 +72,16 @@ static inline int64_t static_part(Aff a) { return aff_is_const(a) ? a.constant :
 IntList view_source_axes(const Op *view);
 /* True if a memref.cast between these types only forgets, and so cannot fault. */
 bool cast_only_forgets(const Type *from, const Type *to);
+/* Gives a memref a more static type; its users get it through such a cast. */
+void refine_type(Value *memref, const Type *type);
 /* The value before any such casts. */
 Value *strip_casts(Value *memref);
 /* Expressions that are all >= 0 only if the subview lies inside a source of these sizes. */
 AffList subview_conditions(const Op *subview, AffList source_sizes);
 /* The sizes of a ranked memref, as values that can be used wherever it can. */
 AffList memref_sizes(Value *memref);
+/* memref.extract_strided_metadata: the base, the offset, the sizes, then the strides. */
+Op *build_metadata(Builder *b, Value *memref);
 
 /* The rules of `simplify`. Each returns whether it changed, replaced or erased the op, and puts any
  * new ops just before it. */

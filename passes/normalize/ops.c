@@ -167,3 +167,33 @@ bool rewrite_maps(Op *op, AffRewriter *replace, void *data) {
     }
     return true;
 }
+
+bool tidy_up(const Job *job, Op *func, bool changed) {
+    if (changed)
+        pass_simplify(job, func);
+    return changed;
+}
+
+bool read_access(const Op *op, Access *access) {
+    bool is_masked = op->kind == OP_VECTOR_MASKEDLOAD || op->kind == OP_VECTOR_MASKEDSTORE;
+    bool is_strided =
+        (op->kind == OP_VECTOR_GATHER || op->kind == OP_VECTOR_SCATTER) && op_attr(op, "weft.axis");
+    if (!op_is_affine_access(op) && !is_masked && !is_strided)
+        return false;
+    Value *memref = access_memref(op);
+    int rank = memref->type->rank, last = op->operand_count - 1;
+    *access = (Access){memref, .axis = (int)op_int_attr(op, "weft.axis", rank - 1),
+                       .writes = op_has(op, WRITES)};
+    if (op_is_affine_access(op)) {
+        access->subscripts = op_affs(op);
+        access->data = access->writes ? op_operand(op, 0) : op_result(op, 0);
+    } else {
+        access->subscripts = affs_of(op->ctx, op_operand_range(op, 1, rank));
+        access->data = access->writes ? op_operand(op, last) : op_result(op, 0);
+        access->mask = op_operand(op, last - 1);
+    }
+    const Type *type = access->data->type;
+    return type_is_scalar(memref->type->element) && !has_unsafe_division(op) &&
+           (type->kind != TYPE_VECTOR ||
+            (type->rank == 1 && access->axis >= 0 && access->axis < rank));
+}

@@ -151,3 +151,23 @@ AffList memref_sizes(Value *memref) {
     }
     return sizes;
 }
+
+Op *build_metadata(Builder *b, Value *memref) {
+    Type base = *type_memref(memref->type->element, (IntList){0});
+    base.space = memref->type->space;
+    TypeList results = {0};
+    LIST_PUSH(b->ctx, results, type_intern(b->ctx, &base));
+    for (int i = 0; i <= 2 * memref->type->rank; i++)
+        LIST_PUSH(b->ctx, results, type_index(b->ctx));
+    return build_op(b, OP_MEMREF_EXTRACT_STRIDED_METADATA, VALUES(memref), results);
+}
+
+void refine_type(Value *memref, const Type *type) {
+    if (type == memref->type)
+        return;
+    Builder b = builder_at_definition(memref);
+    Value *cast = build_value(&b, OP_MEMREF_CAST, NO_VALUES, memref->type);
+    value_replace_uses(memref, cast);
+    op_set_operands(cast->op, VALUES(memref));
+    memref->type = type;
+}

@@ -1,0 +1,234 @@
+/* passes/normalize/assume.c: turning what a rewrite needs into a test before the loops. */
+#include "passes/normalize/assume.h"
+
+#define ATTR_VERSIONED "weft.versioned"
+/* The test itself must not overflow, so it also demands that what it combines is of modest size. */
+#define LARGEST_VALUE ((int64_t)1 << 40)
+#define LARGEST_FACTOR ((int64_t)1 << 30)
+#define LARGEST_TERM 0x1p60
+
+Assumptions assumptions_for(Op *op) {
+    Assumptions as = {0};
+    if (is_planned(op_enclosing(op, OP_FUNC)))
+        return as; /* the guard has been here */
+    for (; op->kind != OP_FUNC; op = op_parent(op))
+        if (op->kind == OP_AFFINE_FOR || op_attr(op, ATTR_VERSIONED))
+            as.scope = op;
+    return as;
+}
+
+static void add_clause(Assumptions *as, AffList alternatives) {
+    AffList open = {0};
+    for (int i = 0; i < alternatives.count; i++) {
+        Aff a = alternatives.at[i];
+        if (is_nonnegative(as->scope, a))
+            return;
+        if (!is_nonnegative(as->scope, aff_sub(aff_const(-1), a)))
+            LIST_PUSH(as->scope->ctx, open, a);
+    }
+    enum { RECENT = 32 };
+    for (int i = 1; i <= as->clauses.count && i <= RECENT; i++)
+        if (affs_equal(as->clauses.at[as->clauses.count - i], open))
+            return;
+    as->is_impossible |= !open.count;
+    LIST_PUSH(as->scope->ctx, as->clauses, open);
+}
+
+static void demand_within(Assumptions *as, Aff a, int64_t limit) {
+    add_clause(as, AT(aff_plus(a, limit)));
+    add_clause(as, AT(aff_sub(aff_const(limit), a)));
+}
+
+static void demand_no_overflow(Assumptions *as, Aff a) {
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        double room = LARGEST_TERM / __builtin_fabs((double)term->coeff);
+        if (term->value) {
+            demand_within(as, aff_var(term->value), min64(LARGEST_VALUE, (int64_t)(room / 16)));
+            continue;
+        }
+        demand_no_overflow(as, *term->lhs);
+        demand_no_overflow(as, *term->rhs);
+        bool is_product = term->kind == ATOM_PRODUCT;
+        as->is_impossible |= !is_product && (!aff_is_const(*term->rhs) || term->rhs->constant < 1);
+        demand_within(as, *term->lhs, is_product ? LARGEST_FACTOR : (int64_t)(room / 16));
+        if (is_product)
+            demand_within(as, *term->rhs, (int64_t)room / LARGEST_FACTOR);
+    }
+}
+
+static Aff bound_products(Assumptions *as, const Op *at, Aff a);
+
+/* For a product of which one factor varies: the least that factor can be, times the other. */
+static Aff bound_product(Assumptions *as, const Op *at, const AffTerm *term) {
+    bool is_left = varies_in(*term->lhs, as->scope);
+    Aff varying = is_left ? *term->lhs : *term->rhs, fixed = is_left ? *term->rhs : *term->lhs;
+    varying = bound_products(as, at, aff_scale(varying, term->coeff));
+    AffList bounds = lower_bounds_outside(at, varying, as->scope);
+    bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
+    as->is_impossible |= !bounds.count || varies_in(fixed, as->scope);
+    if (as->is_impossible)
+        return aff_const(0);
+    assume(as, at, fixed);
+    return aff_binary(at->ctx, ATOM_PRODUCT, LIST_LAST(bounds), fixed);
+}
+
+/* An expression that is at most `a`, and in which no product varies. */
+static Aff bound_products(Assumptions *as, const Op *at, Aff a) {
+    Aff bound = a;
+    for (int i = 0; i < a.count; i++) {
+        Aff term = {.terms = &a.terms[i], .count = 1, .ctx = a.ctx};
+        if (a.terms[i].kind == ATOM_PRODUCT && varies_in(term, as->scope))
+            bound = aff_add(aff_sub(bound, term), bound_product(as, at, &a.terms[i]));
+    }
+    return bound;
+}
+
+void assume(Assumptions *as, const Op *at, Aff a) {
+    AffList parts = spread_extremum(at->ctx, OP_AFFINE_MIN, a);
+    if (!as->scope || !varies_in(a, as->scope))
+        parts = is_nonnegative(at, a) ? (AffList){0} : parts;
+    for (int i = 0; i < parts.count && !as->is_impossible; i++) {
+        if (is_nonnegative(at, parts.at[i]))
+            continue;
+        as->is_impossible = !as->scope;
+        if (as->is_impossible)
+            return;
+        AffList bounds = lower_bounds_outside(at, bound_products(as, at, parts.at[i]), as->scope);
+        bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
+        for (int j = 0; j < bounds.count; j++)
+            demand_no_overflow(as, bounds.at[j]);
+        add_clause(as, bounds);
+    }
+}
+
+void assume_in_bounds(Assumptions *as, const Op *at, AffList subscripts, AffList sizes) {
+    for (int i = 0; i < subscripts.count; i++) {
+        assume(as, at, subscripts.at[i]);
+        assume(as, at, aff_plus(aff_sub(sizes.at[i], subscripts.at[i]), -1));
+    }
+}
+
+static const Value *underlying_buffer(const Value *memref) {
+    enum { LONGEST_CHAIN = 16 };
+    for (int i = 0; i < LONGEST_CHAIN && memref->op && op_has(memref->op, VIEW); i++)
+        memref = op_operand(memref->op, 0);
+    return memref;
+}
+
+static bool is_allocated(const Value *buffer) {
+    return buffer->op && op_has(buffer->op, ALLOCATES);
+}
+
+/* True for memory that a fresh allocation cannot be: another one, an argument or a global. */
+static bool has_known_origin(const Value *buffer) {
+    const Block *block = buffer->block;
+    return is_allocated(buffer) || value_is(buffer, OP_MEMREF_GET_GLOBAL) ||
+           (block && !block->index && block->region->op->kind == OP_FUNC);
+}
+
+void assume_disjoint(Assumptions *as, Value *a, Value *b) {
+    const Value *x = underlying_buffer(a), *y = underlying_buffer(b);
+    if (x != y && (is_allocated(x) || is_allocated(y)) && has_known_origin(x) &&
+        has_known_origin(y))
+        return;
+    int64_t strides[MAX_RANK], offset;
+    as->is_impossible |=
+        a == b || !as->scope || value_is_inside(a, as->scope) || value_is_inside(b, as->scope) ||
+        !type_strides(a->type, strides, &offset) || !type_strides(b->type, strides, &offset);
+    LIST_PUSH(a->type->ctx, as->disjoint, a);
+    LIST_PUSH(a->type->ctx, as->disjoint, b);
+}
+
+bool assumptions_are_proved(const Assumptions *as) {
+    return !as->is_impossible && !as->clauses.count && !as->disjoint.count;
+}
+
+static bool continues_run(const Op *earlier, const Op *later) {
+    /* A result would stop being a valid symbol for the loops after it. */
+    return earlier && later && earlier->kind == OP_AFFINE_FOR && later->kind == OP_AFFINE_FOR &&
+           !earlier->result_count;
+}
+
+OpList versioned_run(Op *scope) {
+    enum { REACH = 16 };
+    Op *first = scope;
+    int before = 0;
+    for (; before < REACH && continues_run(first->prev, first); before++)
+        first = first->prev;
+    OpList run = {0};
+    LIST_PUSH(scope->ctx, run, first);
+    while (run.count <= before + REACH && continues_run(LIST_LAST(run), LIST_LAST(run)->next))
+        LIST_PUSH(scope->ctx, run, LIST_LAST(run)->next);
+    return run;
+}
+
+static Op *version(Op *scope) {
+    OpList run = versioned_run(scope);
+    Op *last = LIST_LAST(run);
+    Builder b = builder_before(run.at[0]);
+    Value *always = build_int(&b, type_int(b.ctx, 1), 1);
+    Op *choice = build_scf_if(&b, always, value_types(b.ctx, op_results(last)), true);
+    op_set_attr(choice, ATTR_VERSIONED, attr_unit(b.ctx));
+    for (int i = 0; i < last->result_count; i++)
+        value_replace_uses(op_result(last, i), op_result(choice, i));
+    builder_enter(&b, op_block(choice, 1));
+    Map copies = {0};
+    OpList written = {0};
+    for (int i = 0; i < run.count; i++) {
+        LIST_PUSH(b.ctx, written, build_clone(&b, run.at[i], &copies));
+        op_move_before(run.at[i], op_body(choice)->last);
+    }
+    block_set_yield(op_body(choice), op_results(last));
+    block_set_yield(b.block, op_results(LIST_LAST(written)));
+    const char *name = symbol_name(op_enclosing(choice, OP_FUNC));
+    outline_ops(written, arena_format(b.ctx, "%s_as_written", name));
+    op_set_attr(op_parent(written.at[0]), ATTR_FALLBACK, attr_unit(b.ctx));
+    return choice;
+}
+
+typedef struct {
+    Value *first, *end;
+} Addresses;
+
+static Addresses build_addresses(Builder *b, Value *memref) {
+    const Type *type = memref->type, *index = type_index(b->ctx);
+    Op *layout = build_metadata(b, memref);
+    Value *zero = build_int(b, index, 0), *one = build_int(b, index, 1);
+    Value *ends[] = {op_result(layout, 1), build_binary(b, OP_ADDI, op_result(layout, 1), one)};
+    for (int i = 0; i < type->rank; i++) {
+        Value *last = build_binary(b, OP_SUBI, op_result(layout, 2 + i), one);
+        Value *reach = build_binary(b, OP_MULI, last, op_result(layout, 2 + type->rank + i));
+        ends[0] = build_binary(b, OP_ADDI, ends[0], build_binary(b, OP_MINSI, reach, zero));
+        ends[1] = build_binary(b, OP_ADDI, ends[1], build_binary(b, OP_MAXSI, reach, zero));
+    }
+    Value *base = build_value(b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(memref), index);
+    Value *bytes = build_int(b, index, type_byte_size(type->element));
+    for (int i = 0; i < COUNT_OF(ends); i++)
+        ends[i] = build_binary(b, OP_ADDI, base, build_binary(b, OP_MULI, ends[i], bytes));
+    return (Addresses){ends[0], ends[1]};
+}
+
+static Value *build_disjoint(Builder *b, Value *first, Value *second) {
+    Addresses x = build_addresses(b, first);
+    Addresses y = build_addresses(b, second);
+    Value *is_below = build_cmpi(b, CMPI_ULE, x.end, y.first);
+    return build_binary(b, OP_ORI, is_below, build_cmpi(b, CMPI_ULE, y.end, x.first));
+}
+
+bool commit_assumptions(const Assumptions *as) {
+    if (as->is_impossible || assumptions_are_proved(as))
+        return !as->is_impossible;
+    Op *choice = as->scope->kind == OP_SCF_IF ? as->scope : version(as->scope);
+    Builder b = builder_before(choice);
+    Value *holds = op_operand(choice, 0), *zero = build_index(&b, aff_const(0));
+    for (int i = 0; i < as->clauses.count; i++) {
+        Value *best = build_extremum(&b, OP_AFFINE_MAX, as->clauses.at[i]);
+        holds = build_binary(&b, OP_ANDI, holds, build_cmpi(&b, CMPI_SGE, best, zero));
+    }
+    for (int i = 0; i < as->disjoint.count; i += 2)
+        holds = build_binary(&b, OP_ANDI, holds,
+                             build_disjoint(&b, as->disjoint.at[i], as->disjoint.at[i + 1]));
+    op_set_operand(choice, 0, holds);
+    return true;
+}

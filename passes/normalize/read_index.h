@@ -1,0 +1,23 @@
+/* passes/normalize/read_index.h: integer arithmetic, read as affine expressions. */
+#ifndef WEFT_PASSES_NORMALIZE_READ_INDEX_H
+#define WEFT_PASSES_NORMALIZE_READ_INDEX_H
+
+#include "passes/normalize/assume.h"
+
+typedef struct {
+    const Op *at;    /* where the value is used */
+    Assumptions *as; /* gathers "this does not overflow"; if NULL, that must be proved */
+    Map *casts;      /* from a narrow integer to its index_cast; lasts for the whole pass */
+    int budget;
+} Reader;
+
+/* Each gives only valid affine operands, or returns false. */
+
+/* The signed value of an index or an integer. */
+bool read_index(Reader *r, Value *value, Aff *result);
+/* A list whose minimum (OP_AFFINE_MIN) or maximum is the value. */
+bool read_extremum(Reader *r, Value *value, OpKind kind, AffList *result);
+/* Appends expressions that are all >= 0 exactly when the i1 is `expected`. */
+bool read_condition(Reader *r, Value *value, bool expected, AffList *result);
+
+#endif

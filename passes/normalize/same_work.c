@@ -1,0 +1,100 @@
+/* passes/normalize/same_work.c: do two blocks make the same accesses, with the same values?
+ *
+ * Accesses and loops must match one for one. What is computed in between is compared by following
+ * operands, so neither its order nor its place matters. */
+#include "passes/normalize/normalize.h"
+
+typedef struct {
+    Map twins; /* from a value of the second block to the equal value of the first */
+    const Value *iv;
+    Aff meaning;
+    int depth;
+} Match;
+
+static Aff translate(Context *ctx, const AffTerm *variable, void *data) {
+    (void)ctx;
+    const Match *m = data;
+    return variable->value == m->iv ? m->meaning
+                                    : aff_var(value_mapped(&m->twins, variable->value));
+}
+
+static bool same_affs(Match *m, AffList first, AffList second) {
+    for (int i = 0; first.count == second.count && i < first.count; i++)
+        if (!aff_equal(expand_mods(first.at[i]),
+                       expand_mods(aff_rewrite(second.at[i], translate, m))))
+            return false;
+    return first.count == second.count;
+}
+
+static bool same_value(Match *m, Value *a, Value *b);
+
+static bool same_operands(Match *m, ValueList first, ValueList second) {
+    for (int i = 0; first.count == second.count && i < first.count; i++)
+        if (!same_value(m, first.at[i], second.at[i]))
+            return false;
+    return first.count == second.count;
+}
+
+static bool same_value(Match *m, Value *a, Value *b) {
+    enum { DEEPEST = 64 };
+    if (a->type != b->type)
+        return false;
+    if (value_mapped(&m->twins, b) == a ||
+        (a->type->kind == TYPE_INDEX && same_affs(m, AT(aff_of(a)), AT(aff_of(b)))))
+        return true;
+    if (!a->op || !b->op || a->op->kind != b->op->kind || a->index != b->index ||
+        !is_speculatable(a->op) || !dict_equal(a->op->attrs, b->op->attrs) || m->depth > DEEPEST)
+        return false;
+    m->depth++;
+    bool same = same_operands(m, op_operands(a->op), op_operands(b->op));
+    m->depth--;
+    if (same)
+        map_put(a->type->ctx, &m->twins, b, a);
+    return same;
+}
+
+static bool pair_up(Match *m, ValueList first, ValueList second) {
+    for (int i = 0; first.count == second.count && i < first.count; i++) {
+        if (first.at[i]->type != second.at[i]->type)
+            return false;
+        map_put(first.at[i]->type->ctx, &m->twins, second.at[i], first.at[i]);
+    }
+    return first.count == second.count;
+}
+
+static bool same_block(Match *m, const Block *first, const Block *second);
+
+static bool same_effect(Match *m, const Op *a, const Op *b) {
+    Access x, y;
+    if (read_access(a, &x) && read_access(b, &y))
+        return x.memref == y.memref && x.writes == y.writes && x.axis == y.axis &&
+               (!m->iv || (!x.mask && !y.mask)) && same_affs(m, x.subscripts, y.subscripts) &&
+               (!x.writes || same_value(m, x.data, y.data));
+    if (a->kind != b->kind || is_planned(a) || is_planned(b))
+        return false;
+    if (a->kind == OP_AFFINE_YIELD)
+        return same_operands(m, op_operands(a), op_operands(b));
+    return a->kind == OP_AFFINE_FOR && loop_step(a) == loop_step(b) &&
+           loop_bounds(a).lower.count == loop_bounds(b).lower.count &&
+           same_affs(m, all_affs(a), all_affs(b)) &&
+           same_operands(m, loop_inits(a), loop_inits(b)) &&
+           pair_up(m, op_body(a)->args, op_body(b)->args) && same_block(m, op_body(a), op_body(b));
+}
+
+static const Op *next_effect(const Op *op) {
+    while (op && is_speculatable(op))
+        op = op->next;
+    return op;
+}
+
+static bool same_block(Match *m, const Block *first, const Block *second) {
+    const Op *a = next_effect(first->first), *b = next_effect(second->first);
+    for (; a && b; a = next_effect(a->next), b = next_effect(b->next))
+        if (!same_effect(m, a, b) || !pair_up(m, op_results(a), op_results(b)))
+            return false;
+    return !a && !b;
+}
+
+bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff meaning) {
+    return same_block(&(Match){.iv = iv, .meaning = meaning}, first, second);
+}
