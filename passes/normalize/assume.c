@@ -109,13 +109,6 @@ void assume_in_bounds(Assumptions *as, const Op *at, AffList subscripts, AffList
     }
 }
 
-static const Value *underlying_buffer(const Value *memref) {
-    enum { LONGEST_CHAIN = 16 };
-    for (int i = 0; i < LONGEST_CHAIN && memref->op && op_has(memref->op, VIEW); i++)
-        memref = op_operand(memref->op, 0);
-    return memref;
-}
-
 static bool is_allocated(const Value *buffer) {
     return buffer->op && op_has(buffer->op, ALLOCATES);
 }
@@ -163,6 +156,14 @@ OpList versioned_run(Op *scope) {
     return run;
 }
 
+static bool can_be_outlined(OpList run) {
+    for (int i = 0; i < run.count; i++)
+        WALK(op, run.at[i])
+            if (is_checked_reinterpretation(op))
+                return false;
+    return true;
+}
+
 static Op *version(Op *scope) {
     OpList run = versioned_run(scope);
     Op *last = LIST_LAST(run);
@@ -183,7 +184,9 @@ static Op *version(Op *scope) {
     block_set_yield(b.block, op_results(LIST_LAST(written)));
     const char *name = symbol_name(op_enclosing(choice, OP_FUNC));
     outline_ops(written, arena_format(b.ctx, "%s_as_written", name));
-    op_set_attr(op_parent(written.at[0]), ATTR_FALLBACK, attr_unit(b.ctx));
+    Op *fallback = op_parent(written.at[0]);
+    op_set_attr(fallback, ATTR_FALLBACK, attr_unit(b.ctx));
+    pass_lower_transfer(NULL, fallback); /* the pipeline leaves a fallback alone */
     return choice;
 }
 
@@ -219,6 +222,8 @@ static Value *build_disjoint(Builder *b, Value *first, Value *second) {
 bool commit_assumptions(const Assumptions *as) {
     if (as->is_impossible || assumptions_are_proved(as))
         return !as->is_impossible;
+    if (as->scope->kind != OP_SCF_IF && !can_be_outlined(versioned_run(as->scope)))
+        return false;
     Op *choice = as->scope->kind == OP_SCF_IF ? as->scope : version(as->scope);
     Builder b = builder_before(choice);
     Value *holds = op_operand(choice, 0), *zero = build_index(&b, aff_const(0));

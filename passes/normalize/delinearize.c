@@ -251,6 +251,7 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
     type.space = array->memref->type->space;
     const Type *strided = type_with_strides(&type, static_strides.at, static_part(offset));
     Value *view = build_value(b, OP_MEMREF_REINTERPRET_CAST, VALUES(array->memref), strided);
+    op_set_attr(view->op, ATTR_TRUSTED, attr_unit(b->ctx));
     view->name = array->memref->name;
     view_set_slice(view->op, AT(offset), sizes, strides);
     return view;

@@ -322,6 +322,10 @@ static bool devectorize(const Job *job, Op *end) {
     u.width = u.store.data->type->shape[0];
     AffList limits = {0};
     LIST_PUSH(job->ctx, limits, aff_const(u.width));
+    if (u.store.is_clipped)
+        LIST_PUSH(job->ctx, limits,
+                  aff_sub(memref_sizes(u.store.memref).at[u.store.axis],
+                          u.store.subscripts.at[u.store.axis]));
     if ((end != store && !splits_off_a_tail(end, u.width)) ||
         (u.store.mask && !read_mask(u.store.mask, &limits)) || !affs_are_valid(limits))
         return false;

@@ -254,7 +254,7 @@ static bool takes_any_layout(const Op *op) {
     if (op->kind == OP_MEMREF_COPY)
         return shapes_may_agree(strip_casts(op_operand(op, 0))->type,
                                 strip_casts(op_operand(op, 1))->type);
-    return (op_has(op, READS | WRITES) && !op_has(op, VIEW | LOWERED | EFFECTS)) ||
+    return (op_has(op, READS | WRITES) && !op->region_count && !op_has(op, VIEW | EFFECTS)) ||
            op->kind == OP_MEMREF_DEALLOC || op->kind == OP_MEMREF_RANK ||
            op->kind == OP_MEMREF_EXTRACT_STRIDED_METADATA ||
            op->kind == OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX ||

@@ -122,6 +122,10 @@ static bool copy_body(Op *call, const Op *func, OpList *new_calls) {
     Builder b = builder_before(call);
     const Op *marker = build_index(&b, aff_const(0))->op;
     ValueList results = build_clone_body(&b, op_body(func), &copies);
+    WALK(op, func)
+        if (op->kind == OP_MEMREF_REINTERPRET_CAST && !is_checked_reinterpretation(op))
+            op_set_attr(value_mapped(&copies, op_result(op, 0))->op, ATTR_TRUSTED,
+                        attr_unit(b.ctx));
     bool is_nested = op_parent(call)->kind != OP_FUNC;
     if (is_nested && !are_still_affine(marker, call)) {
         while (call->prev != marker)

@@ -5,6 +5,9 @@
 #include "passes/normalize/facts.h"
 #include "passes/pass.h"
 
+/* A memref.reinterpret_cast that is not to be checked against the buffer beneath it. */
+#define ATTR_TRUSTED "weft.trusted"
+
 /* ops.c */
 
 /* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
@@ -48,6 +51,7 @@ typedef struct {
     Value *data; /* what is loaded or stored */
     Value *mask; /* or NULL */
     bool writes;
+    bool is_clipped; /* lanes past the end of the axis are off */
 } Access;
 bool read_access(const Op *op, Access *access);
 
@@ -74,6 +78,11 @@ IntList view_source_axes(const Op *view);
 bool cast_only_forgets(const Type *from, const Type *to);
 /* Gives a memref a more static type; its users get it through such a cast. */
 void refine_type(Value *memref, const Type *type);
+/* The allocation, global or argument that a memref is a view of, if it can be seen. */
+const Value *underlying_buffer(const Value *memref);
+/* True for a reinterpret_cast of a buffer whose size its function knows. Moved to another function,
+ * it would lose its check. */
+bool is_checked_reinterpretation(const Op *op);
 /* The value before any such casts. */
 Value *strip_casts(Value *memref);
 /* Expressions that are all >= 0 only if the subview lies inside a source of these sizes. */

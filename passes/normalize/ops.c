@@ -1,4 +1,5 @@
 /* passes/normalize/ops.c: small questions about ops, and small edits, that several passes need. */
+#include "ir/structured.h"
 #include "passes/normalize/normalize.h"
 
 #include <string.h>
@@ -75,6 +76,8 @@ bool is_speculatable(const Op *op) {
                axis < op_operand(op, 0)->type->rank;
     case OP_MEMREF_CAST:
         return cast_only_forgets(op_operand(op, 0)->type, op_result(op, 0)->type);
+    case OP_MEMREF_REINTERPRET_CAST:
+        return !is_checked_reinterpretation(op);
     case OP_MEMREF_SUBVIEW:
         return is_static_subview_inside(op);
     case OP_MEMREF_EXPAND_SHAPE:
@@ -174,26 +177,33 @@ bool tidy_up(const Job *job, Op *func, bool changed) {
     return changed;
 }
 
+static void read_transfer(const Op *op, Access *access) {
+    Transfer transfer = transfer_of(op);
+    IntList in_bounds = op_ints_attr(op, "in_bounds");
+    access->subscripts = affs_of(op->ctx, transfer.indices);
+    access->axis = transfer.dims.count == 1 ? (int)transfer.dims.at[0] : -1;
+    access->mask = transfer.mask;
+    access->is_clipped = !in_bounds.count || !in_bounds.at[0];
+}
+
 bool read_access(const Op *op, Access *access) {
     bool is_masked = op->kind == OP_VECTOR_MASKEDLOAD || op->kind == OP_VECTOR_MASKEDSTORE;
-    bool is_strided =
-        (op->kind == OP_VECTOR_GATHER || op->kind == OP_VECTOR_SCATTER) && op_attr(op, "weft.axis");
-    if (!op_is_affine_access(op) && !is_masked && !is_strided)
+    bool is_transfer = op->kind == OP_VECTOR_TRANSFER_READ || op->kind == OP_VECTOR_TRANSFER_WRITE;
+    if (!op_is_affine_access(op) && !is_masked && !is_transfer)
         return false;
     Value *memref = access_memref(op);
     int rank = memref->type->rank, last = op->operand_count - 1;
-    *access = (Access){memref, .axis = (int)op_int_attr(op, "weft.axis", rank - 1),
-                       .writes = op_has(op, WRITES)};
-    if (op_is_affine_access(op)) {
-        access->subscripts = op_affs(op);
-        access->data = access->writes ? op_operand(op, 0) : op_result(op, 0);
-    } else {
+    *access = (Access){memref, .axis = rank - 1, .writes = op_has(op, WRITES)};
+    access->data = access->writes ? op_operand(op, is_masked ? last : 0) : op_result(op, 0);
+    if (is_transfer) {
+        read_transfer(op, access);
+    } else if (is_masked) {
         access->subscripts = affs_of(op->ctx, op_operand_range(op, 1, rank));
-        access->data = access->writes ? op_operand(op, last) : op_result(op, 0);
         access->mask = op_operand(op, last - 1);
+    } else {
+        access->subscripts = op_affs(op);
     }
     const Type *type = access->data->type;
     return type_is_scalar(memref->type->element) && !has_unsafe_division(op) &&
-           (type->kind != TYPE_VECTOR ||
-            (type->rank == 1 && access->axis >= 0 && access->axis < rank));
+           (type->kind != TYPE_VECTOR || (type->rank == 1 && access->axis >= 0));
 }

@@ -33,7 +33,7 @@ static void mark(Map *set, ValueList values) {
 /* False if the op would still not be affine. */
 static bool survey_op(Survey *s, const Op *op) {
     int64_t step;
-    if (op_has(op, EFFECTS | ALLOCATES) ||
+    if (op_has(op, EFFECTS | ALLOCATES) || is_checked_reinterpretation(op) ||
         (op->kind == OP_SCF_FOR && (!value_constant_int(op_operand(op, 2), &step) || step < 1)))
         return false;
     bool is_loop = op->kind == OP_SCF_FOR || op->kind == OP_AFFINE_FOR;

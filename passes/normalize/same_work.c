@@ -68,7 +68,8 @@ static bool same_effect(Match *m, const Op *a, const Op *b) {
     Access x, y;
     if (read_access(a, &x) && read_access(b, &y))
         return x.memref == y.memref && x.writes == y.writes && x.axis == y.axis &&
-               (!m->iv || (!x.mask && !y.mask)) && same_affs(m, x.subscripts, y.subscripts) &&
+               x.is_clipped == y.is_clipped && (!m->iv || (!x.mask && !y.mask && !x.is_clipped)) &&
+               same_affs(m, x.subscripts, y.subscripts) &&
                (!x.writes || same_value(m, x.data, y.data));
     if (a->kind != b->kind || is_planned(a) || is_planned(b))
         return false;

@@ -171,3 +171,15 @@ void refine_type(Value *memref, const Type *type) {
     op_set_operands(cast->op, VALUES(memref));
     memref->type = type;
 }
+
+const Value *underlying_buffer(const Value *memref) {
+    enum { LONGEST_CHAIN = 64 };
+    for (int i = 0; i < LONGEST_CHAIN && memref->op && op_has(memref->op, VIEW); i++)
+        memref = op_operand(memref->op, 0);
+    return memref;
+}
+
+bool is_checked_reinterpretation(const Op *op) {
+    return op->kind == OP_MEMREF_REINTERPRET_CAST && !op_attr(op, ATTR_TRUSTED) &&
+           underlying_buffer(op_operand(op, 0))->op;
+}
