@@ -1,0 +1,185 @@
+"""One test: a program, the options to compile it with, and the memory to run it on."""
+
+import ctypes
+import math
+import mmap
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import idioms
+import numpy as np
+from choices import Choices
+from emitter import Emitter, Style
+from index import index
+from tangles import tangle
+from vectors import by_hand
+
+DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
+NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 3, idioms.triangular: 2}
+NESTS |= {idioms.reduction: 2, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 2}
+NESTS |= {by_hand: 3.5}
+
+
+@dataclass
+class Placement:
+    """Where an array lies, in elements, in one of the buffers."""
+
+    buffer: int
+    offset: int
+    strides: list
+
+
+@dataclass
+class Buffer:
+    element: str
+    count: int
+    values_below: int | None
+    is_inexact: bool
+    ends_at_guard: bool  # else it starts at one
+
+
+def draw_style(choose):
+    scf = choose.chance(0.25)
+    memref = scf or choose.chance(0.08)
+    view = choose.pick({None: 22, "row": 2, "transpose": 1})
+    return Style(scf, memref, memref and choose.chance(0.3), view, choose.chance(0.2))
+
+
+def emit_nest(g):
+    choose, program = g.choose, g.program
+    nest, g.style = choose.pick(NESTS), draw_style(choose)
+    wrapper = choose.pick({None: 30, "call": 4, "repeat": 3})
+    with ExitStack() as stack:
+        if wrapper == "call":
+            program.lines.append(len(program.callees))
+            g.lines = []
+            program.callees.append(g.lines)
+        if wrapper == "repeat":
+            g.style.scf = g.style.memref = g.style.loaded_sizes = True
+            stack.enter_context(g.loop(index(2)))
+        nest(g)
+    g.lines = program.lines
+
+
+def draw_strides(choose, shape, is_free):
+    """Returns the strides, the offset of element 0, and the length of the span."""
+    axes = list(range(len(shape)))
+    strides, offset, span = [0] * len(shape), 0, 1
+    for axis in choose.shuffled(axes[::-1]) if is_free and choose.chance(0.3) else axes[::-1]:
+        step = span + choose.pick({0: 4, 1: 2, 3: 1}) if is_free else span
+        sign = choose.pick({1: 12, -1: 2, 0: 0.5}) if is_free else 1
+        reach = max(shape[axis] - 1, 0) * step * abs(sign)
+        strides[axis], offset, span = sign * step, offset + reach * (sign < 0), span + reach
+    return strides, offset, span if math.prod(shape) else 0
+
+
+class Case:
+    def __init__(self, source):
+        choose = Choices(source)
+        self.script = choose.made
+        self.options = dict(
+            fp=choose.pick(dict(strict=5, reorder=5, fast=1)),
+            tiny_tiles=choose.chance(0.6),
+            threads=choose.pick([1, 2]),
+            specialize=choose.pick(["values", "none", "classes", "shapes"]),
+        )
+        self.is_for_avx512 = choose.chance(0.1)
+        self.asks_upstream = choose.chance(0.04)
+        self.has_specials = choose.chance(0.2) and self.options["fp"] != "fast"
+        self.data_seed = choose.between(0, 15)
+        element = choose.pick(dict(f32=6, f64=2, i32=2))
+        g = Emitter(choose, element, self.options["fp"] == "strict")
+        for _ in range(choose.pick({1: 6, 2: 3, 3: 1})):
+            emit_nest(g)
+        self.program = g.program
+        if choose.chance(0.05):
+            self._shorten_an_array(choose)
+        self._place_arrays(choose, may_overlap=choose.chance(0.15))
+        self.text = self.program.text()
+
+    def _shorten_an_array(self, choose):
+        """Both runs must then fault, or neither."""
+        array = choose.pick(self.program.arrays)
+        if array.shape:
+            axis = choose.between(0, len(array.shape) - 1)
+            array.shape[axis] = max(array.shape[axis] - 1, 0)
+
+    def _place_arrays(self, choose, may_overlap):
+        self.buffers, self.placements = [], []
+        for array in self.program.arrays:
+            strides, offset, span = draw_strides(choose, array.stored_shape, array.strided)
+            kind = array.element, array.values_below, array.is_inexact
+            hosts = [
+                at
+                for at, b in enumerate(self.buffers)
+                if (b.element, b.values_below, b.is_inexact) == kind and not b.is_inexact
+            ]
+            if may_overlap and hosts and choose.chance(0.6):
+                at = choose.pick(hosts)
+                start = choose.pick([0, 1, 3, 17, max(self.buffers[at].count - 1, 0)])
+            else:
+                at, start = len(self.buffers), 0
+                self.buffers.append(Buffer(kind[0], 0, *kind[1:], not choose.chance(0.25)))
+            self.buffers[at].count = max(self.buffers[at].count, start + span)
+            self.placements.append(Placement(at, start + offset, strides))
+
+    def size(self):
+        """What shrinking makes smaller."""
+        elements = sum(b.count for b in self.buffers)
+        return self.text.count("\n"), elements, sum(self.script)
+
+    def _fill(self, random, buffer):
+        dtype, count = DTYPES[buffer.element], buffer.count
+        if buffer.values_below:
+            return random.integers(0, buffer.values_below, count).astype(dtype)
+        if not buffer.element.startswith("f"):
+            return random.integers(-128, 128, count).astype(dtype)
+        if self.options["fp"] == "strict":
+            data = random.standard_normal(count).astype(dtype)
+        else:  # sums of these are exact in any order
+            data = random.integers(-2, 3, count).astype(dtype)
+        if self.has_specials and count:
+            places = random.integers(0, count, 1 + count // 200)
+            data[places] = random.choice([np.nan, np.inf, -np.inf, -0.0], len(places))
+        return data
+
+    def fresh_memory(self):
+        """The buffers, filled the same way each time."""
+        random = np.random.default_rng(self.data_seed)
+        return [guarded(self._fill(random, b), b.ends_at_guard) for b in self.buffers]
+
+    def arguments(self, memory):
+        views = []
+        for array, place in zip(self.program.arrays, self.placements, strict=True):
+            data = memory[place.buffer]
+            strides = [stride * data.itemsize for stride in place.strides]
+            first = data[place.offset :] if math.prod(array.stored_shape) else data
+            views.append(np.lib.stride_tricks.as_strided(first, array.stored_shape, strides))
+        return views + [value for _, _, value in self.program.scalars()]
+
+    def describe(self):
+        """Comments that say how to run the text."""
+        options = " ".join(f"{name}={value}" for name, value in self.options.items())
+        lines = [options + " cpu=skylake-avx512" * self.is_for_avx512]
+        for array, place in zip(self.program.arrays, self.placements, strict=True):
+            where = f"buffer {place.buffer}, offset {place.offset}, strides {place.strides}"
+            lines.append(f"%{array.name}: shape {array.stored_shape} in {where}")
+        lines += [f"{name} = {value}" for name, _, value in self.program.scalars()]
+        return "".join(f"// {line}\n" for line in lines)
+
+
+def guarded(data, ends_at_guard):
+    """A copy that touches, at one end, a page that may be neither read nor written."""
+    page = mmap.PAGESIZE
+    length = -(-data.nbytes // page) * page
+    region = np.frombuffer(mmap.mmap(-1, length + 2 * page), np.uint8)
+    for guard in (0, page + length):
+        if LIBC.mprotect(ctypes.c_void_p(region.ctypes.data + guard), ctypes.c_size_t(page), 0):
+            raise OSError(ctypes.get_errno(), "mprotect")
+    start = page + (length - data.nbytes if ends_at_guard else 0)
+    copy = region[start : start + data.nbytes].view(data.dtype)
+    copy[:] = data
+    return copy
+
+
+LIBC = ctypes.CDLL(None, use_errno=True)

@@ -1,0 +1,139 @@
+"""Runs one case optimised and at -O0, in a child process so that a crash is only a verdict."""
+
+import os
+import pickle
+import re
+import signal
+import tempfile
+import traceback
+from typing import NamedTuple
+
+import numpy as np
+import upstream
+import weft
+
+SECONDS_ALLOWED = 120
+# Sums of whole numbers are exact below these, with room for terms that cancel.
+EXACT_BELOW = {np.dtype("f4"): 2.0**20, np.dtype("f8"): 2.0**48}
+
+
+class Verdict(NamedTuple):
+    failure: str | None  # its kind, which shrinking keeps
+    detail: str = ""
+    passes: dict | None = None  # whether each changed anything
+    faulted: bool = False
+
+
+class Disagreement(Exception):
+    """Its arguments are the kind of failure and the details."""
+
+
+def run(case, module):
+    """The buffers afterwards, or the message of a fault."""
+    memory = case.fresh_memory()
+    try:
+        module.f(*case.arguments(memory))
+    except weft.FaultError as fault:
+        return str(fault)
+    return memory
+
+
+def optimized(case, **overrides):
+    options = case.options | dict(verify_each=True, time_passes=True) | overrides
+    if not case.is_for_avx512:
+        return weft.compile(case.text, **options)
+    plan = weft.emit(weft.compile(case.text, cpu="skylake-avx512", **options), "mlir")
+    return weft.compile(plan, O=0, specialize="none", threads=options["threads"])
+
+
+def differing(expected, actual, fp, is_inexact):
+    """Which elements differ by more than the mode allows."""
+    if expected.dtype.kind != "f":
+        return expected != actual
+    same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
+    if fp == "strict":
+        return ~(same & (np.isnan(expected) | (np.signbit(expected) == np.signbit(actual))))
+    with np.errstate(all="ignore"):
+        if fp == "fast":
+            return ~(same | (abs(expected - actual) <= 1e-3 * max(1, abs(expected).max(initial=0))))
+        return ~(same | (is_inexact & np.isclose(actual, expected, rtol=1e-6, atol=1e-37)))
+
+
+def compare(case, expected, actual, fp, kind):
+    if isinstance(expected, str) != isinstance(actual, str):
+        message = expected if isinstance(expected, str) else actual
+        raise Disagreement("lost fault" if isinstance(expected, str) else "false fault", message)
+    if isinstance(expected, str):
+        return
+    for at, (buffer, want, got) in enumerate(zip(case.buffers, expected, actual, strict=True)):
+        [wrong] = np.nonzero(differing(want, got, fp, buffer.is_inexact))
+        if wrong.size:
+            first = wrong[0]
+            where = f"buffer {at}: {wrong.size} of {want.size} differ"
+            raise Disagreement(kind, f"{where}; [{first}] is {got[first]}, not {want[first]}")
+
+
+def has_outgrown_whole_numbers(case, memory):
+    for data in memory:
+        if data.dtype in EXACT_BELOW:
+            sizes = abs(data[np.isfinite(data)] if case.has_specials else data)
+            if not (sizes < EXACT_BELOW[data.dtype]).all():
+                return True
+    return False
+
+
+def judge(case):
+    """Returns whether the program faulted, as it should have."""
+    expected = run(case, weft.compile(case.text, O=0, specialize="none", threads=1))
+    faulted = isinstance(expected, str)
+    fp = case.options["fp"]
+    if not faulted and has_outgrown_whole_numbers(case, expected):
+        fp = "strict"  # no tolerance is safe once rounding can flip a comparison
+    compare(case, expected, run(case, optimized(case, fp=fp)), fp, "wrong answer")
+    if case.asks_upstream and not faulted and upstream.can_run(case):
+        compare(case, upstream.run(case), expected, "reorder", "-O0 differs from upstream")
+    return faulted
+
+
+def verdict_of(case):
+    try:
+        return Verdict(None, faulted=judge(case))
+    except Disagreement as disagreement:
+        return Verdict(*disagreement.args)
+    except weft.Error as error:
+        culprit = re.search(r"the pass '[\w-]+'", str(error))
+        message = re.sub(r"%\w+|\d+|'.*?'", "_", str(error).splitlines()[0].split("error: ")[-1])
+        return Verdict(f"error: {message} {culprit[0] if culprit else ''}".strip(), str(error))
+    except Exception as error:
+        return Verdict(type(error).__name__, traceback.format_exc())
+
+
+def check(case):
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as answer:
+        child = os.fork()
+        if not child:
+            try:
+                os.dup2(log.fileno(), 2)
+                signal.alarm(SECONDS_ALLOWED)
+                pickle.dump(verdict_of(case), answer)
+                answer.flush()
+            finally:
+                os._exit(0)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        log.seek(0)
+        answer.seek(0)
+        printed = log.read().decode(errors="replace")
+        timing = re.compile(r"^([\w-]+) +[\d.]+ ms +(\d+) changed\n", re.MULTILINE)
+        passes = {}
+        for name, changed in timing.findall(printed):
+            passes[name] = passes.get(name, False) or changed != "0"
+        if status:
+            cause = signal.Signals(-status).name if status < 0 else f"exit {status}"
+            last = timing.findall(printed)[-1][0] if passes else "nothing"
+            return Verdict(f"{cause} after {last}", timing.sub("", printed), passes)
+        return pickle.load(answer)._replace(passes=passes)
+
+
+def warm_up():
+    """LLVM sets itself up once, here, and not again in each child."""
+    weft.compile("func.func @f() { return }", threads=1).f()
