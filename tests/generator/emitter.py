@@ -213,7 +213,7 @@ class Emitter:
         return self.braces("{}.if {}".format(*self._condition(conditions)))
 
     def branch(self, condition, then, otherwise=None, results=0, relations=None):
-        """On an i1, or on a list of expressions. Each side is a function that returns its yields."""
+        """On an i1 or a list of expressions. Each side is a function that returns its yields."""
         dialect, condition = self._condition(condition, relations)
         region, types = Region(), [self.element] * results
         arrow = f" -> ({', '.join(types)})" if results else ""

@@ -46,9 +46,8 @@ class Lanes:
             operands = ", ".join(filter(None, [value, place, mask]))
             g.line(f"vector.transfer_write {operands} {self._along()} : {self.type}, {type_}")
         elif mask:
-            g.line(
-                f"vector.maskedstore {place}, {mask}, {value} : {type_}, {self.mask_type}, {self.type}"
-            )
+            types = f"{type_}, {self.mask_type}, {self.type}"
+            g.line(f"vector.maskedstore {place}, {mask}, {value} : {types}")
         else:
             g.line(f"vector.store {value}, {place} : {type_}, {self.type}")
 
