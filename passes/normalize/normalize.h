@@ -11,13 +11,13 @@
 /* ops.c */
 
 /* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
-bool is_planned(const Op *op);
+bool has_plan(const Op *op);
 /* True if the op touches no memory and cannot fault, given its operands' types and constants. */
 bool is_speculatable(const Op *op);
 /* True if one of the op's maps divides by something other than a positive constant. */
 bool has_unsafe_division(const Op *op);
 /* True for an affine.for of step 1, with no iter_args and no plan. */
-bool is_plain_loop(const Op *op);
+bool is_simple_loop(const Op *op);
 /* The only op of the block apart from its terminator, or NULL. */
 Op *sole_op(const Block *block);
 /* Every op inside `root`, parents first: a list to rewrite from. Erased ops stay in it. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-bool is_planned(const Op *op) {
+bool has_plan(const Op *op) {
     for (int i = 0; i < op->attrs.count; i++)
         if (!strncmp(op->attrs.at[i].name, "weft.", strlen("weft.")))
             return true;
@@ -89,9 +89,9 @@ bool is_speculatable(const Op *op) {
     }
 }
 
-bool is_plain_loop(const Op *op) {
+bool is_simple_loop(const Op *op) {
     return op && op->kind == OP_AFFINE_FOR && loop_step(op) == 1 && !op->result_count &&
-           !is_planned(op) && !has_unsafe_division(op);
+           !has_plan(op) && !has_unsafe_division(op);
 }
 
 Op *sole_op(const Block *block) {

@@ -51,7 +51,7 @@ static bool raise_for(Reader *r, Op *op) {
 }
 
 static bool raise_if(Reader *r, Op *op) {
-    if (!op_enclosing(op, OP_AFFINE_FOR) || is_planned(op))
+    if (!op_enclosing(op, OP_AFFINE_FOR) || has_plan(op))
         return false;
     AffList conditions = {0};
     bool is_negated = !read_condition(r, op_operand(op, 0), true, &conditions);
@@ -149,7 +149,7 @@ static AffList parallel_bound(const Op *op, const char *side, int first_operand,
 /* Whether iterations may run at once is for the analysis to find, as for any other loop. */
 static bool serialize(Op *op) {
     ValueList ivs = op_body(op)->args, totals = {0};
-    if (is_planned(op) || has_unsafe_division(op) || !ivs.count)
+    if (has_plan(op) || has_unsafe_division(op) || !ivs.count)
         return false;
     AttrList kinds = op_attr(op, "reductions")->items;
     for (int i = 0; i < kinds.count; i++)
@@ -217,7 +217,7 @@ static bool is_near_the_limits(Aff a) {
 /* A loop from the largest of several bounds keeps its step: no affine expression counts it. */
 static bool remove_step(Op *loop) {
     int64_t step = loop_step(loop);
-    if (step == 1 || step > INT32_MAX || is_planned(loop) || has_unsafe_division(loop))
+    if (step == 1 || step > INT32_MAX || has_plan(loop) || has_unsafe_division(loop))
         return false;
     Bounds bounds = loop_bounds(loop);
     bounds.lower = prune_extremum(loop, OP_AFFINE_MAX, bounds.lower);

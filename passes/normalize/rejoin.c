@@ -31,7 +31,7 @@ static bool join_with_previous(Op *second) {
     Op *first = second->prev;
     while (first && is_speculatable(first))
         first = first->prev;
-    if (!is_plain_loop(first))
+    if (!is_simple_loop(first))
         return false;
     Bounds head = loop_bounds(first), tail = loop_bounds(second);
     if (head.upper.count > 1 || tail.lower.count > 1)
@@ -60,9 +60,9 @@ static bool join_with_previous(Op *second) {
 bool pass_rejoin(const Job *job, Op *func) {
     bool changed = false;
     OpList loops = op_collect(func, OP_AFFINE_FOR);
-    for (int i = 0; i < loops.count && !is_planned(func); i++) {
+    for (int i = 0; i < loops.count && !has_plan(func); i++) {
         Op *loop = loops.at[i];
-        if (!is_live(loop) || !is_plain_loop(loop))
+        if (!is_live(loop) || !is_simple_loop(loop))
             continue;
         changed |= drop_needless_guard(loop);
         changed |= join_with_previous(loop);

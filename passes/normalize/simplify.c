@@ -160,7 +160,7 @@ static bool is_cheap_and_safe(const Block *block) {
 
 /* An scf.if that only computes a little becomes selects, which do not hinder vectors. */
 static bool convert_to_selects(Op *op) {
-    if (op->kind != OP_SCF_IF || !op->result_count || is_planned(op) ||
+    if (op->kind != OP_SCF_IF || !op->result_count || has_plan(op) ||
         !is_cheap_and_safe(op_block(op, 0)) || !is_cheap_and_safe(op_block(op, 1)))
         return false;
     for (int i = 0; i < op->result_count; i++)
