@@ -9,7 +9,7 @@
 
 Assumptions assumptions_for(Op *op) {
     Assumptions as = {0};
-    if (has_plan(op_enclosing(op, OP_FUNC)))
+    if (is_reserved(op_enclosing(op, OP_FUNC)))
         return as; /* the guard has been here */
     for (; op->kind != OP_FUNC; op = op_parent(op))
         if (op->kind == OP_AFFINE_FOR || op_attr(op, ATTR_VERSIONED))

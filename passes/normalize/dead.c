@@ -41,7 +41,7 @@ static bool is_silent(const Sweep *sweep, const Op *op) {
     if (op->kind == OP_SCF_FOR && (!value_constant_int(op_operand(op, 2), &step) || step < 1))
         return false;
     if (op_has(op, NESTS))
-        return !has_plan(op) || op->kind == OP_SCF_IF;
+        return !is_reserved(op) || op->kind == OP_SCF_IF;
     return is_speculatable(op);
 }
 

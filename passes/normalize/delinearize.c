@@ -304,7 +304,7 @@ static void note_user(Op *op, Map *known, ArrayList *arrays) {
             LIST_PUSH(op->ctx, *arrays, array);
         }
         array->has_other_users |= (op->kind != OP_AFFINE_LOAD && op->kind != OP_AFFINE_STORE) ||
-                                  has_unsafe_division(op) || has_plan(op);
+                                  has_unsafe_division(op) || is_reserved(op);
         array->is_written |= op_has(op, WRITES);
         LIST_PUSH(op->ctx, array->accesses, op);
     }

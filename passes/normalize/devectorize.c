@@ -78,7 +78,7 @@ static bool is_unpackable(const Unpacker *u, const Op *root) {
                 return false;
         bool fits =
             read_access(op, &access)    ? !access.writes
-            : op->kind == OP_AFFINE_FOR ? !has_plan(op) && !has_unsafe_division(op)
+            : op->kind == OP_AFFINE_FOR ? !is_reserved(op) && !has_unsafe_division(op)
             : op->kind == OP_AFFINE_YIELD
                 ? true
                 : is_speculatable(op) && (!touches_vectors(op) || has_scalar_form(u->job, op));
@@ -317,7 +317,7 @@ static bool devectorize(const Job *job, Op *end) {
                                           : NULL;
     Unpacker u = {.job = job};
     if (!store || !op_has(store, WRITES) || !read_access(store, &u.store) ||
-        !is_vector(u.store.data) || !op_enclosing(end, OP_AFFINE_FOR) || has_plan(op_parent(end)))
+        !is_vector(u.store.data) || !op_enclosing(end, OP_AFFINE_FOR) || is_reserved(op_parent(end)))
         return false;
     u.width = u.store.data->type->shape[0];
     AffList limits = {0};
@@ -362,7 +362,7 @@ static bool devectorize(const Job *job, Op *end) {
 bool pass_devectorize(const Job *job, Op *func) {
     bool changed = false;
     OpList ops = all_ops(func);
-    for (int i = 0; i < ops.count && !has_plan(func); i++)
+    for (int i = 0; i < ops.count && !is_reserved(func); i++)
         if ((op_has(ops.at[i], WRITES) || ops.at[i]->kind == OP_AFFINE_IF) && is_live(ops.at[i]))
             changed |= devectorize(job, ops.at[i]);
     return tidy_up(job, func, changed);

@@ -105,7 +105,7 @@ static bool prune_bounds(Op *loop, Bounds bounds) {
 }
 
 static bool fold_affine_for(Op *loop) {
-    if (has_plan(loop) || !can_rebind(loop))
+    if (is_reserved(loop) || !can_rebind(loop))
         return false;
     Bounds bounds = loop_bounds(loop);
     if (bounds.lower.count > 1 || bounds.upper.count > 1)
@@ -121,7 +121,7 @@ static bool fold_affine_for(Op *loop) {
 
 static bool fold_scf_for(Op *loop) {
     int64_t lower, upper, step;
-    if (has_plan(loop) || op_attr(loop, "unsignedCmp") ||
+    if (is_reserved(loop) || op_attr(loop, "unsignedCmp") ||
         !value_constant_int(op_operand(loop, 0), &lower) ||
         !value_constant_int(op_operand(loop, 1), &upper) ||
         !value_constant_int(op_operand(loop, 2), &step) || step < 1)
@@ -157,7 +157,7 @@ bool fold_control(Op *op) {
     case OP_AFFINE_MAX:
         return fold_extremum(op);
     case OP_AFFINE_IF:
-        return !has_plan(op) && fold_affine_if(op);
+        return !is_reserved(op) && fold_affine_if(op);
     case OP_AFFINE_FOR:
         return fold_affine_for(op);
     case OP_SCF_FOR:

@@ -92,7 +92,7 @@ static void reach_from(Inliner *in, const Op *root) {
 /* NULL unless the call is to a function whose body may be copied. */
 static Callee *callee_of(Inliner *in, const Op *call) {
     Op *func = symbol_lookup(in->module, op_attr(call, "callee")->text);
-    if (!is_defined_function(func) || has_plan(func))
+    if (!is_defined_function(func) || is_reserved(func))
         return NULL;
     Callee *callee = describe(in, func);
     return callee->size <= in->budget ? callee : NULL;
@@ -258,7 +258,7 @@ static bool specialize(Inliner *in, Op *call) {
 }
 
 static void process(Inliner *in, Op *func) {
-    if (!has_plan(func)) {
+    if (!is_reserved(func)) {
         bool changed = tidy_up(in->job, func, inline_calls(in, func));
         OpList calls = op_collect(func, OP_CALL);
         for (int i = 0; i < calls.count; i++)

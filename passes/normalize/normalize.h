@@ -2,6 +2,7 @@
 #ifndef WEFT_PASSES_NORMALIZE_NORMALIZE_H
 #define WEFT_PASSES_NORMALIZE_NORMALIZE_H
 
+#include "passes/analysis/band.h"
 #include "passes/normalize/facts.h"
 #include "passes/pass.h"
 
@@ -11,21 +12,19 @@
 /* ops.c */
 
 /* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
-bool has_plan(const Op *op);
+bool is_reserved(const Op *op);
 /* True if the op touches no memory and cannot fault, given its operands' types and constants. */
 bool is_speculatable(const Op *op);
 /* True if one of the op's maps divides by something other than a positive constant. */
 bool has_unsafe_division(const Op *op);
 /* True for an affine.for of step 1, with no iter_args and no plan. */
 bool is_simple_loop(const Op *op);
-/* The only op of the block apart from its terminator, or NULL. */
-Op *sole_op(const Block *block);
 /* Every op inside `root`, parents first: a list to rewrite from. Erased ops stay in it. */
 OpList all_ops(const Op *root);
 /* False once the op, or one around it, has been erased. */
 bool is_live(const Op *op);
 /* Moves all of `block` but its terminator to the insertion point; returns what it yielded. */
-ValueList splice_block(Builder *b, Block *block);
+ValueList lift_block(Builder *b, Block *block);
 /* Replaces the op by the contents of `block`, one of its own, which may be NULL. */
 void replace_by_block(Op *op, Block *block);
 /* Gives `to` the attributes of `from` that are not part of its definition. */

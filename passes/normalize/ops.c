@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-bool has_plan(const Op *op) {
+bool is_reserved(const Op *op) {
     for (int i = 0; i < op->attrs.count; i++)
         if (!strncmp(op->attrs.at[i].name, "weft.", strlen("weft.")))
             return true;
@@ -91,11 +91,7 @@ bool is_speculatable(const Op *op) {
 
 bool is_simple_loop(const Op *op) {
     return op && op->kind == OP_AFFINE_FOR && loop_step(op) == 1 && !op->result_count &&
-           !has_plan(op) && !has_unsafe_division(op);
-}
-
-Op *sole_op(const Block *block) {
-    return block && block->first->next == block->last ? block->first : NULL;
+           !is_reserved(op) && !has_unsafe_division(op);
 }
 
 OpList all_ops(const Op *root) {
@@ -107,7 +103,7 @@ OpList all_ops(const Op *root) {
 
 bool is_live(const Op *op) { return op_enclosing(op, OP_MODULE); }
 
-ValueList splice_block(Builder *b, Block *block) {
+ValueList lift_block(Builder *b, Block *block) {
     while (block->first != block->last)
         op_insert(block->first, b->block, b->before);
     return op_operands(block->last);
@@ -115,7 +111,7 @@ ValueList splice_block(Builder *b, Block *block) {
 
 void replace_by_block(Op *op, Block *block) {
     Builder b = builder_before(op);
-    op_replace(op, block ? splice_block(&b, block) : NO_VALUES);
+    op_replace(op, block ? lift_block(&b, block) : NO_VALUES);
 }
 
 void copy_annotations(const Op *from, Op *to) {

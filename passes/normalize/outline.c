@@ -72,7 +72,7 @@ static bool repays_a_call(const Op *loop) {
 
 static bool is_worth_outlining(const Op *loop) {
     Survey s = {.loop = loop};
-    if (op_parent(loop)->kind == OP_FUNC || has_plan(loop))
+    if (op_parent(loop)->kind == OP_FUNC || is_reserved(loop))
         return false;
     for (const Op *op = loop; op; op = op_walk_next(op, loop))
         if (!survey_op(&s, op))
@@ -103,6 +103,6 @@ static bool outline_within(const Job *job, const Op *parent, const char *name, i
 }
 
 bool pass_outline(const Job *job, Op *func) {
-    return !has_plan(func) &&
+    return !is_reserved(func) &&
            outline_within(job, func, arena_format(job->ctx, "%s_nest", symbol_name(func)), 0);
 }

@@ -45,13 +45,13 @@ static bool raise_for(Reader *r, Op *op) {
                                ? args.at[i]
                                : build_value(&b, OP_INDEX_CAST, VALUES(args.at[i]), type));
     }
-    block_set_yield(b.block, splice_block(&b, op_body(op)));
+    block_set_yield(b.block, lift_block(&b, op_body(op)));
     op_replace(op, op_results(loop));
     return true;
 }
 
 static bool raise_if(Reader *r, Op *op) {
-    if (!op_enclosing(op, OP_AFFINE_FOR) || has_plan(op))
+    if (!op_enclosing(op, OP_AFFINE_FOR) || is_reserved(op))
         return false;
     AffList conditions = {0};
     bool is_negated = !read_condition(r, op_operand(op, 0), true, &conditions);
@@ -65,7 +65,7 @@ static bool raise_if(Reader *r, Op *op) {
     copy_annotations(op, raised);
     for (int i = 0; i < 2 && op_block(op, i); i++) {
         builder_enter(&b, op_block(raised, i != is_negated));
-        block_set_yield(b.block, splice_block(&b, op_block(op, i)));
+        block_set_yield(b.block, lift_block(&b, op_block(op, i)));
     }
     op_replace(op, op_results(raised));
     return true;
@@ -149,7 +149,7 @@ static AffList parallel_bound(const Op *op, const char *side, int first_operand,
 /* Whether iterations may run at once is for the analysis to find, as for any other loop. */
 static bool serialize(Op *op) {
     ValueList ivs = op_body(op)->args, totals = {0};
-    if (has_plan(op) || has_unsafe_division(op) || !ivs.count)
+    if (is_reserved(op) || has_unsafe_division(op) || !ivs.count)
         return false;
     AttrList kinds = op_attr(op, "reductions")->items;
     for (int i = 0; i < kinds.count; i++)
@@ -175,7 +175,7 @@ static bool serialize(Op *op) {
         builder_enter(&b, op_body(loop));
         totals = loop_carried(loop);
     }
-    ValueList terms = splice_block(&b, op_body(op));
+    ValueList terms = lift_block(&b, op_body(op));
     for (int i = 0; i < terms.count; i++)
         terms.at[i] = build_binary(&b, atomic_combiner(kinds.at[i], terms.at[i]->type),
                                    totals.at[i], terms.at[i]);
@@ -217,7 +217,7 @@ static bool is_near_the_limits(Aff a) {
 /* A loop from the largest of several bounds keeps its step: no affine expression counts it. */
 static bool remove_step(Op *loop) {
     int64_t step = loop_step(loop);
-    if (step == 1 || step > INT32_MAX || has_plan(loop) || has_unsafe_division(loop))
+    if (step == 1 || step > INT32_MAX || is_reserved(loop) || has_unsafe_division(loop))
         return false;
     Bounds bounds = loop_bounds(loop);
     bounds.lower = prune_extremum(loop, OP_AFFINE_MAX, bounds.lower);

@@ -12,7 +12,7 @@
 /* Drops an `if` around a loop that would not run anyway where its conditions fail. */
 static bool drop_needless_guard(Op *loop) {
     Op *guard = op_parent(loop);
-    if (guard->kind != OP_AFFINE_IF || op_block(guard, 1) || sole_op(loop->block) != loop ||
+    if (guard->kind != OP_AFFINE_IF || op_block(guard, 1) || only_op(loop->block) != loop ||
         has_unsafe_division(guard))
         return false;
     AffList conditions = if_conditions(guard);
@@ -60,7 +60,7 @@ static bool join_with_previous(Op *second) {
 bool pass_rejoin(const Job *job, Op *func) {
     bool changed = false;
     OpList loops = op_collect(func, OP_AFFINE_FOR);
-    for (int i = 0; i < loops.count && !has_plan(func); i++) {
+    for (int i = 0; i < loops.count && !is_reserved(func); i++) {
         Op *loop = loops.at[i];
         if (!is_live(loop) || !is_simple_loop(loop))
             continue;

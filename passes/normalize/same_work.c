@@ -71,7 +71,7 @@ static bool same_effect(Match *m, const Op *a, const Op *b) {
                x.is_clipped == y.is_clipped && (!m->iv || (!x.mask && !y.mask && !x.is_clipped)) &&
                same_affs(m, x.subscripts, y.subscripts) &&
                (!x.writes || same_value(m, x.data, y.data));
-    if (a->kind != b->kind || has_plan(a) || has_plan(b))
+    if (a->kind != b->kind || is_reserved(a) || is_reserved(b))
         return false;
     if (a->kind == OP_AFFINE_YIELD)
         return same_operands(m, op_operands(a), op_operands(b));

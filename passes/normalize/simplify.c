@@ -160,15 +160,15 @@ static bool is_cheap_and_safe(const Block *block) {
 
 /* An scf.if that only computes a little becomes selects, which do not hinder vectors. */
 static bool convert_to_selects(Op *op) {
-    if (op->kind != OP_SCF_IF || !op->result_count || has_plan(op) ||
+    if (op->kind != OP_SCF_IF || !op->result_count || is_reserved(op) ||
         !is_cheap_and_safe(op_block(op, 0)) || !is_cheap_and_safe(op_block(op, 1)))
         return false;
     for (int i = 0; i < op->result_count; i++)
         if (!type_is_scalar(op_result(op, i)->type))
             return false;
     Builder b = builder_before(op);
-    ValueList results = splice_block(&b, op_block(op, 0));
-    ValueList otherwise = splice_block(&b, op_block(op, 1));
+    ValueList results = lift_block(&b, op_block(op, 0));
+    ValueList otherwise = lift_block(&b, op_block(op, 1));
     for (int i = 0; i < results.count; i++)
         results.at[i] = build_select(&b, op_operand(op, 0), results.at[i], otherwise.at[i]);
     op_replace(op, results);

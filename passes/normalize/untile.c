@@ -100,7 +100,7 @@ static bool find_tiling(Op *loop, Tiling *t) {
     enum { FARTHEST = 12 };
     *t = (Tiling){.tiles = loop, .points = loop};
     while (is_simple_loop(t->points) && t->between.count < FARTHEST) {
-        t->points = sole_op(op_body(t->points));
+        t->points = only_op(op_body(t->points));
         if (is_simple_loop(t->points) && is_point_loop(t))
             return true;
         LIST_PUSH(loop->ctx, t->between, t->points);
@@ -173,9 +173,9 @@ static bool assume_reordering_is_legal(Tiling *t, Assumptions *as) {
 
 /* Takes over the conditions of an `if` that cuts the last tile short. */
 static void absorb_guard(Op *loop, Bounds *bounds) {
-    Op *guard = sole_op(op_body(loop));
+    Op *guard = only_op(op_body(loop));
     while (is_simple_loop(guard))
-        guard = sole_op(op_body(guard));
+        guard = only_op(op_body(guard));
     if (!guard || guard->kind != OP_AFFINE_IF || op_block(guard, 1))
         return;
     AffList conditions = if_conditions(guard), kept = {0};
@@ -222,7 +222,7 @@ static bool untile(Op *loop) {
 bool pass_untile(const Job *job, Op *func) {
     bool changed = false;
     OpList loops = op_collect(func, OP_AFFINE_FOR);
-    for (int i = loops.count - 1; i >= 0 && !has_plan(func); i--) { /* inner loops come first */
+    for (int i = loops.count - 1; i >= 0 && !is_reserved(func); i--) { /* inner loops come first */
         Op *loop = loops.at[i];
         if (is_live(loop))
             changed |= untile(loop);
