@@ -317,7 +317,8 @@ static bool devectorize(const Job *job, Op *end) {
                                           : NULL;
     Unpacker u = {.job = job};
     if (!store || !op_has(store, WRITES) || !read_access(store, &u.store) ||
-        !is_vector(u.store.data) || !op_enclosing(end, OP_AFFINE_FOR) || is_reserved(op_parent(end)))
+        !is_vector(u.store.data) || !op_enclosing(end, OP_AFFINE_FOR) ||
+        is_reserved(op_parent(end)))
         return false;
     u.width = u.store.data->type->shape[0];
     AffList limits = {0};

@@ -74,6 +74,8 @@ def draw_strides(choose, shape, is_free):
 
 
 class Case:
+    passes = None  # for every case; by default, the whole pipeline
+
     def __init__(self, source):
         choose = Choices(source)
         self.script = choose.made

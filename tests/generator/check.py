@@ -39,7 +39,7 @@ def run(case, module):
 
 
 def optimized(case, **overrides):
-    options = case.options | dict(verify_each=True, time_passes=True) | overrides
+    options = case.options | dict(verify_each=True, time_passes=True, passes=case.passes) | overrides
     if not case.is_for_avx512:
         return weft.compile(case.text, **options)
     plan = weft.emit(weft.compile(case.text, cpu="skylake-avx512", **options), "mlir")

@@ -64,6 +64,7 @@ def parse_arguments():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--shrink", type=int, default=300, help="attempts for each failure")
     parser.add_argument("--output", type=Path, default=Path("build/generator"))
+    parser.add_argument("--passes", help="instead of the default pipeline")
     parser.add_argument("--show", action="store_true", help="print the first program and stop")
     parser.add_argument("--replay", type=Path, nargs="+", help="run saved failures again")
     return parser.parse_args()
@@ -75,6 +76,7 @@ def main():
         case = Case(arguments.seed)
         print(case.describe() + case.text, end="")
         return 0
+    Case.passes = arguments.passes
     warm_up()
     if arguments.replay:
         return min(sum(replay(path) for path in arguments.replay), 1)

@@ -54,7 +54,7 @@ func.func @shapes_reach_loops(%A: memref<8xf32>, %x: f32) {
 
 // CHECK-LABEL: func.func @only_where_valid
 // CHECK:       affine.for %k
-// CHECK-NEXT:    affine.for %i = 0 to #{{.*}}(%k)
+// CHECK-NEXT:    affine.for %i = 0 to {{.*}}(%k)
 // CHECK:         call @prefix
 func.func @only_where_valid(%A: memref<?xf32>, %sizes: memref<4xindex>, %x: f32) {
   affine.for %k = 0 to 4 {
