@@ -346,14 +346,34 @@ static void emit_ins_outs(Printer *p, const Op *op) {
     emit_typed_values(p, " outs", op_segment(op, 1));
 }
 
-static void print_linalg_generic(Printer *p, const Op *op) {
+static void emit_trait_dict(Printer *p, const Op *op) {
     AttrList iterators = op_attr(op, "iterator_types")->items;
     emit(p, " {indexing_maps = ");
     emit_attr(p, op_attr(op, "indexing_maps"));
     emit(p, ", iterator_types = [");
     for (int i = 0; i < iterators.count; i++)
         EMIT(p, "%s\"%s\"", i ? ", " : "", iterators.at[i]->body);
-    emit(p, "]}");
+    emit(p, "]");
+    if (op->kind == OP_VECTOR_CONTRACT && op_attr(op, "kind")) {
+        emit(p, ", kind = ");
+        emit_attr(p, op_attr(op, "kind"));
+    }
+    emit(p, "}");
+}
+
+static void print_contract(Printer *p, const Op *op) {
+    emit_trait_dict(p, op);
+    emit(p, " ");
+    emit_values(p, op_operands(op));
+    emit_other_attrs(p, op, " ", "indexing_maps iterator_types kind");
+    emit(p, " : ");
+    emit_value_types(p, op_operand_range(op, 0, 2));
+    emit(p, " into ");
+    emit_value_types(p, op_results(op));
+}
+
+static void print_linalg_generic(Printer *p, const Op *op) {
+    emit_trait_dict(p, op);
     emit_ins_outs(p, op);
     emit_other_attrs(p, op, " attrs = ", "indexing_maps iterator_types " ATTR_SEGMENTS);
     emit_body(p, op, 0, REGION_PLAIN);
@@ -384,6 +404,7 @@ OpPrinter *custom_printer(const Op *op) {
         [OP_SCF_EXECUTE_REGION] = print_scope,
         [OP_MEMREF_ALLOCA_SCOPE] = print_scope,
         [OP_SCF_INDEX_SWITCH] = print_index_switch,
+        [OP_VECTOR_CONTRACT] = print_contract,
         [OP_LINALG_GENERIC] = print_linalg_generic,
     };
     if (op->kind == OP_SELECT && op->operand_count == 3 &&

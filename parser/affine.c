@@ -30,7 +30,7 @@ static int position_of(Parser *p, Operands *operands, Operand operand) {
 }
 
 static Expr parse_ssa_variable(Parser *p, Subscripts *subscripts) {
-    if (!accept_text(p, "symbol")) {
+    if (!consume_text(p, "symbol")) {
         int dim = position_of(p, &subscripts->dims, parse_use(p));
         return (Expr){aff_dim(p->ctx, dim), .has_dim = true};
     }
@@ -52,7 +52,7 @@ static Expr parse_declared_variable(Variables *v) {
 static Expr parse_factor(Variables *v) {
     Parser *p = v->p;
     Expr e = {0};
-    /* A printed term may take a variable and a coefficient where the original took one of them. */
+
     if (!at(p, TOKEN_INT) && !at(p, '(') && !at(p, '-') && ++v->terms > MAX_AFFINE_TERMS)
         exceed_limit(p, token(p).loc, "terms in an affine expression", MAX_AFFINE_TERMS);
     if (at(p, TOKEN_INT)) {
@@ -94,11 +94,11 @@ static Expr parse_product(Variables *v) {
     Expr e = parse_factor(v);
     for (;;) {
         Token operator = token(p);
-        AtomKind kind = accept(p, '*')               ? ATOM_PRODUCT
-                        : accept_text(p, "floordiv") ? ATOM_FLOORDIV
-                        : accept_text(p, "ceildiv")  ? ATOM_CEILDIV
-                        : accept_text(p, "mod")      ? ATOM_MOD
-                                                     : ATOM_DIM;
+        AtomKind kind = consume(p, '*')               ? ATOM_PRODUCT
+                        : consume_text(p, "floordiv") ? ATOM_FLOORDIV
+                        : consume_text(p, "ceildiv")  ? ATOM_CEILDIV
+                        : consume_text(p, "mod")      ? ATOM_MOD
+                                                      : ATOM_DIM;
         if (kind == ATOM_DIM)
             return e;
         Expr rhs = parse_factor(v);
@@ -149,7 +149,7 @@ static AffMap parse_inputs(Variables *v, int separator) {
     AffMap map = {0};
     expect(v->p, '(');
     map.dim_count = parse_declarations(v, ')', aff_dim);
-    if (accept(v->p, '['))
+    if (consume(v->p, '['))
         map.symbol_count = parse_declarations(v, ']', aff_symbol);
     expect(v->p, separator);
     expect(v->p, '(');
@@ -210,7 +210,7 @@ const Attr *bind_subscripts(Parser *p, Span *group, const Subscripts *subscripts
 
 const Attr *parse_subscripts(Parser *p, Span *group) {
     Subscripts subscripts = {0};
-    for (bool more = !at(p, ']'); more; more = accept(p, ','))
+    for (bool more = !at(p, ']'); more; more = consume(p, ','))
         parse_subscript(p, &subscripts);
     return bind_subscripts(p, group, &subscripts);
 }

@@ -14,7 +14,7 @@ static const Attr *parse_application(Parser *p, Span *group, AttrKind kind) {
     parse_operands(p, group);
     expect(p, ')');
     int dims = group->count;
-    if (accept(p, '[')) {
+    if (consume(p, '[')) {
         parse_operands(p, group);
         expect(p, ']');
     }
@@ -40,7 +40,7 @@ static const Attr *single_result_map(Parser *p, int symbols, Aff result) {
 
 static const Attr *parse_bound(Parser *p, Span *group, const char *extremum) {
     Loc loc = token(p).loc;
-    bool has_extremum = accept_text(p, extremum);
+    bool has_extremum = consume_text(p, extremum);
     if (at(p, TOKEN_VALUE)) {
         parse_operand(p, group);
         give_type(p, *group, type_index(p->ctx));
@@ -82,7 +82,7 @@ static void parse_for(Parser *p, Draft *d) {
     set_attr(p, d, "lowerBoundMap", parse_bound(p, &d->groups[0], "max"));
     expect_text(p, "to");
     set_attr(p, d, "upperBoundMap", parse_bound(p, &d->groups[1], "min"));
-    set_attr(p, d, "step", attr_int(iv.type, accept_text(p, "step") ? parse_step(p) : 1));
+    set_attr(p, d, "step", attr_int(iv.type, consume_text(p, "step") ? parse_step(p) : 1));
     parse_iter_args(p, d, &d->groups[2], &args);
     d->segment_count = 3;
     parse_body(p, d, args);
@@ -106,7 +106,7 @@ static void parse_parallel_bounds(Parser *p, Draft *d, bool is_upper) {
     expect(p, '(');
     while (in_list(p, groups.count, ')')) {
         int first = subscripts.map.results.count;
-        if (accept_text(p, is_upper ? "min" : "max")) {
+        if (consume_text(p, is_upper ? "min" : "max")) {
             expect(p, '(');
             do
                 parse_subscript(p, &subscripts);
@@ -129,14 +129,14 @@ static void parse_parallel(Parser *p, Draft *d) {
     parse_parallel_bounds(p, d, false);
     expect_text(p, "to");
     parse_parallel_bounds(p, d, true);
-    bool has_steps = accept_text(p, "step");
+    bool has_steps = consume_text(p, "step");
     if (has_steps)
         expect(p, '(');
     while (has_steps ? in_list(p, steps.count, ')') : steps.count < ivs.count) {
         int64_t step = has_steps ? parse_step(p) : 1;
         LIST_PUSH(p->ctx, steps, attr_i64(p->ctx, step));
     }
-    if (accept_text(p, "reduce")) {
+    if (consume_text(p, "reduce")) {
         expect(p, '(');
         while (in_list(p, reductions.count, ')')) {
             const Attr *kind = parse_keyword(p, spelling_named("rmw"));
@@ -167,7 +167,7 @@ void parse_dma_start(Parser *p, Draft *d) {
             parse_operands(p, all);
         expect(p, ']');
     }
-    while (accept(p, ','))
+    while (consume(p, ','))
         parse_operand(p, all);
     parse_attr_dict(p, &d->attrs);
     for (int i = 0; i < COUNT_OF(maps) && !p->halted; i++) {

@@ -14,7 +14,7 @@ bool at_alias(const Parser *p) { return names_alias(token(p), peek_next(p)); }
 static const Attr *parse_alias_value(Parser *p, bool is_type) {
     if (!is_type)
         return parse_attr(p);
-    accept_text(p, "type"); /* MLIR 14 */
+    consume_text(p, "type"); /* MLIR 14 */
     return attr_type(parse_any_type(p));
 }
 

@@ -59,7 +59,7 @@ static bool at_bool(const Parser *p) {
 uint64_t parse_scalar(Parser *p, const Type *type) {
     if (type->width == 1 && at_bool(p))
         return *advance(p).text == 't';
-    bool is_negative = accept(p, '-');
+    bool is_negative = consume(p, '-');
     return number_bits(p, expect_number(p), is_negative, type);
 }
 
@@ -69,11 +69,11 @@ const Attr *opaque_attr_since(Parser *p, const char *start, const Type *type) {
 
 static const Attr *parse_number(Parser *p) {
     const char *start = token(p).text;
-    bool is_negative = accept(p, '-');
+    bool is_negative = consume(p, '-');
     Token number = expect_number(p);
     const Type *type =
         number.kind == TOKEN_FLOAT ? type_float(p->ctx, TYPE_F64) : type_int(p->ctx, 64);
-    if (accept(p, ':'))
+    if (consume(p, ':'))
         type = parse_any_type(p);
     if (type->kind == TYPE_OPAQUE)
         return opaque_attr_since(p, start, type);
@@ -104,7 +104,7 @@ static const Attr *parse_dense_array(Parser *p) {
     Attr array = {ATTR_INTS, .type = parse_any_type(p)};
     if (!type_is_scalar(array.type))
         fail(p, p->lexer.previous.loc, "an array holds integers or floats");
-    for (bool more = accept(p, ':'); more; more = accept(p, ',')) {
+    for (bool more = consume(p, ':'); more; more = consume(p, ',')) {
         uint64_t bits = parse_scalar(p, array.type);
         if (type_is_integer(array.type))
             LIST_PUSH(p->ctx, array.ints, attr_int(array.type, (int64_t)bits)->integer);
@@ -114,7 +114,7 @@ static const Attr *parse_dense_array(Parser *p) {
 }
 
 void parse_attr_dict(Parser *p, AttrDict *dict) {
-    if (!accept(p, '{'))
+    if (!consume(p, '{'))
         return;
     for (int i = 0; in_list(p, i, '}'); i++) {
         Token key = at(p, TOKEN_STRING) ? advance(p)
@@ -124,7 +124,7 @@ void parse_attr_dict(Parser *p, AttrDict *dict) {
             exceed_limit(p, key.loc, "attributes in a dictionary", MAX_DICT_ENTRIES);
         if (dict_get(*dict, name))
             fail(p, key.loc, "the attribute '%s' is given twice", token_shown(p, key));
-        const Attr *value = accept(p, '=') ? parse_attr(p) : attr_unit(p->ctx);
+        const Attr *value = consume(p, '=') ? parse_attr(p) : attr_unit(p->ctx);
         if (!p->halted)
             LIST_PUSH(p->ctx, *dict, (NamedAttr){name, value});
     }
@@ -162,7 +162,7 @@ const char *parse_dialect_body(Parser *p) {
 static const Attr *parse_dialect_attr(Parser *p) {
     Token name = advance(p);
     const char *body = at(p, '<') ? parse_dialect_body(p) : NULL;
-    if (accept(p, ':'))
+    if (consume(p, ':'))
         return opaque_attr_since(p, name.text, parse_any_type(p));
     return attr_dialect(p->ctx, token_name(p, name) + 1, body);
 }
@@ -178,13 +178,13 @@ static const Attr *parse_keyword_attr(Parser *p) {
     Token word = token(p);
     if (at_bool(p))
         return attr_int(type_int(p->ctx, 1), *advance(p).text == 't');
-    if (accept_text(p, "unit"))
+    if (consume_text(p, "unit"))
         return attr_unit(p->ctx);
     if (token_is(word, "array"))
         return parse_dense_array(p);
     if (at_elements(p))
         return parse_elements(p, NULL);
-    if (accept_text(p, "affine_map") || accept_text(p, "affine_set")) {
+    if (consume_text(p, "affine_map") || consume_text(p, "affine_set")) {
         expect(p, '<');
         const Attr *attr = token_is(word, "affine_map") ? attr_map(p->ctx, parse_affine_map(p))
                                                         : attr_set(p->ctx, parse_affine_set(p));
@@ -195,7 +195,7 @@ static const Attr *parse_keyword_attr(Parser *p) {
         skip_location(p);
         return attr_new(p->ctx, (Attr){ATTR_OPAQUE, .text = "loc(unknown)"});
     }
-    if (accept_text(p, "strided") || accept_text(p, "distinct")) {
+    if (consume_text(p, "strided") || consume_text(p, "distinct")) {
         skip_brackets(p);
         if (token_is(word, "distinct"))
             skip_brackets(p);
@@ -223,8 +223,8 @@ static const Attr *parse_nested_attr(Parser *p) {
     }
     case TOKEN_STRING:
         advance(p);
-        return accept(p, ':') ? opaque_attr_since(p, first.text, parse_any_type(p))
-                              : string_attr(p, first);
+        return consume(p, ':') ? opaque_attr_since(p, first.text, parse_any_type(p))
+                               : string_attr(p, first);
     case TOKEN_SYMBOL:
         return parse_symbol_reference(p);
     case TOKEN_HASH:

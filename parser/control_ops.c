@@ -51,11 +51,11 @@ static Signature parse_signature(Parser *p, bool may_name) {
 
 static void parse_func(Parser *p, Draft *d) {
     Token word = token(p);
-    if (accept_text(p, "private") || accept_text(p, "public") || accept_text(p, "nested"))
+    if (consume_text(p, "private") || consume_text(p, "public") || consume_text(p, "nested"))
         set_attr(p, d, "sym_visibility", attr_string(p->ctx, token_name(p, word)));
     set_attr(p, d, "sym_name", attr_string(p->ctx, parse_symbol_name(p)));
     Signature args = parse_signature(p, true), results = {0};
-    if (accept(p, TOKEN_ARROW))
+    if (consume(p, TOKEN_ARROW))
         results =
             at(p, '(') ? parse_signature(p, false) : (Signature){.types = parse_return_types(p)};
     set_attr(p, d, "function_type", attr_type(type_function(p->ctx, args.types, results.types)));
@@ -100,7 +100,7 @@ static void type_assignments(Parser *p, Span inits, Definitions args, TypeList t
 }
 
 void parse_iter_args(Parser *p, Draft *d, Span *inits, Definitions *args) {
-    if (!accept_text(p, "iter_args"))
+    if (!consume_text(p, "iter_args"))
         return;
     parse_assignments(p, inits, args);
     Loc loc = token(p).loc;
@@ -115,7 +115,7 @@ static void parse_scf_for(Parser *p, Draft *d) {
     LIST_PUSH(p->ctx, args, iv);
     parse_format(p, d, "= %a to %b step %c");
     parse_iter_args(p, d, &d->groups[3], &args);
-    args.at[0].type = accept(p, ':') ? parse_type(p) : type_index(p->ctx);
+    args.at[0].type = consume(p, ':') ? parse_type(p) : type_index(p->ctx);
     for (int g = 0; g < 3; g++)
         give_type(p, d->groups[g], args.at[0].type);
     parse_body(p, d, args);
@@ -125,7 +125,7 @@ static void parse_scf_for(Parser *p, Draft *d) {
 void parse_branches(Parser *p, Draft *d) {
     parse_format(p, d, "|-> $R|");
     parse_body(p, d, no_args);
-    if (accept_text(p, "else"))
+    if (consume_text(p, "else"))
         parse_body(p, d, no_args);
     else
         LIST_PUSH(p->ctx, d->regions, (BlockList){0});
@@ -172,7 +172,7 @@ const Attr *repeated_ints(Parser *p, int count, int64_t value) {
 
 static void parse_scf_forall(Parser *p, Draft *d) {
     Definitions ivs = parse_induction_variables(p);
-    if (accept_text(p, "in")) {
+    if (consume_text(p, "in")) {
         set_attr(p, d, "staticLowerBound", repeated_ints(p, ivs.count, 0));
         set_attr(p, d, "staticStep", repeated_ints(p, ivs.count, 1));
         parse_format(p, d, "(%b:staticUpperBound)");
@@ -187,12 +187,12 @@ static void parse_scf_forall(Parser *p, Draft *d) {
 }
 
 static void parse_scf_reduce(Parser *p, Draft *d) {
-    if (accept(p, '(')) {
+    if (consume(p, '(')) {
         parse_operands(p, &d->groups[0]);
         parse_format(p, d, at(p, ')') ? ") : $a" /* MLIR 14 */ : ": $a*)");
         do
             parse_region(p, d, no_args);
-        while (accept(p, ','));
+        while (consume(p, ','));
     }
     parse_attr_dict(p, &d->attrs);
 }
@@ -208,7 +208,7 @@ static void parse_index_switch(Parser *p, Draft *d) {
     IntList cases = {0};
     parse_format(p, d, "%a{}|-> $r*|");
     LIST_PUSH(p->ctx, d->regions, (BlockList){0});
-    while (accept_text(p, "case")) {
+    while (consume_text(p, "case")) {
         int64_t value = parse_integer(p);
         LIST_PUSH(p->ctx, cases, value);
         parse_body(p, d, no_args);
@@ -224,7 +224,7 @@ static void parse_index_switch(Parser *p, Draft *d) {
 static int parse_destination(Parser *p, Draft *d, Span *all) {
     Span own = {0};
     parse_format(p, d, ": ^");
-    if (accept(p, '(')) {
+    if (consume(p, '(')) {
         parse_operands(p, &own);
         expect(p, ':');
         Loc loc = token(p).loc;

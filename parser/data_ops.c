@@ -4,7 +4,7 @@
 /* With a vector of conditions, their type comes first. */
 static void parse_select(Parser *p, Draft *d) {
     parse_by_table(p, d);
-    if (!accept(p, ','))
+    if (!consume(p, ','))
         return;
     give_type(p, d->groups[0], d->results.at[--d->results.count]);
     parse_format(p, d, "$bcr");
@@ -20,7 +20,7 @@ static void parse_global(Parser *p, Draft *d) {
     if (!type)
         return;
     set_attr(p, d, "type", attr_type(type));
-    if (accept(p, '=')) {
+    if (consume(p, '=')) {
         Type tensor = {TYPE_TENSOR, .element = type->element, .rank = type->rank,
                        .shape = type->shape};
         const Attr *value = attr_unit(p->ctx);
@@ -28,7 +28,7 @@ static void parse_global(Parser *p, Draft *d) {
             value = parse_elements(p, type_intern(p->ctx, &tensor));
         else if (at(p, TOKEN_HASH))
             value = parse_attr_of_kind(p, ATTR_DENSE, "dense<...>");
-        else if (!accept_text(p, "uninitialized"))
+        else if (!consume_text(p, "uninitialized"))
             fail_expected(p, "dense<...> or 'uninitialized'");
         set_attr(p, d, "initial_value", value);
     }
@@ -48,7 +48,7 @@ static void parse_generic_atomic(Parser *p, Draft *d) {
 static void parse_extract(Parser *p, Draft *d) {
     parse_format(p, d, "%a[%b:static_position]{} : $a");
     const Type *first = group_type(p, d->groups[0]);
-    if (accept_text(p, "from")) {
+    if (consume_text(p, "from")) {
         LIST_PUSH(p->ctx, d->results, first);
         parse_format(p, d, "$a");
     } else if (require_kind(p, d, first, TYPE_VECTOR)) {

@@ -173,7 +173,7 @@ static void parse_dense_literal(Parser *p, Attr *dense, size_t length) {
 /* The position that [i, j, ...] names; a lone number stands for itself in every dimension. */
 static int64_t parse_sparse_position(Parser *p, const Type *type) {
     Loc loc = token(p).loc;
-    bool is_list = accept(p, '[');
+    bool is_list = consume(p, '[');
     int64_t position = 0, index = is_list ? 0 : parse_integer(p);
     for (int axis = 0; axis < type->rank && !p->halted; axis++) {
         if (is_list && axis)
@@ -198,13 +198,13 @@ static void parse_sparse_literal(Parser *p, Attr *dense, Loc loc) {
     if (!data || at(p, '>'))
         return;
     IntList positions = {0};
-    for (bool is_list = accept(p, '[');
+    for (bool is_list = consume(p, '[');
          is_list ? in_list(p, positions.count, ']') : !positions.count;) {
         int64_t position = parse_sparse_position(p, type);
         LIST_PUSH(p->ctx, positions, position);
     }
     expect(p, ',');
-    bool is_list = accept(p, '[');
+    bool is_list = consume(p, '[');
     char value[2 * sizeof(uint64_t)];
     for (int i = 0; i < positions.count && count && !p->halted; i++) {
         if (is_list && i)
@@ -267,14 +267,14 @@ const Attr *parse_elements(Parser *p, const Type *type) {
 /* {-# dialect_resources: { builtin: { name: "0x..." } } #-}. Other entries are ignored. */
 void parse_file_metadata(Parser *p) {
     advance(p);
-    while (!accept_text(p, "#-")) {
+    while (!consume_text(p, "#-")) {
         if (at(p, TOKEN_END) || p->halted) {
             fail_expected(p, "'#-}'");
             return;
         }
         Token key = advance(p);
         bool is_name = key.kind == TOKEN_WORD || key.kind == TOKEN_STRING;
-        if (is_name && accept(p, ':') && at(p, TOKEN_STRING)) {
+        if (is_name && consume(p, ':') && at(p, TOKEN_STRING)) {
             Token blob = advance(p);
             map_put(p->ctx, &p->blobs, unquoted_name(p, key),
                     arena_copy(p->ctx, &blob, sizeof blob));

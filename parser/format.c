@@ -13,7 +13,7 @@ void add_operand(Parser *p, Span *group, Operand operand) {
 void parse_operand(Parser *p, Span *group) { add_operand(p, group, parse_use(p)); }
 
 void parse_operands(Parser *p, Span *group) {
-    for (bool more = at(p, TOKEN_VALUE); more; more = accept(p, ','))
+    for (bool more = at(p, TOKEN_VALUE); more; more = consume(p, ','))
         parse_operand(p, group);
 }
 
@@ -41,13 +41,13 @@ static bool at_integer(const Parser *p) { return at(p, TOKEN_INT) || at(p, '-');
 /* 1, %n, 3 */
 static const Attr *parse_mixed(Parser *p, Span *group) {
     IntList ints = {0};
-    for (bool more = !at(p, ']') && !at(p, ')'); more; more = accept(p, ',')) {
+    for (bool more = !at(p, ']') && !at(p, ')'); more; more = consume(p, ',')) {
         int64_t integer = DYNAMIC;
         if (at(p, TOKEN_VALUE)) {
             parse_operand(p, group);
         } else {
             integer = parse_integer(p);
-            if (accept(p, ':')) /* MLIR 14 */
+            if (consume(p, ':')) /* MLIR 14 */
                 parse_type(p);
         }
         LIST_PUSH(p->ctx, ints, integer);
@@ -57,7 +57,7 @@ static const Attr *parse_mixed(Parser *p, Span *group) {
 
 static const Attr *parse_ints(Parser *p, int width) {
     IntList ints = {0};
-    for (bool more = at_integer(p); more; more = accept(p, ',')) {
+    for (bool more = at_integer(p); more; more = consume(p, ',')) {
         int64_t integer = parse_integer(p);
         LIST_PUSH(p->ctx, ints, integer);
     }

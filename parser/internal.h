@@ -109,8 +109,8 @@ static inline bool at(const Parser *p, int kind) { return p->lexer.token.kind ==
 Token peek_next(const Parser *p);
 /* Returns the token that it moves past. */
 Token advance(Parser *p);
-bool accept(Parser *p, int kind);
-bool accept_text(Parser *p, const char *text);
+bool consume(Parser *p, int kind);
+bool consume_text(Parser *p, const char *text);
 void expect(Parser *p, int kind);
 void expect_text(Parser *p, const char *text);
 Token expect_token(Parser *p, int kind, const char *what);

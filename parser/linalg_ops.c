@@ -71,7 +71,7 @@ static void add_short_body(Parser *p, Draft *d, Draft *payload) {
 /* linalg.map and linalg.reduce */
 static void parse_with_payload(Parser *p, Draft *d) {
     Draft payload = {0};
-    bool is_short = accept(p, '{');
+    bool is_short = consume(p, '{');
     if (is_short) {
         parse_op_name(p, &payload);
         parse_attr_dict(p, &payload.attrs);

@@ -86,11 +86,11 @@ const char *parse_op_name(Parser *p, Draft *d) {
 /* "dialect.op"(operands)[successors] <{properties}> (regions) {attributes} : type */
 static void parse_generic(Parser *p, Draft *d) {
     parse_format(p, d, "(%a*)");
-    if (accept(p, '['))
+    if (consume(p, '['))
         while (in_list(p, d->successors.count, ']'))
             parse_format(p, d, "^");
     parse_format(p, d, "|<{}>|");
-    if (accept(p, '('))
+    if (consume(p, '('))
         while (in_list(p, d->regions.count, ')'))
             parse_region(p, d, (Definitions){0});
     parse_format(p, d, "{} :");
@@ -119,13 +119,13 @@ static void parse_result_names(Parser *p) {
         return;
     do {
         Definition result = parse_definition(p);
-        int64_t count = accept(p, ':') ? parse_integer(p) : 1;
+        int64_t count = consume(p, ':') ? parse_integer(p) : 1;
         if (count < 1 || count > INT_MAX)
             fail(p, result.loc, "a name must stand for at least one result");
         result.count = (int)count;
         if (!p->halted)
             LIST_PUSH(p->ctx, p->results, result);
-    } while (accept(p, ','));
+    } while (consume(p, ','));
     expect(p, '=');
 }
 
@@ -139,17 +139,17 @@ int64_t named_result_count(const Parser *p, const Draft *d) {
 /* Returns false if one has an error. Those get stand-ins, which the verifier lets pass. */
 static bool resolve_operands(Parser *p, const Draft *d, ValueList *values) {
     bool is_whole = true;
+    const Type *wrong = NULL;
     for (int g = 0; g < MAX_GROUPS; g++) {
         for (int i = 0; i < d->groups[g].count; i++) {
             Operand operand = p->operands.at[d->groups[g].first + i];
-            Value *value = resolve(p, operand);
+            const Type *type = operand.written ? operand.written : type_index(p->ctx);
+            /* One wrong type after the colon is one mistake, however many operands share it. */
+            Value *value = type == wrong ? NULL : resolve(p, operand);
             if (!value) {
+                wrong = operand.value ? operand.written : wrong;
                 is_whole = false;
-                value = value_create(operand.written ? operand.written : type_index(p->ctx));
-                for (int j = i + 1; j < d->groups[g].count; j++) /* said once is enough */
-                    if (j < i + MAX_RANK &&
-                        p->operands.at[d->groups[g].first + j].name == operand.name)
-                        p->operands.at[d->groups[g].first + j].value = NULL;
+                value = value_create(type);
             }
             LIST_PUSH(p->ctx, *values, value);
         }

@@ -65,6 +65,12 @@ static void read_region_for_errors(Parser *p, Definitions *names) {
     names->count = 0;
 }
 
+/* As `llvm.func @f` does. An op that weft knows has recorded its own symbol, or only uses one. */
+static bool may_define_symbol(Parser *p) {
+    Token before = p->lexer.previous;
+    return before.kind == TOKEN_WORD && !is_op_name(p, token_name(p, before));
+}
+
 void recover(Parser *p, const char *op_start) {
     if (p->gave_up)
         return;
@@ -87,7 +93,7 @@ void recover(Parser *p, const char *op_start) {
             excuse_name(p, next);
         else if (next.kind == TOKEN_VALUE && !is_bound(p, token_name(p, next)))
             LIST_PUSH(p->ctx, names, (Definition){token_name(p, next), next.loc, .count = 1});
-        else if (next.kind == TOKEN_SYMBOL && p->lexer.previous.kind == TOKEN_WORD)
+        else if (next.kind == TOKEN_SYMBOL && may_define_symbol(p))
             map_put(p->ctx, &p->lost_symbols, intern(p->ctx, next.text + 1, next.length - 1), "");
         advance(p);
     }

@@ -22,19 +22,19 @@ Token advance(Parser *p) {
     return passed;
 }
 
-bool accept(Parser *p, int kind) { return at(p, kind) && advance(p).kind; }
+bool consume(Parser *p, int kind) { return at(p, kind) && advance(p).kind; }
 
-bool accept_text(Parser *p, const char *text) {
+bool consume_text(Parser *p, const char *text) {
     return token_is(token(p), text) && advance(p).kind;
 }
 
 void expect(Parser *p, int kind) {
-    if (!accept(p, kind) && !p->halted)
+    if (!consume(p, kind) && !p->halted)
         fail_expected(p, kind == TOKEN_ARROW ? "'->'" : arena_format(p->ctx, "'%c'", kind));
 }
 
 void expect_text(Parser *p, const char *text) {
-    if (!accept_text(p, text) && !p->halted)
+    if (!consume_text(p, text) && !p->halted)
         fail_expected(p, arena_format(p->ctx, "'%s'", text));
 }
 
@@ -45,9 +45,9 @@ Token expect_token(Parser *p, int kind, const char *what) {
 }
 
 bool in_list(Parser *p, int index, int closer) {
-    if (accept(p, closer))
+    if (consume(p, closer))
         return false;
-    if (index && !accept(p, ',') && !p->halted)
+    if (index && !consume(p, ',') && !p->halted)
         fail_expected(p, arena_format(p->ctx, "',' or '%c'", closer));
     return !p->halted;
 }
@@ -119,7 +119,7 @@ bool token_magnitude(Token number, uint64_t *magnitude) {
 }
 
 int64_t parse_integer(Parser *p) {
-    bool is_negative = accept(p, '-');
+    bool is_negative = consume(p, '-');
     Token number = expect_token(p, TOKEN_INT, "an integer");
     uint64_t magnitude = 0;
     if (!p->halted &&

@@ -54,7 +54,7 @@ static void expect_x(Parser *p) {
 }
 
 static int64_t parse_size(Parser *p) {
-    if (accept(p, '?'))
+    if (consume(p, '?'))
         return DYNAMIC;
     if (at(p, TOKEN_INT) && token(p).length > 1 && token(p).text[1] == 'x') {
         lexer_split(&p->lexer, 1); /* 0x3 is not hexadecimal here */
@@ -67,7 +67,7 @@ static int64_t parse_size(Parser *p) {
 static bool parse_shape(Parser *p, Type *type, int64_t *shape) {
     bool is_fixed = true, is_vector = type->kind == TYPE_VECTOR;
     type->shape = shape;
-    if (!is_vector && accept(p, '*')) {
+    if (!is_vector && consume(p, '*')) {
         type->rank = UNRANKED;
         expect_x(p);
         return true;
@@ -78,7 +78,7 @@ static bool parse_shape(Parser *p, Type *type, int64_t *shape) {
             exceed_limit(p, loc, "dimensions", MAX_RANK);
             break;
         }
-        bool is_scalable = accept(p, '[');
+        bool is_scalable = consume(p, '[');
         shape[type->rank] = parse_size(p);
         if (is_scalable)
             expect(p, ']');
@@ -91,7 +91,7 @@ static bool parse_shape(Parser *p, Type *type, int64_t *shape) {
     return is_fixed;
 }
 
-static int64_t parse_stride(Parser *p) { return accept(p, '?') ? DYNAMIC : parse_integer(p); }
+static int64_t parse_stride(Parser *p) { return consume(p, '?') ? DYNAMIC : parse_integer(p); }
 
 static void parse_strides(Parser *p, Type *memref, int64_t *strides) {
     Loc loc = token(p).loc;
@@ -131,7 +131,7 @@ static void parse_strided(Parser *p, Type *memref, int64_t *strides) {
     expect_text(p, "strided");
     expect(p, '<');
     parse_strides(p, memref, strides);
-    if (accept(p, ','))
+    if (consume(p, ','))
         parse_offset(p, memref);
     expect(p, '>');
 }
@@ -194,9 +194,9 @@ static const Type *parse_container(Parser *p, Token keyword, Type type) {
     type.element = parse_any_type(p);
     if (!can_hold(type.kind, type.element))
         fail(p, loc, "a %s cannot hold %s", token_name(p, keyword), type_to_string(type.element));
-    while (type.kind == TYPE_MEMREF && accept(p, ','))
+    while (type.kind == TYPE_MEMREF && consume(p, ','))
         parse_layout_or_space(p, &type, strides);
-    if (type.kind == TYPE_TENSOR && accept(p, ',')) {
+    if (type.kind == TYPE_TENSOR && consume(p, ',')) {
         parse_attr(p);
         is_modelled = false;
     }
@@ -213,7 +213,7 @@ typedef const Type *TypeParser(Parser *p);
 
 static TypeList parse_type_group(Parser *p, TypeParser *parse) {
     TypeList types = {0};
-    if (!accept(p, '(')) {
+    if (!consume(p, '(')) {
         const Type *only = parse(p);
         LIST_PUSH(p->ctx, types, only);
         return types;
@@ -302,7 +302,7 @@ TypeList parse_types(Parser *p) {
     do {
         const Type *type = parse_type(p);
         LIST_PUSH(p->ctx, types, type);
-    } while (accept(p, ','));
+    } while (consume(p, ','));
     return types;
 }
 
