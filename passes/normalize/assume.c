@@ -7,14 +7,17 @@
 #define LARGEST_FACTOR ((int64_t)1 << 30)
 #define LARGEST_TERM 0x1p60
 
-Assumptions assumptions_for(Op *op) {
-    Assumptions as = {0};
-    if (is_reserved(op_enclosing(op, OP_FUNC)))
-        return as; /* the guard has been here */
+Op *nest_of(const Op *op) {
+    const Op *nest = NULL;
     for (; op->kind != OP_FUNC; op = op_parent(op))
         if (op->kind == OP_AFFINE_FOR || op_attr(op, ATTR_VERSIONED))
-            as.scope = op;
-    return as;
+            nest = op;
+    return (Op *)nest;
+}
+
+Assumptions assumptions_for(Op *op) {
+    bool is_guarded = is_reserved(op_enclosing(op, OP_FUNC));
+    return (Assumptions){.scope = is_guarded ? NULL : nest_of(op)};
 }
 
 static void add_clause(Assumptions *as, AffList alternatives) {
@@ -61,12 +64,12 @@ static Aff bound_products(Assumptions *as, const Op *at, Aff a);
 
 /* For a product of which one factor varies: the least that factor can be, times the other. */
 static Aff bound_product(Assumptions *as, const Op *at, const AffTerm *term) {
-    bool is_left = varies_in(*term->lhs, as->scope);
+    bool is_left = varies_in(*term->lhs, nest_of(at));
     Aff varying = is_left ? *term->lhs : *term->rhs, fixed = is_left ? *term->rhs : *term->lhs;
     varying = bound_products(as, at, aff_scale(varying, term->coeff));
-    AffList bounds = lower_bounds_outside(at, varying, as->scope);
+    AffList bounds = lower_bounds_outside(at, varying, nest_of(at));
     bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
-    as->is_impossible |= !bounds.count || varies_in(fixed, as->scope);
+    as->is_impossible |= !bounds.count || varies_in(fixed, nest_of(at));
     if (as->is_impossible)
         return aff_const(0);
     assume(as, at, fixed);
@@ -78,7 +81,7 @@ static Aff bound_products(Assumptions *as, const Op *at, Aff a) {
     Aff bound = a;
     for (int i = 0; i < a.count; i++) {
         Aff term = {.terms = &a.terms[i], .count = 1, .ctx = a.ctx};
-        if (a.terms[i].kind == ATOM_PRODUCT && varies_in(term, as->scope))
+        if (a.terms[i].kind == ATOM_PRODUCT && varies_in(term, nest_of(at)))
             bound = aff_add(aff_sub(bound, term), bound_product(as, at, &a.terms[i]));
     }
     return bound;
@@ -86,15 +89,14 @@ static Aff bound_products(Assumptions *as, const Op *at, Aff a) {
 
 void assume(Assumptions *as, const Op *at, Aff a) {
     AffList parts = spread_extremum(at->ctx, OP_AFFINE_MIN, a);
-    if (!as->scope || !varies_in(a, as->scope))
-        parts = is_nonnegative(at, a) ? (AffList){0} : parts;
+
     for (int i = 0; i < parts.count && !as->is_impossible; i++) {
         if (is_nonnegative(at, parts.at[i]))
             continue;
         as->is_impossible = !as->scope;
         if (as->is_impossible)
             return;
-        AffList bounds = lower_bounds_outside(at, bound_products(as, at, parts.at[i]), as->scope);
+        AffList bounds = lower_bounds_outside(at, bound_products(as, at, parts.at[i]), nest_of(at));
         bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
         for (int j = 0; j < bounds.count; j++)
             demand_no_overflow(as, bounds.at[j]);

@@ -18,9 +18,11 @@ typedef struct {
     bool is_impossible;
 } Assumptions;
 
+/* The outermost loop around `op`, or the test that already stands around that; else NULL. */
+Op *nest_of(const Op *op);
 /* For a rewrite of `op`, or of what is in it. */
 Assumptions assumptions_for(Op *op);
-/* `a >= 0` whenever `at` runs. */
+/* `a >= 0` whenever `at` runs, which is anywhere in the run of loops. */
 void assume(Assumptions *as, const Op *at, Aff a);
 void assume_in_bounds(Assumptions *as, const Op *at, AffList subscripts, AffList sizes);
 /* The two memrefs share no memory. */

@@ -29,6 +29,10 @@ typedef struct {
 
 static Aff term_of(Aff a, int i) { return (Aff){.terms = &a.terms[i], .count = 1, .ctx = a.ctx}; }
 
+static bool varies(const Array *array, int access, Aff a) {
+    return varies_in(a, nest_of(array->accesses.at[access]));
+}
+
 static Axis new_axis(const Array *array, Aff stride) {
     return (Axis){stride, NEW_ARRAY(array->memref->type->ctx, Aff, array->accesses.count)};
 }
@@ -50,8 +54,8 @@ static void split_products(Array *array, int access, Aff index, Aff stride) {
         const AffTerm *term = &index.terms[i];
         if (term->kind != ATOM_PRODUCT)
             continue;
-        bool is_left = varies_in(*term->lhs, array->as.scope);
-        if (is_left == varies_in(*term->rhs, array->as.scope))
+        bool is_left = varies(array, access, *term->lhs);
+        if (is_left == varies(array, access, *term->rhs))
             continue;
         Aff inner = aff_scale(is_left ? *term->lhs : *term->rhs, term->coeff);
         Aff factor = is_left ? *term->rhs : *term->lhs;
@@ -62,17 +66,17 @@ static void split_products(Array *array, int access, Aff index, Aff stride) {
     *subscript = aff_add(*subscript, rest);
 }
 
-static Aff fixed_part(const Array *array, Aff a) {
-    Aff fixed = aff_const(0);
+static Aff fixed_part(const Array *array, int access) {
+    Aff a = array->axes.at[0].subscripts[access], fixed = aff_const(0);
     for (int i = 0; i < a.count; i++)
-        if (!varies_in(term_of(a, i), array->as.scope))
+        if (!varies(array, access, term_of(a, i)))
             fixed = aff_add(fixed, term_of(a, i));
     return fixed;
 }
 
 /* Moves whole rows, as in `lda + j` or `k * lda + j` with a fixed k, to the axis of that stride. */
 static void move_fixed_rows(Array *array, int access) {
-    Aff *column = &array->axes.at[0].subscripts[access], fixed = fixed_part(array, *column);
+    Aff *column = &array->axes.at[0].subscripts[access], fixed = fixed_part(array, access);
     for (int i = 0; i < fixed.count; i++) {
         const AffTerm *term = &fixed.terms[i];
         Axis *axis = find_axis(array, aff_atom(fixed.ctx, term));
@@ -93,9 +97,9 @@ static void move_fixed_rows(Array *array, int access) {
 /* Symbols that every access adds, and that no loop needs to stay positive, are the view's offset.
  */
 static void take_offset(Array *array) {
-    Aff *columns = array->axes.at[0].subscripts, offset = fixed_part(array, columns[0]);
+    Aff *columns = array->axes.at[0].subscripts, offset = fixed_part(array, 0);
     for (int i = 0; i < array->accesses.count; i++)
-        if (!aff_equal(fixed_part(array, columns[i]), offset) ||
+        if (!aff_equal(fixed_part(array, i), offset) ||
             least_value(array->accesses.at[i], aff_sub(columns[i], offset)) < 0)
             return;
     for (int i = 0; i < array->accesses.count; i++)
@@ -145,7 +149,7 @@ static bool split_rows(Array *array, int position, int64_t length) {
         assume(&as, at, room);
         columns.subscripts[i] = column;
         rows.subscripts[i] = aff_floordiv(aff_sub(a, column), length);
-        is_useful |= varies_in(column, as.scope);
+        is_useful |= varies(array, i, column);
     }
     if (as.is_impossible || !is_useful)
         return false;
@@ -169,13 +173,13 @@ static void split_constants(Array *array) {
     }
 }
 
-static int loop_depth(const Array *array, const Axis *axis) {
+static int loop_depth(const Axis *axis) {
     ValueList values = {0};
     aff_collect_values(axis->subscripts[0], &values);
     int deepest = 0;
     for (int i = 0; i < values.count; i++) {
         int depth = 0;
-        for (const Op *op = iv_loop(values.at[i]); op && op != array->as.scope; op = op_parent(op))
+        for (const Op *op = iv_loop(values.at[i]); op; op = op_parent(op))
             depth++;
         deepest = depth > deepest ? depth : deepest;
     }
@@ -192,7 +196,7 @@ static void order_axes(Array *array) {
     Axis *axes = array->axes.at;
     for (int i = 2; i < array->axes.count; i++) {
         for (int j = i; j > 1 && !is_multiple_of(axes[j].stride, axes[j - 1].stride) &&
-                        loop_depth(array, &axes[j]) > loop_depth(array, &axes[j - 1]);
+                        loop_depth(&axes[j]) > loop_depth(&axes[j - 1]);
              j--) {
             Axis outer = axes[j - 1];
             axes[j - 1] = axes[j];
@@ -208,7 +212,7 @@ static Aff build_size(Builder *b, Array *array, const Axis *axis) {
         const Op *at = array->accesses.at[i];
         assume(&array->as, at, axis->subscripts[i]);
         Aff negated = aff_sub(aff_const(-1), axis->subscripts[i]);
-        AffList bounds = lower_bounds_outside(at, negated, array->as.scope);
+        AffList bounds = lower_bounds_outside(at, negated, nest_of(at));
         array->as.is_impossible |= !bounds.count;
         if (array->as.is_impossible)
             return aff_const(0);
@@ -257,10 +261,10 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
     return view;
 }
 
-static bool delinearize(Array *array) {
+static bool delinearize(Array *array, Op *nest) {
     int64_t unit, start;
-    array->as = assumptions_for(array->accesses.at[0]);
-    if (array->has_other_users || value_is_inside(array->memref, array->as.scope) ||
+    array->as = assumptions_for(nest);
+    if (array->has_other_users || value_is_inside(array->memref, nest_of(array->accesses.at[0])) ||
         !type_strides(array->memref->type, &unit, &start) || unit == DYNAMIC)
         return false;
     for (int i = 0; i < array->accesses.count; i++)
@@ -328,7 +332,7 @@ bool pass_delinearize(const Job *job, Op *func) {
             }
         }
         for (int j = 0; j < arrays.count; j++)
-            changed |= delinearize(arrays.at[j]);
+            changed |= delinearize(arrays.at[j], scope);
     }
     return tidy_up(job, func, changed);
 }

@@ -39,7 +39,9 @@ def run(case, module):
 
 
 def optimized(case, **overrides):
-    options = case.options | dict(verify_each=True, time_passes=True, passes=case.passes) | overrides
+    options = (
+        case.options | dict(verify_each=True, time_passes=True, passes=case.passes) | overrides
+    )
     if not case.is_for_avx512:
         return weft.compile(case.text, **options)
     plan = weft.emit(weft.compile(case.text, cpu="skylake-avx512", **options), "mlir")
@@ -103,7 +105,9 @@ def verdict_of(case):
     except weft.Error as error:
         culprit = re.search(r"the pass '[\w-]+'", str(error))
         message = re.sub(r"%\w+|\d+|'.*?'", "_", str(error).splitlines()[0].split("error: ")[-1])
-        return Verdict(f"error: {message} {culprit[0] if culprit else ''}".strip(), str(error))
+        return Verdict(
+            f"error: {message} {culprit[0] if culprit else ''}".strip(), str(error)[:600]
+        )
     except Exception as error:
         return Verdict(type(error).__name__, traceback.format_exc())
 
