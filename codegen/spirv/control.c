@@ -78,21 +78,23 @@ void spv_emit_for(Emitter *e, const Op *op) {
 }
 
 void spv_emit_while(Emitter *e, const Op *op) {
+    Spv *s = e->s;
     const Block *test = op_block(op, 0), *body = op_block(op, 1);
-    Local *carriers = create_carriers(e, test->args);
+    ValueList passed = op_operand_range(test->last, 1, op->result_count);
+    Local *carriers = create_carriers(e, test->args), *results = create_carriers(e, passed);
     save(e, carriers, op_operands(op));
 
-    SpvLoop loop = spv_loop(e->s);
+    SpvLoop loop = spv_do_loop(s);
     restore(e, carriers, test->args);
     spv_emit_block(e, test);
     if (e->failed)
         return;
-    for (int i = 0; i < op->result_count; i++) {
-        const Value *passed = op_operand(test->last, i + 1);
-        spv_alias(e, body->args.at[i], passed);
-        spv_alias(e, op_result(op, i), passed);
-    }
-    spv_loop_while(e->s, &loop, spv_reg(e, op_operand(test->last, 0)));
+    save(e, results, passed);
+    restore(e, results, body->args);
+    Reg again = spv_reg(e, op_operand(test->last, 0));
+    Selection goes_on = spv_if(s, again);
     emit_yielding(e, body, carriers);
-    spv_end_loop(e->s, &loop);
+    spv_end_if(s, &goes_on);
+    spv_end_do_loop(s, &loop, again);
+    restore(e, results, op_results(op));
 }

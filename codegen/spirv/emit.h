@@ -18,6 +18,7 @@ typedef struct {
     Id launch, thread_id, block_id; /* variables */
     Local fault;                    /* the thread's last VulkanFault */
     Map values;                     /* to Lanes, or to what memory.c and texture.c keep */
+    int depth;                      /* of the block being emitted */
     bool has_barrier, failed;
 } Emitter;
 
@@ -28,7 +29,6 @@ Lanes spv_define(Emitter *e, const Value *value);
 Lanes spv_lanes(const Emitter *e, const Value *value);
 static inline Reg spv_reg(const Emitter *e, const Value *v) { return spv_lanes(e, v).at[0]; }
 static inline void spv_set_reg(Emitter *e, const Value *v, Reg r) { spv_define(e, v).at[0] = r; }
-void spv_alias(Emitter *e, const Value *value, const Value *same);
 /* A variable at the resource's set and binding. */
 Id spv_bind(Emitter *e, const Resource *resource, SpvStorageClass storage, Id type);
 /* All but the terminator. */

@@ -5,6 +5,8 @@
 #include "ir/print.h"
 
 enum { MAX_LANES = 256, MAX_NAME = 4096 };
+/* Lavapipe silently ignores conditions that are nested more than 80 deep. */
+enum { MAX_HOSTED_DEPTH = 72 };
 
 Lanes spv_define(Emitter *e, const Value *value) {
     Lanes *lanes = NEW(e->ctx, Lanes);
@@ -16,10 +18,6 @@ Lanes spv_define(Emitter *e, const Value *value) {
 
 Lanes spv_lanes(const Emitter *e, const Value *value) {
     return *(const Lanes *)map_get(&e->values, value);
-}
-
-void spv_alias(Emitter *e, const Value *value, const Value *same) {
-    map_put(e->ctx, &e->values, value, map_get(&e->values, same));
 }
 
 Id spv_bind(Emitter *e, const Resource *resource, SpvStorageClass storage, Id type) {
@@ -182,6 +180,10 @@ static bool emit_op(Emitter *e, const Op *op) {
 }
 
 void spv_emit_block(Emitter *e, const Block *block) {
+    if (++e->depth > MAX_HOSTED_DEPTH && e->host != HOST_OTHER && !e->failed)
+        e->failed = !diag_error(e->ctx, block->region->op->loc,
+                                "control flow that nests more than %d deep cannot be run on Vulkan",
+                                MAX_HOSTED_DEPTH);
     for (const Op *op = block->first; op != block->last && !e->failed; op = op->next) {
         if (!emit_op(e, op)) {
             const Value *subject = op->result_count ? op_result(op, 0) : NULL;
@@ -191,6 +193,7 @@ void spv_emit_block(Emitter *e, const Block *block) {
         }
         e->failed |= context_out_of_memory(e->ctx);
     }
+    e->depth--;
 }
 
 static void load_arguments(Emitter *e, const Op *kernel) {

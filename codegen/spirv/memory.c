@@ -230,15 +230,14 @@ static Reg atomic_float_add(Emitter *e, Id pointer, Id scope, Reg addend) {
     Id relaxed = spv_u32(s, SpvMemorySemanticsMaskNone);
     Local guess = spv_local(s, REG_U32);
     spv_set(s, guess, spv_scalar(s, SpvOpAtomicLoad, REG_U32, WORDS(pointer, scope, relaxed)));
-    SpvLoop loop = spv_loop(s);
+    SpvLoop loop = spv_do_loop(s);
     Reg expected = spv_get(s, guess);
     Reg sum = spv_bitcast(s, spv_binary(s, SpvOpFAdd, spv_bitcast(s, expected), addend));
     Reg found = spv_scalar(s, SpvOpAtomicCompareExchange, REG_U32,
                            WORDS(pointer, scope, relaxed, relaxed, sum.id, expected.id));
     spv_set(s, guess, found);
-    spv_loop_while(s, &loop, spv_binary(s, SpvOpINotEqual, found, expected));
-    spv_end_loop(s, &loop);
-    return found;
+    spv_end_do_loop(s, &loop, spv_binary(s, SpvOpINotEqual, found, expected));
+    return spv_get(s, guess);
 }
 
 static bool emit_atomic(Emitter *e, const Op *op, Place place) {

@@ -347,3 +347,17 @@ void spv_end_loop(Spv *s, const SpvLoop *loop) {
     branch_then_begin(s, loop->latch, loop->latch);
     branch_then_begin(s, loop->header, loop->merge);
 }
+
+SpvLoop spv_do_loop(Spv *s) {
+    Local again = spv_local(s, REG_BOOL);
+    spv_set(s, again, spv_bits(s, REG_BOOL, true));
+    SpvLoop loop = spv_loop(s);
+    loop.again = again;
+    spv_loop_while(s, &loop, spv_get(s, again));
+    return loop;
+}
+
+void spv_end_do_loop(Spv *s, const SpvLoop *loop, Reg again) {
+    spv_set(s, loop->again, again);
+    spv_end_loop(s, loop);
+}

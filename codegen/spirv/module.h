@@ -115,13 +115,18 @@ Selection spv_if(Spv *s, Reg condition);
 void spv_else(Spv *s, Selection *selection);
 void spv_end_if(Spv *s, Selection *selection);
 
-/* spv_loop(), the test, spv_loop_while(), the body, spv_end_loop(). What the test computes may be
- * used after the loop. */
+/* spv_loop(), the test, spv_loop_while(), the body, spv_end_loop(). A loop is left only at its top,
+ * and its results must leave in variables: in old versions of lavapipe, a thread that has left goes
+ * on computing the loop's other values for as long as its neighbours do. */
 typedef struct {
     Id header, latch, merge;
+    Local again;
 } SpvLoop;
 SpvLoop spv_loop(Spv *s);
 void spv_loop_while(Spv *s, const SpvLoop *loop, Reg condition);
 void spv_end_loop(Spv *s, const SpvLoop *loop);
+/* The same for a loop whose test follows its body. */
+SpvLoop spv_do_loop(Spv *s);
+void spv_end_do_loop(Spv *s, const SpvLoop *loop, Reg again);
 
 #endif
