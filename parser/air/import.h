@@ -38,7 +38,7 @@ typedef struct {
     bool failed;
 } Importer;
 
-/* load.c: a verified module with its calls inlined, no switch or irreducible loop, and in LCSSA
+/* load.c: a verified module with its calls inlined, no switch, and in LCSSA
  * form. NULL after reporting an error. */
 LLVMModuleRef air_load(Context *ctx, LLVMContextRef llvm, const char *bytes, size_t size);
 

@@ -24,7 +24,7 @@
 enum { CPU_SECONDS = 10, WALL_SECONDS = 120 };
 #define EXTRA_MEMORY (UINT64_C(1) << 30)
 #define BUFFER_NAME "air"
-#define PREPARATION "always-inline,function(sroa<preserve-cfg>,lower-switch,fix-irreducible,lcssa)"
+#define PREPARATION "always-inline,function(sroa<preserve-cfg>,lower-switch,lcssa)"
 
 typedef struct {
     size_t size;
