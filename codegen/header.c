@@ -86,13 +86,17 @@ static void define_descriptor(FILE *out, const Type *type, Map *defined) {
     fprintf(out, "} %s;\n#endif\n", name);
 }
 
-/* Escapes whatever could end a comment or a string. */
-static void write_text(FILE *out, const char *text) {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        bool is_safe =
-            *c >= ' ' && *c <= '~' && !strchr("\"\\/", *c) && !(*c == '?' && c[1] == '?');
-        fprintf(out, is_safe ? "%c" : "\\%03o", *c);
-    }
+static void write_comment(FILE *out, const char *text) {
+    fputs("/* ", out);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(out, *c >= ' ' && *c <= '~' && *c != '/' ? "%c" : "\\%03o", *c);
+    fputs(" */\n", out);
+}
+
+static bool suits_assembler(const char *name) {
+    while (*name > 0 && (isalnum((unsigned char)*name) || strchr("_.$", *name)))
+        name++;
+    return !*name;
 }
 
 /* `results` is the text of the leading parameters. A name that C cannot spell gets a label. */
@@ -107,11 +111,8 @@ static void write_prototype(FILE *out, const char *returned, const char *prefix,
                 c_type(inputs.at[i]), by_pointer ? "*" : "", i);
     }
     fputc(')', out);
-    if (strcmp(identifier, exported.name) != 0) {
-        fprintf(out, " __asm__(\"%s", prefix);
-        write_text(out, exported.name);
-        fputs("\")", out);
-    }
+    if (strcmp(identifier, exported.name) != 0)
+        fprintf(out, " __asm__(\"%s%s\")", prefix, exported.name);
     fputs(";\n", out);
 }
 
@@ -156,9 +157,12 @@ static void declare(FILE *out, Export exported, const char *identifier, Map *def
         results = arena_format(ctx, "%s%s%s *result%d", results, i ? ", " : "",
                                c_type(type->results.at[i]), i);
     }
-    fputs("\n/* ", out);
-    write_text(out, arena_format(ctx, "@%s: %s", exported.name, type_to_string(type)));
-    fputs(" */\n", out);
+    fputc('\n', out);
+    write_comment(out, arena_format(ctx, "@%s: %s", exported.name, type_to_string(type)));
+    if (!suits_assembler(exported.name)) {
+        write_comment(out, "Only dlsym() can reach a function of this name.");
+        return;
+    }
     write_prototype(out, "int", CALL_PREFIX, exported, identifier, results);
     declare_ciface(out, exported, identifier);
 }

@@ -1,0 +1,85 @@
+"""The samples, compiled for AArch64 and run under qemu-user, against their answers in NumPy."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.samples.directives import Call, descriptor, mismatch, sample_kernels
+
+COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
+BASE, IMAGE_BYTES = 0x200000000, 1 << 28
+INTEGER_SLOTS, FLOAT_SLOTS = 32, 8
+# The test lays a call out in a file, which the host maps at a fixed address. Integers and floats
+# travel in separate registers, so one signature serves every kernel.
+HOST = f"""
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+int main(int argc, char **argv) {{
+    long *i = mmap((void *){BASE}, {IMAGE_BYTES}, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                   open(argv[3], O_RDWR), 0);
+    double *f = (double *)(i + {INTEGER_SLOTS});
+    int (*kernel)({", ".join(["long"] * INTEGER_SLOTS + ["double"] * FLOAT_SLOTS)}) =
+        dlsym(dlopen(argv[1], RTLD_LAZY), argv[2]);
+    return kernel({", ".join(f"i[{n}]" for n in range(INTEGER_SLOTS))},
+                  {", ".join(f"f[{n}]" for n in range(FLOAT_SLOTS))});
+}}
+"""
+ONE_OF_EACH_FILE = {kernel.path.stem: kernel for kernel in reversed(sample_kernels())}
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which(COMPILER) and shutil.which(EMULATOR)),
+    reason="needs a cross compiler and qemu",
+)
+
+
+@pytest.fixture(scope="module")
+def host(root, tmp_path_factory):
+    """It has the parts of the support library that need only libc."""
+    path = tmp_path_factory.mktemp("aarch64") / "host"
+    parts = [root / f"runtime/support/{name}.c" for name in ("fault", "heap", "scratch", "copy")]
+    command = [COMPILER, "-D_GNU_SOURCE", f"-I{root}", *parts, "-xc", "-", "-rdynamic", "-o", path]
+    subprocess.run(command, input=HOST, text=True, check=True)
+    return path
+
+
+def lay_out(call, image):
+    """Copies the call's arguments into the image, and returns its arrays there."""
+    integers = iter(image[: 8 * INTEGER_SLOTS].view(np.int64).reshape(-1, 1))
+    floats = iter(image[8 * INTEGER_SLOTS : 8 * (INTEGER_SLOTS + FLOAT_SLOTS)].reshape(-1, 8))
+    arrays, free = {}, 4096
+    for name, value in call.arguments.items():
+        if isinstance(value, np.floating):
+            next(floats)[: value.itemsize] = np.frombuffer(value.tobytes(), np.uint8)
+        elif not isinstance(value, np.ndarray):
+            next(integers)[0] = value
+        else:
+            low, high = np.lib.array_utils.byte_bounds(value)
+            first = free + 1024 + value.ctypes.data - low
+            arrays[name] = np.ndarray(value.shape, value.dtype, image, first, value.strides)
+            arrays[name][...] = value
+            fields = descriptor(value)
+            fields[:2] = 0, BASE + first
+            image[free : free + fields.nbytes] = fields.view(np.uint8)
+            next(integers)[0] = BASE + free
+            free += 1024 + (high - low + 63) // 64 * 64
+    return arrays
+
+
+@pytest.mark.parametrize("kernel", ONE_OF_EACH_FILE.values(), ids=ONE_OF_EACH_FILE)
+def test_sample(kernel, host, tmp_path):
+    call = Call(kernel, eval(f"dict({kernel.cases[-1]})"))
+    source = call.source_alone()
+    # A cross compiler comes without SLEEF, which strict code does not call.
+    options = [*call.options, *["--fp=strict"] * ("math." in source), "--threads=1"]
+    command = ["weft", "compile", "-", "--cpu=neoverse-n1", *options, "-o", tmp_path / "k.o"]
+    subprocess.run(command, input=source, text=True, check=True)
+    subprocess.run([COMPILER, "-shared", "k.o", "-lm", "-o", "k.so"], cwd=tmp_path, check=True)
+
+    image = np.memmap(tmp_path / "image", np.uint8, "w+", shape=IMAGE_BYTES)
+    arrays = lay_out(call, image)
+    command = [EMULATOR, "-L", "/usr/aarch64-linux-gnu", host, "./k.so", f"weft_call_{kernel.name}"]
+    subprocess.run([*command, "image"], cwd=tmp_path, check=True)
+    assert not mismatch(arrays, call.expected)
