@@ -146,14 +146,37 @@ def test_float_ops(kind):
     for name in [*binary.split(), "math.powf", "math.atan2"]:
         program.add(f"%r = {name} %a, %b : [{kind}]", kind, kind, FLOATS, FLOATS)
     # Upstream's expansion of these does not order -0 before +0, as their definition does.
-    for name in "arith.maximumf arith.minimumf arith.maxnumf arith.minnumf math.copysign".split():
+    for name in [
+        "arith.maximumf",
+        "arith.minimumf",
+        "arith.maxnumf",
+        "arith.minnumf",
+        "math.copysign",
+    ]:
         program.add(f"%r = {name} %a, %b : [{kind}]", kind, kind, FLOATS, [1.0, -2.0, math.nan])
     unary = "absf ceil floor round roundeven trunc sqrt exp exp2 log log2 log10 sin cos tanh erf"
     for name in unary.split():
         program.add(f"%r = math.{name} %a : [{kind}]", kind, kind, FLOATS, [0.0])
     for name in ["isnan", "isfinite"]:
         program.add(f"%r = math.{name} %a : [{kind}]", kind, "i1", FLOATS, [0.0])
-    for name in "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split():
+    for name in [
+        "false",
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+        "true",
+    ]:
         program.add(f"%r = arith.cmpf {name}, %a, %b : [{kind}]", kind, "i1", FLOATS, [1.0])
     for result in BITS:
         if BITS[result] != BITS[kind]:
