@@ -35,6 +35,7 @@ void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *
 
 IntList lane_run(Context *ctx, int64_t first, int64_t count);
 Value *build_vector_shuffle(Builder *b, Value *low, Value *high, IntList picks);
+Value *build_concatenation(Builder *b, ValueList vectors);
 Value *build_vector_load(Builder *b, int64_t width, Value *memref, AffList subscripts);
 void build_vector_store(Builder *b, Value *vector, Value *memref, AffList subscripts);
 

@@ -113,17 +113,13 @@ static AffList row_of_lane(const Lanes *lanes, const ColumnGroup *group, int64_t
 }
 
 /* Joins the rows of lanes `lane`, `lane + count`, and so on. */
-static Value *load_rows(const Lanes *lanes, Builder *b, const ColumnGroup *group, int64_t lane,
-                        int64_t rows) {
-    if (rows == 1)
-        return build_vector_load(b, group->count, group->first.memref,
-                                 row_of_lane(lanes, group, lane));
-    int64_t half = 1;
-    while (2 * half < rows)
-        half *= 2;
-    Value *low = load_rows(lanes, b, group, lane, half);
-    Value *high = load_rows(lanes, b, group, lane + half * group->count, rows - half);
-    return build_vector_shuffle(b, low, high, lane_run(b->ctx, 0, rows * group->count));
+static Value *load_rows(const Lanes *lanes, Builder *b, const ColumnGroup *group, int64_t lane) {
+    ValueList rows = {0};
+    for (; lane < lanes->width; lane += group->count)
+        LIST_PUSH(b->ctx, rows,
+                  build_vector_load(b, group->count, group->first.memref,
+                                    row_of_lane(lanes, group, lane)));
+    return build_concatenation(b, rows);
 }
 
 static int column_of(const ColumnGroup *group, const Op *op) {
@@ -136,7 +132,7 @@ static int column_of(const ColumnGroup *group, const Op *op) {
 Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load) {
     if (!group->seen++) {
         for (int i = 0; i < group->count; i++)
-            group->columns[i] = load_rows(lanes, b, group, i, lanes->width / group->count);
+            group->columns[i] = load_rows(lanes, b, group, i);
         transpose_squares(b, group->columns, group->count);
     }
     return group->columns[column_of(group, load)];

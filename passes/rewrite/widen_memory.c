@@ -16,6 +16,18 @@ Value *build_vector_shuffle(Builder *b, Value *low, Value *high, IntList picks) 
     return picked;
 }
 
+Value *build_concatenation(Builder *b, ValueList vectors) {
+    if (vectors.count == 1)
+        return vectors.at[0];
+    int half = 1;
+    while (2 * half < vectors.count)
+        half *= 2;
+    Value *low = build_concatenation(b, (ValueList){vectors.at, half, 0});
+    Value *high = build_concatenation(b, (ValueList){vectors.at + half, vectors.count - half, 0});
+    return build_vector_shuffle(b, low, high,
+                                lane_run(b->ctx, 0, low->type->shape[0] + high->type->shape[0]));
+}
+
 Value *build_vector_load(Builder *b, int64_t width, Value *memref, AffList subscripts) {
     const Type *type = type_vector(memref->type->element, INTS(width));
     Value *vector = build_value(b, OP_AFFINE_VECTOR_LOAD, VALUES(memref), type);
