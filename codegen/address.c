@@ -40,18 +40,72 @@ Span memref_span(const Emitter *e, const Memref *memref, LLVMTypeRef type) {
     return (Span){low, select_if(e, memref_is_empty(e, memref), zero, length)};
 }
 
+/* The subscript as a sum of values that this function has, looking through affine.apply. */
+static Aff composed(const Emitter *e, Value *value) {
+    Aff aff = aff_of(value);
+    ValueList values = {0};
+    aff_collect_values(aff, &values);
+    for (int i = 0; i < values.count; i++)
+        if (!value_of(e, values.at[i]))
+            return aff_var(value);
+    return aff;
+}
+
+static bool varies_in(const Op *loop, Aff aff) {
+    ValueList values = {0};
+    aff_collect_values(aff, &values);
+    for (int i = 0; i < values.count; i++)
+        if (value_is_inside(values.at[i], loop))
+            return true;
+    return false;
+}
+
+static LLVMValueRef add_distance(Emitter *e, LLVMValueRef sum, Aff steps, LLVMValueRef stride) {
+    return index_add(e, sum, index_mul(e, emit_aff(e, steps), stride));
+}
+
+/* In planned loops an address is frozen(what the loop does not change) + what it does + a constant.
+ * The freeze hides the outer loops from LLVM's strength reduction, which is slow on deep nests and
+ * would derive each row of a tile from the one before, with an addition in the inner loop. */
+static LLVMValueRef planned_linear(Emitter *e, const Memref *memref, AffList subscripts) {
+    LLVMValueRef fixed = const_i64(e, 0), moving = fixed, row = fixed, constant = fixed;
+    for (int i = 0; i < subscripts.count; i++) {
+        Aff subscript = subscripts.at[i], varying = aff_const(0), shift = aff_const(subscript.constant);
+        for (int t = 0; t < subscript.count; t++) {
+            Aff term = aff_scale(aff_atom(e->ctx, &subscript.terms[t]), subscript.terms[t].coeff);
+            varying = varies_in(e->loop, term) ? aff_add(varying, term) : varying;
+        }
+        LLVMValueRef stride = memref->strides[i];
+        fixed = add_distance(e, fixed, aff_sub(aff_sub(subscript, varying), shift), stride);
+        moving = add_distance(e, moving, varying, stride);
+        LLVMValueRef *sum = LLVMIsConstant(stride) ? &constant : &row;
+        *sum = add_distance(e, *sum, shift, stride);
+    }
+    fixed = index_add(e, fixed, row);
+    if (!LLVMIsConstant(fixed))
+        fixed = LLVMBuildFreeze(e->b, fixed, "");
+    return index_add(e, index_add(e, fixed, moving), constant);
+}
+
 Access access_of(Emitter *e, const Op *op) {
     int at = 0;
     while (op_operand(op, at)->type->kind != TYPE_MEMREF)
         at++;
     const Value *base = op_operand(op, at);
     Access access = {.memref = memref_of(e, base), .name = base->name, .linear = const_i64(e, 0)};
-    if (op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH) {
-        Parts inputs = values_of(e, op_operand_range(op, at + 1, op->operand_count - at - 1));
-        access.subscripts = evaluate_map(e, op_attr(op, "map")->map, inputs);
-    } else {
-        access.subscripts = values_of(e, op_operand_range(op, at + 1, base->type->rank));
+    const Attr *map = op_attr(op, "map");
+    bool has_map = op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH;
+    ValueList operands = op_operand_range(op, at + 1, has_map ? op->operand_count - at - 1 : base->type->rank);
+    if (e->in_bounds && e->loop && !e->unit->device && !needs_bounds_check(e)) {
+        AffList affs = {0};
+        for (int i = 0; i < operands.count; i++)
+            LIST_PUSH(e->ctx, affs, composed(e, operands.at[i]));
+        access.linear = planned_linear(e, &access.memref, has_map ? affmap_apply(e->ctx, map->map, affs) : affs);
+        return access;
     }
+    access.subscripts = values_of(e, operands);
+    if (has_map)
+        access.subscripts = evaluate_map(e, map->map, access.subscripts);
     for (int i = 0; i < access.subscripts.count; i++) {
         LLVMValueRef distance = index_mul(e, access.subscripts.at[i], access.memref.strides[i]);
         access.linear = index_add(e, access.linear, distance);

@@ -67,8 +67,16 @@ void emit_loop(Emitter *e, const Op *op, LoopRange range) {
     }
 
     enter_join(e, &body, block->args);
-    Parts yielded = emit_block(e, block);
     LLVMValueRef iv = body.phis.at[0], next, repeats;
+    bool is_planned = e->in_bounds && !e->unit->device, is_inner = is_planned && is_innermost(op);
+    if (is_planned && !is_inner) { /* LLVM then spends no time on analysing this loop */
+        iv = LLVMBuildFreeze(e->b, iv, "");
+        bind_value(e, block->args.at[0], iv);
+    }
+    const Op *outer = e->loop;
+    e->loop = op;
+    Parts yielded = emit_block(e, block);
+    e->loop = outer;
     if (steps_safely(e, range)) {
         next = LLVMBuildNSWAdd(e->b, iv, range.step, "");
         repeats = compare(e, LLVMIntSLT, next, range.upper);
@@ -79,7 +87,7 @@ void emit_loop(Emitter *e, const Op *op, LoopRange range) {
     join_from_here(e, &body, prepend(e, next, yielded));
     join_from_here(e, &end, yielded);
     LLVMValueRef latch = LLVMBuildCondBr(e->b, repeats, body.block, end.block);
-    if (e->in_bounds && !e->unit->device && is_innermost(op))
+    if (is_inner)
         align_loop(e, latch);
     enter_join(e, &end, op_results(op));
 }

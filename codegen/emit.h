@@ -65,6 +65,7 @@ struct Emitter {
     LLVMValueRef function, call;
     Map values;
     const Op *op;   /* being emitted: faults and errors take its location */
+    const Op *loop; /* the innermost one around it, or NULL */
     bool in_bounds; /* only ops that carry ATTR_CHECKED are checked */
     Effort effort;
     Join fault_exit; /* takes a status, and returns it */
