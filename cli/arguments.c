@@ -21,15 +21,35 @@ static uint64_t next_random(uint64_t *state) {
     return z ^ z >> 31;
 }
 
+static float random_float(uint64_t bits) { return (float)(bits >> 40) * 0x1p-23F - 1; }
+
 /* Floats lie in [-1, 1); integers in [0, 16), so that they can serve as subscripts. */
 static weft_value random_scalar(weft_type type, uint64_t *state) {
     uint64_t bits = next_random(state);
     if (type < WEFT_F16)
         return weft_int((int64_t)(bits >> (type == WEFT_BOOL ? 63 : 60)));
-    weft_value scalar = weft_float((double)(bits >> 40) * 0x1p-23 - 1);
+    weft_value scalar = weft_float(random_float(bits));
     scalar.type = WEFT_COMPLEX_F64;
-    scalar.imaginary = (double)(bits & 0xffffff) * 0x1p-23 - 1;
+    scalar.imaginary = random_float(bits << 24);
     return scalar;
+}
+
+static void fill_randomly(const weft_value *buffer, uint64_t seed) {
+    uint64_t state = next_random(&seed);
+    int64_t count = weft_element_count(buffer);
+    for (int64_t i = 0; i < count; i++)
+        if (buffer->type == WEFT_F32) /* the usual type, and worth not converting */
+            ((float *)buffer->data)[i] = random_float(next_random(&state));
+        else
+            weft_set_element(buffer, i, random_scalar(buffer->type, &state));
+}
+
+/* Sets one element, and doubles what is done. */
+static void fill_evenly(const weft_value *buffer, weft_value scalar) {
+    size_t done = weft_type_size(buffer->type), size = done * (size_t)weft_element_count(buffer);
+    weft_set_element(buffer, 0, scalar);
+    for (; done < size; done *= 2)
+        memcpy((char *)buffer->data + done, buffer->data, done < size - done ? done : size - done);
 }
 
 /* An integer may be given as signed or as unsigned. */
@@ -48,10 +68,10 @@ static int fill(const weft_value *buffer, const char *with, uint64_t seed) {
     if (!is_random && (weft_parse_scalar(with, &scalar, NULL) || !holds(buffer->type, scalar)))
         return complain(EXIT_USAGE, "a buffer of %s cannot be filled with '%s'",
                         weft_type_name(buffer->type), with);
-    uint64_t state = next_random(&seed);
-    int64_t count = weft_element_count(buffer);
-    for (int64_t i = 0; i < count; i++)
-        weft_set_element(buffer, i, is_random ? random_scalar(buffer->type, &state) : scalar);
+    if (is_random)
+        fill_randomly(buffer, seed);
+    else if (weft_element_count(buffer))
+        fill_evenly(buffer, scalar);
     return 0;
 }
 

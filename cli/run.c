@@ -31,28 +31,33 @@ static void print_scalar(weft_value scalar) {
 }
 
 /* A complex number counts by its magnitude. */
-static long double number_of(weft_value scalar) {
-    return scalar.type == WEFT_U64          ? (long double)(uint64_t)scalar.integer
-           : scalar.type < WEFT_F16         ? (long double)scalar.integer
+static double number_at(const weft_value *buffer, int64_t position) {
+    if (buffer->type == WEFT_F32 && !buffer->strides)
+        return ((const float *)buffer->data)[position];
+    weft_value scalar = weft_element(buffer, position);
+    return scalar.type == WEFT_U64          ? (double)(uint64_t)scalar.integer
+           : scalar.type < WEFT_F16         ? (double)scalar.integer
            : scalar.type < WEFT_COMPLEX_F32 ? scalar.real
                                             : hypot(scalar.real, scalar.imaginary);
 }
 
 static void print_summary(const char *name, const weft_value *buffer) {
     int64_t count = weft_element_count(buffer), nans = 0;
-    long double least = INFINITY, most = -INFINITY, sum = 0;
+    double least = INFINITY, most = -INFINITY, sum = 0;
     for (int64_t i = 0; i < count; i++) {
-        long double number = number_of(weft_element(buffer, i));
-        nans += isnan(number) != 0;
+        double number = number_at(buffer, i);
         least = number < least ? number : least;
         most = number > most ? number : most;
-        sum += isnan(number) ? 0 : number;
+        if (isnan(number))
+            nans++;
+        else
+            sum += number;
     }
     printf("%s: ", name);
     print_shape(stdout, buffer);
-    int digits = buffer->type < WEFT_F16 ? 20 : 7;
+    int digits = buffer->type < WEFT_F16 ? 15 : 7;
     if (count > nans)
-        printf(" min=%.*Lg max=%.*Lg sum=%.*Lg", digits, least, digits, most, digits, sum);
+        printf(" min=%.*g max=%.*g sum=%.*g", digits, least, digits, most, digits, sum);
     if (nans)
         printf(" nan=%" PRId64, nans);
     putchar('\n');

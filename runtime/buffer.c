@@ -20,14 +20,6 @@ bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size) {
     return true;
 }
 
-void row_major_strides(int rank, const int64_t *shape, int64_t *strides) {
-    uint64_t stride = 1;
-    for (int axis = rank - 1; axis >= 0; axis--) {
-        strides[axis] = (int64_t)stride;
-        stride *= (uint64_t)shape[axis];
-    }
-}
-
 bool buffer_is_row_major(const weft_value *view) {
     uint64_t stride = 1;
     bool in_order = true;

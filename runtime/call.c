@@ -6,6 +6,7 @@
 #include "runtime/value.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_buffer(const Frame *frame, int index) {
     return frame->values[index]->rank != WEFT_SCALAR;
@@ -28,7 +29,7 @@ static const char *data_problem(const Frame *frame, int index) {
         return "is on a GPU that is not the device that the module was loaded for";
     if (!value->data)
         return weft_element_count(value) ? "has no data" : NULL;
-    size_t alignment = weft_type_size(value->type) >> is_complex_type(value->type);
+    size_t alignment = frame->function->arguments[index].size >> is_complex_type(value->type);
     return (uintptr_t)value->data & (alignment - 1) ? "is not aligned to its elements" : NULL;
 }
 
@@ -163,17 +164,32 @@ static weft_status report_fault(const weft_module *module, int fault, weft_error
                    (Loc){report->line, report->column}, "%s", report->text + report->message_at);
 }
 
+/* libffi classifies the arguments anew at each call, which costs as much as all our checks. The
+ * commonest signature needs none of that: its words go in registers, where spare ones do no harm.
+ */
+static int invoke(weft_function *function, weft_address entry, void **slots) {
+    if (!function->takes_only_words) {
+        ffi_sarg fault;
+        ffi_call(&function->cif, entry, &fault, slots);
+        return (int)fault;
+    }
+    int64_t w[REGISTER_WORDS] = {0};
+    for (unsigned i = 0; i < function->cif.nargs; i++)
+        memcpy(&w[i], slots[i], sizeof *w);
+    typedef int TakesWords(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t);
+    return ((TakesWords *)entry)(w[0], w[1], w[2], w[3], w[4], w[5]);
+}
+
 static weft_status run(weft_function *function, Frame *frame, weft_value *results,
                        weft_error **error) {
     weft_kernel *kernel;
     weft_status status = attach_data(frame, error);
     if (status || (status = cache_acquire(function, frame->pattern, &kernel, error)))
         return status;
-    ffi_sarg fault;
-    ffi_call(&function->cif, weft_kernel_address(kernel), &fault, frame->slots);
+    int fault = invoke(function, weft_kernel_address(kernel), frame->slots);
     copy_back(frame);
-    status = fault ? report_fault(function->module, (int)fault, error)
-                   : take_results(frame, results, error);
+    status =
+        fault ? report_fault(function->module, fault, error) : take_results(frame, results, error);
     weft_kernel_free(kernel);
     return status;
 }

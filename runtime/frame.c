@@ -2,12 +2,9 @@
  * This is the hot path of weft_call: unless something is wrong, it allocates nothing. */
 #include "runtime/frame.h"
 
-#include "codegen/codegen.h"
 #include "runtime/error.h"
-#include "runtime/support/support.h"
 #include "runtime/value.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,18 +18,20 @@ static size_t most_axes(const weft_parameter *parameter) {
     return parameter->rank == WEFT_UNRANKED ? WEFT_MAX_RANK : (size_t)max64(parameter->rank, 0);
 }
 
-/* Every argument and result has a slot, a pointer, a value and storage; and then its pattern. */
 static size_t storage_words(const weft_parameter *parameter) {
     return UNRANKED_WORDS + DESCRIPTOR_WORDS + 2 * most_axes(parameter);
 }
 
-size_t frame_words(const weft_signature *signature) {
-    size_t words = 0;
-    for (int i = 0; i < signature->argument_count + signature->result_count; i++) {
-        const weft_parameter *parameter = &signature->arguments[i];
-        words += 3 + 2 * storage_words(parameter);
-    }
-    return words;
+/* Besides its storage, each argument and result has a slot, a pointer and a value. */
+void measure_frame(weft_function *function) {
+    const weft_signature *signature = &function->signature;
+    for (int i = 0; i < signature->argument_count; i++)
+        function->pattern_words += 2 + 2 * most_axes(&signature->arguments[i]);
+    function->frame_words = function->pattern_words;
+    for (int i = 0; i < signature->argument_count; i++)
+        function->frame_words += 3 + storage_words(&signature->arguments[i]);
+    for (int i = 0; i < signature->result_count; i++)
+        function->frame_words += 3 + storage_words(&signature->results[i]);
 }
 
 static void *take(Frame *frame, size_t words) {
@@ -92,22 +91,25 @@ static weft_status add_scalar(Frame *frame, int index, void **slot, weft_error *
     return WEFT_OK;
 }
 
-static bool elements_match(weft_type given, weft_type wanted, const Type *element) {
-    bool is_signless = element->sign == SIGNLESS && wanted >= WEFT_I8 && wanted <= WEFT_I64;
-    return wanted && (given == wanted || (is_signless && given == wanted + (WEFT_U8 - WEFT_I8)));
+static bool type_and_rank_match(const weft_value *value, const weft_parameter *parameter,
+                                const Parameter *kept) {
+    bool is_ranked = parameter->rank != WEFT_UNRANKED;
+    return parameter->type && (value->type == parameter->type || value->type == kept->twin) &&
+           (is_ranked ? value->rank == parameter->rank : (unsigned)value->rank <= WEFT_MAX_RANK) &&
+           (value->shape || !value->rank);
 }
 
-static bool shapes_match(const weft_value *value, const weft_parameter *parameter) {
-    bool is_ranked = parameter->rank != WEFT_UNRANKED;
-    if (is_ranked ? value->rank != parameter->rank : value->rank < 0 || value->rank > WEFT_MAX_RANK)
-        return false;
-    if (value->rank && !value->shape)
-        return false;
-    for (int axis = 0; is_ranked && axis < value->rank; axis++)
-        if (parameter->shape[axis] != WEFT_DYNAMIC && parameter->shape[axis] != value->shape[axis])
+/* Fills `dims` with the shape and its row-major strides; false if the shape will not do. */
+static bool take_shape(int rank, const int64_t *shape, const int64_t *written, int64_t *dims) {
+    int64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t extent = dims[axis] = shape[axis];
+        dims[rank + axis] = stride;
+        if (extent < 0 || __builtin_mul_overflow(stride, extent, &stride) ||
+            (written && written[axis] != DYNAMIC && written[axis] != extent))
             return false;
-    size_t size;
-    return dense_size(value->type, value->rank, value->shape, &size);
+    }
+    return true;
 }
 
 /* The stride of an axis with one element means nothing, so it becomes what the type asks for. */
@@ -123,29 +125,20 @@ static bool conform(const Parameter *kept, int rank, const int64_t *shape, int64
     return fits;
 }
 
-/* True if a row-major type says all that the written one does. */
-static bool may_be_row_major(const Parameter *kept, int rank) {
-    for (int axis = 0; kept->strides && axis < rank; axis++)
-        if (kept->strides[axis] != DYNAMIC && (axis < rank - 1 || kept->strides[axis] != 1))
-            return false;
-    return !kept->offset;
-}
-
-static Layout choose_layout(const Frame *frame, int index, const weft_value *value,
-                            int64_t *strides) {
-    const Parameter *kept = &frame->function->arguments[index];
+/* `dims` comes with row-major strides, and leaves with those that the kernel is given. */
+static inline Layout choose_layout(const Parameter *kept, const weft_value *value, Specialize level,
+                                   int64_t *dims) {
     int rank = value->rank;
-    bool is_row_major = buffer_is_row_major(value), is_unranked = kept->type->rank == UNRANKED;
-    if (is_row_major)
-        row_major_strides(rank, value->shape, strides);
+    bool is_row_major = !value->strides || buffer_is_row_major(value);
+    bool is_unranked = kept->type->rank == UNRANKED;
     for (int axis = 0; !is_row_major && axis < rank; axis++)
-        strides[axis] = value->shape[axis] == 1 ? 1 : value->strides[axis];
+        dims[rank + axis] = dims[axis] == 1 ? 1 : value->strides[axis];
 
-    if (!(kept->strides ? conform(kept, rank, value->shape, strides) : is_row_major || is_unranked))
+    if (!(kept->strides ? conform(kept, rank, dims, dims + rank) : is_row_major || is_unranked))
         return LAYOUT_RESTRIDED;
-    if (frame->pattern.level == SPECIALIZE_NONE && !is_unranked)
+    if (level == SPECIALIZE_NONE && !is_unranked)
         return LAYOUT_AS_WRITTEN;
-    return is_row_major && may_be_row_major(kept, rank) ? LAYOUT_ROW_MAJOR : LAYOUT_STRIDED;
+    return is_row_major && kept->may_be_row_major ? LAYOUT_ROW_MAJOR : LAYOUT_STRIDED;
 }
 
 /* Code for `?` shapes suffers only where a loop is too short to be worth its set-up: a single row,
@@ -175,12 +168,13 @@ static void add_to_pattern(Pattern *pattern, Layout layout, int rank,
 }
 
 /* The function depends on its layout, so it is given a row-major copy, if that will do. */
-static weft_status plan_copy(Frame *frame, int index, Layout *layout, int64_t *strides,
+static weft_status plan_copy(Frame *frame, int index, Layout *layout, int64_t *dims,
                              weft_error **error) {
     const weft_function *function = frame->function;
     const weft_value *value = frame->values[index];
     weft_value copy = weft_buffer(NULL, value->type, value->rank, value->shape);
-    *layout = choose_layout(frame, index, &copy, strides);
+    take_shape(value->rank, value->shape, NULL, dims);
+    *layout = choose_layout(&function->arguments[index], &copy, frame->pattern.level, dims);
     if (*layout == LAYOUT_RESTRIDED || value->flags & WEFT_ON_DEVICE)
         return fail_on_argument(function, index, error,
                                 "does not have the strides of %s, which the function depends on",
@@ -198,8 +192,7 @@ static weft_status add_buffer(Frame *frame, int index, void **slot, weft_error *
     const weft_parameter *parameter = &function->signature.arguments[index];
     const Parameter *kept = &function->arguments[index];
     const weft_value *value = frame->values[index];
-    if (!elements_match(value->type, parameter->type, kept->element) ||
-        !shapes_match(value, parameter))
+    if (!type_and_rank_match(value, parameter, kept))
         return fail_on_type(function, index, value, error);
 
     int rank = value->rank;
@@ -207,25 +200,16 @@ static weft_status add_buffer(Frame *frame, int index, void **slot, weft_error *
     *slot = take_pointer_to(frame, descriptor);
     descriptor->allocated = NULL;
     descriptor->offset = kept->offset;
-    for (int axis = 0; axis < rank; axis++)
-        descriptor->dims[axis] = value->shape[axis];
-    Layout layout = choose_layout(frame, index, value, descriptor->dims + rank);
+    if (!take_shape(rank, value->shape, parameter->shape, descriptor->dims))
+        return fail_on_type(function, index, value, error);
+    Layout layout = choose_layout(kept, value, frame->pattern.level, descriptor->dims);
     if (layout == LAYOUT_RESTRIDED && !kept->takes_any_strides) {
-        weft_status status = plan_copy(frame, index, &layout, descriptor->dims + rank, error);
+        weft_status status = plan_copy(frame, index, &layout, descriptor->dims, error);
         if (status)
             return status;
     }
     add_to_pattern(&frame->pattern, layout, rank, descriptor);
     return WEFT_OK;
-}
-
-void frame_set_data(const Frame *frame, int index, void *data) {
-    const weft_signature *signature = &frame->function->signature;
-    Descriptor *descriptor = frame_result(frame, signature->result_count + index);
-    descriptor->aligned = data;
-    if (descriptor->offset)
-        descriptor->aligned -=
-            descriptor->offset * (int64_t)weft_type_size(signature->arguments[index].type);
 }
 
 __attribute__((cold)) static weft_status fail_on_count(const weft_function *function, int count,
@@ -268,10 +252,7 @@ weft_status frame_begin(Frame *frame, const weft_function *function, const weft_
     frame->next_word = frame->heap ? frame->heap : frame->stack;
     frame->slots = take(frame, (size_t)signature->result_count + (size_t)signature->argument_count);
     frame->values = take(frame, (size_t)signature->argument_count);
-    size_t pattern_words = 0;
-    for (int i = 0; i < signature->argument_count; i++)
-        pattern_words += storage_words(&signature->arguments[i]);
-    frame->pattern = (Pattern){take(frame, pattern_words), 0, level};
+    frame->pattern = (Pattern){take(frame, function->pattern_words), 0, level};
     for (int i = 0; i < signature->result_count; i++)
         frame->slots[i] =
             take_pointer_to(frame, take(frame, storage_words(&signature->results[i])));

@@ -3,6 +3,7 @@
 #define WEFT_RUNTIME_FRAME_H
 
 #include "runtime/module.h"
+#include "runtime/support/support.h"
 
 /* What a kernel may assume of its arguments, and so its key in the cache. In argument order:
  *
@@ -36,19 +37,26 @@ typedef struct {
     int64_t stack[384];
 } Frame;
 
-/* The most memory that a frame takes for this function. */
-size_t frame_words(const weft_signature *signature);
+/* Sets the function's frame_words and pattern_words. */
+void measure_frame(weft_function *function);
 
 /* Checks the arguments. Their data is not looked at, so copies are planned here but not made. On
  * success, frame_end() must follow. */
 weft_status frame_begin(Frame *frame, const weft_function *function, const weft_value *arguments,
                         int count, Specialize level, weft_error **error);
 void frame_end(Frame *frame);
-/* Points the descriptor of argument `index` at its data. */
-void frame_set_data(const Frame *frame, int index, void *data);
+
 /* Where the kernel puts result `index`. */
 static inline void *frame_result(const Frame *frame, int index) {
     return *(void **)frame->slots[index];
+}
+
+/* Points the descriptor of argument `index` at its data. */
+static inline void frame_set_data(const Frame *frame, int index, void *data) {
+    const weft_function *function = frame->function;
+    Descriptor *descriptor = *(void **)frame->slots[function->signature.result_count + index];
+    size_t offset = (size_t)descriptor->offset * function->arguments[index].size;
+    descriptor->aligned = (char *)((uintptr_t)data - offset);
 }
 
 /* "argument 2 (%y) of @f " and then the message, at the function. */

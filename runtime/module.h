@@ -12,12 +12,17 @@
 #include <ffi.h>
 #include <pthread.h>
 
+enum { REGISTER_WORDS = 6 };
+
 /* An argument or a result, with all that a call needs to know of it. */
 typedef struct {
     const Type *type; /* as written */
     const Type *element;
+    size_t size;    /* of an element */
+    weft_type twin; /* the other type that it accepts: the unsigned form of a signless one */
     const int64_t *strides; /* of a ranked memref; NULL if they are row-major */
     int64_t offset;         /* 0 where the type leaves it open */
+    bool may_be_row_major;  /* a row-major type would say all that this one does */
     bool takes_any_strides; /* the body can be compiled for strides that contradict the type */
     weft_value bound;       /* with WEFT_BOUND */
 } Parameter;
@@ -32,8 +37,9 @@ struct weft_function {
     weft_signature signature;
     const Parameter *arguments, *results;
     int unbound_count;
-    size_t frame_words; /* the most that a call's descriptors, scalars and pattern take */
+    size_t frame_words, pattern_words; /* the most that a call takes in all, and for its pattern */
     ffi_cif cif;
+    bool takes_only_words; /* at most REGISTER_WORDS pointers and wide integers */
 
     weft_kernel *kernels; /* the most recently used first */
 };

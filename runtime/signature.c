@@ -69,7 +69,12 @@ static void describe(Context *ctx, const Type *type, weft_parameter *shown, Para
                               .rank = !is_buffer               ? WEFT_SCALAR
                                       : type->rank == UNRANKED ? WEFT_UNRANKED
                                                                : type->rank,
-                              .shape = type->shape};
+                              .shape = is_buffer && type->rank > 0 ? type->shape : NULL};
+    bool is_signless =
+        kept->element->sign == SIGNLESS && shown->type >= WEFT_I8 && shown->type <= WEFT_I64;
+    kept->twin = is_signless ? shown->type + (WEFT_U8 - WEFT_I8) : shown->type;
+    kept->size = weft_type_size(shown->type);
+    kept->may_be_row_major = true;
     if (shown->rank < 0 || type_has_identity_layout(type))
         return;
     int64_t *strides = NEW_ARRAY(ctx, int64_t, type->rank);
@@ -77,6 +82,10 @@ static void describe(Context *ctx, const Type *type, weft_parameter *shown, Para
         shown->type = WEFT_UNSUPPORTED;
     kept->strides = strides;
     kept->offset = kept->offset == DYNAMIC ? 0 : kept->offset;
+    kept->may_be_row_major = !kept->offset;
+    for (int axis = 0; axis < type->rank; axis++)
+        kept->may_be_row_major &=
+            strides[axis] == DYNAMIC || (axis == type->rank - 1 && strides[axis] == 1);
 }
 
 static weft_status bind_scalars(const weft_function *function, weft_parameter *shown,
@@ -125,8 +134,12 @@ static bool prepare_cif(weft_function *function) {
     const Type *type = func_type(function->op);
     int results = type->results.count, count = results + type->inputs.count;
     ffi_type **types = NEW_ARRAY(type->ctx, ffi_type *, count);
-    for (int i = 0; i < count; i++)
+    function->takes_only_words = count <= REGISTER_WORDS;
+    for (int i = 0; i < count; i++) {
         types[i] = i < results ? &ffi_type_pointer : ffi_type_of(type->inputs.at[i - results]);
+        function->takes_only_words &= types[i] == &ffi_type_pointer ||
+                                      types[i] == &ffi_type_sint64 || types[i] == &ffi_type_sint32;
+    }
     return ffi_prep_cif(&function->cif, FFI_DEFAULT_ABI, (unsigned)count, &ffi_type_sint, types) ==
            FFI_OK;
 }
@@ -169,7 +182,7 @@ weft_status function_prepare(weft_function *function, weft_error **error) {
     function->results = kept + args.count;
     for (int i = 0; i < args.count; i++)
         function->unbound_count += !(shown[i].flags & WEFT_BOUND);
-    function->frame_words = frame_words(&function->signature);
+    measure_frame(function);
     function->is_prepared = true;
     return WEFT_OK;
 }

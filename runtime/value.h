@@ -31,7 +31,6 @@ static inline Device device_of(const weft_value *view) {
 bool buffer_is_valid(const weft_value *view, size_t *size);
 /* The size in bytes of a dense buffer; false if an extent is negative or the size overflows. */
 bool dense_size(weft_type type, int rank, const int64_t *shape, size_t *size);
-void row_major_strides(int rank, const int64_t *shape, int64_t *strides);
 
 /* Makes `view` own copies of its shape and strides, and `allocation`, which may be NULL and is
  * freed even on failure. */
