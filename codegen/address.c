@@ -70,7 +70,8 @@ static LLVMValueRef add_distance(Emitter *e, LLVMValueRef sum, Aff steps, LLVMVa
 static LLVMValueRef planned_linear(Emitter *e, const Memref *memref, AffList subscripts) {
     LLVMValueRef fixed = const_i64(e, 0), moving = fixed, row = fixed, constant = fixed;
     for (int i = 0; i < subscripts.count; i++) {
-        Aff subscript = subscripts.at[i], varying = aff_const(0), shift = aff_const(subscript.constant);
+        Aff subscript = subscripts.at[i], varying = aff_const(0),
+            shift = aff_const(subscript.constant);
         for (int t = 0; t < subscript.count; t++) {
             Aff term = aff_scale(aff_atom(e->ctx, &subscript.terms[t]), subscript.terms[t].coeff);
             varying = varies_in(e->loop, term) ? aff_add(varying, term) : varying;
@@ -87,7 +88,7 @@ static LLVMValueRef planned_linear(Emitter *e, const Memref *memref, AffList sub
     return index_add(e, index_add(e, fixed, moving), constant);
 }
 
-Access access_of(Emitter *e, const Op *op) {
+static Access whole_access(Emitter *e, const Op *op) {
     int at = 0;
     while (op_operand(op, at)->type->kind != TYPE_MEMREF)
         at++;
@@ -95,12 +96,14 @@ Access access_of(Emitter *e, const Op *op) {
     Access access = {.memref = memref_of(e, base), .name = base->name, .linear = const_i64(e, 0)};
     const Attr *map = op_attr(op, "map");
     bool has_map = op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH;
-    ValueList operands = op_operand_range(op, at + 1, has_map ? op->operand_count - at - 1 : base->type->rank);
+    ValueList operands =
+        op_operand_range(op, at + 1, has_map ? op->operand_count - at - 1 : base->type->rank);
     if (e->in_bounds && e->loop && !e->unit->device && !needs_bounds_check(e)) {
         AffList affs = {0};
         for (int i = 0; i < operands.count; i++)
             LIST_PUSH(e->ctx, affs, composed(e, operands.at[i]));
-        access.linear = planned_linear(e, &access.memref, has_map ? affmap_apply(e->ctx, map->map, affs) : affs);
+        access.linear = planned_linear(e, &access.memref,
+                                       has_map ? affmap_apply(e->ctx, map->map, affs) : affs);
         return access;
     }
     access.subscripts = values_of(e, operands);
@@ -110,6 +113,13 @@ Access access_of(Emitter *e, const Op *op) {
         LLVMValueRef distance = index_mul(e, access.subscripts.at[i], access.memref.strides[i]);
         access.linear = index_add(e, access.linear, distance);
     }
+    return access;
+}
+
+Access access_of(Emitter *e, const Op *op) {
+    Access access = whole_access(e, op);
+    if (op->kind != OP_VECTOR_GATHER && op->kind != OP_VECTOR_SCATTER)
+        access.linear = index_add(e, access.linear, const_i64(e, e->window.first));
     return access;
 }
 

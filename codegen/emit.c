@@ -30,7 +30,14 @@ void emit_op(Emitter *e, const Op *op) {
     const Op *outer = e->op;
     const DeviceHooks *device = e->unit->device;
     e->op = op;
-    if (!(device && device->emit_op(e, op)) && !emit_by_family(e, op)) {
+    const Type *piecewise = piecewise_type(e, op);
+    if (piecewise) {
+        FOR_EACH_PIECE(lanes, e, piecewise) {
+            e->window = lanes;
+            emit_op(e, op);
+        }
+        e->window = (Lanes){0};
+    } else if (!(device && device->emit_op(e, op)) && !emit_by_family(e, op)) {
         refuse_op(e, "'%s' cannot be compiled for this device", op_name(op));
         bind_zeros(e, op_results(op));
     }

@@ -2,8 +2,8 @@
  *
  * Every function takes the running Call first and returns a status, followed by its results. An SSA
  * value becomes one LLVM value, except that a memref stays in parts, so that what its type fixes is
- * a constant. f16 and bf16 are held as their bits, in an i16: LLVM would otherwise call conversion
- * routines that a C library need not have. */
+ * a constant, and that some vectors are in pieces. f16 and bf16 are held as their bits, in an i16:
+ * LLVM would otherwise call conversion routines that a C library need not have. */
 #ifndef WEFT_CODEGEN_EMIT_H
 #define WEFT_CODEGEN_EMIT_H
 
@@ -57,13 +57,18 @@ typedef struct ScratchScope {
     struct ScratchScope *outer;
 } ScratchScope;
 
+typedef struct {
+    int first, count;
+} Lanes;
+
 /* One LLVM function in the making. */
 struct Emitter {
     Unit *unit;
     Context *ctx;
     LLVMBuilderRef b;
     LLVMValueRef function, call;
-    Map values;
+    Map values, pieces;
+    Lanes window;   /* if it has a count, vectors mean only these of their lanes */
     const Op *op;   /* being emitted: faults and errors take its location */
     const Op *loop; /* the innermost one around it, or NULL */
     bool in_bounds; /* only ops that carry ATTR_CHECKED are checked */
@@ -124,6 +129,17 @@ void bind_parts(Emitter *e, ValueList values, Parts parts);
 void bind_zeros(Emitter *e, ValueList values);
 /* Values that are in no function, to bind things to. */
 ValueList stand_ins(Context *ctx, TypeList types);
+
+/* pieces.c */
+bool is_in_pieces(const Emitter *e, const Type *type);
+Lanes next_piece(const Emitter *e, const Type *vector, Lanes previous);
+#define FOR_EACH_PIECE(lanes, e, vector)                                                           \
+    for (Lanes lanes = {0}; (lanes = next_piece(e, vector, lanes)).count;)
+LLVMValueRef some_lanes(const Emitter *e, const Value *vector, Lanes wanted);
+/* Pieces are bound in order. */
+void bind_piece(Emitter *e, const Value *vector, Lanes lanes, LLVMValueRef piece);
+/* The type by whose pieces the op is emitted, or NULL if it is emitted whole. */
+const Type *piecewise_type(const Emitter *e, const Op *op);
 
 /* emit.c. Set the new emitter's `call`, unless the code is for a GPU. */
 Emitter emitter_begin(Unit *unit, LLVMValueRef function);

@@ -5,13 +5,14 @@
 
 #include <string.h>
 
-static bool is_in_parts(const Type *type) {
+static bool is_ranked_memref(const Type *type) {
     return type->kind == TYPE_MEMREF && type->rank != UNRANKED;
 }
 
 static LLVMTypeRef vector_type(const Emitter *e, const Type *type) {
     unsigned lanes = type->rank ? (unsigned)type->shape[type->rank - 1] : 1;
-    LLVMTypeRef nested = LLVMVectorType(llvm_type(e, type->element), lanes);
+    LLVMTypeRef nested = LLVMVectorType(llvm_type(e, type->element),
+                                        e->window.count ? (unsigned)e->window.count : lanes);
     for (int axis = type->rank - 2; axis >= 0; axis--)
         nested = LLVMArrayType2(nested, (uint64_t)type->shape[axis]);
     return nested;
@@ -96,7 +97,12 @@ LLVMValueRef llvm_constant(const Emitter *e, const Type *type, const Attr *attr)
     return LLVMConstNull(llvm_type(e, type));
 }
 
-LLVMValueRef value_of(const Emitter *e, const Value *value) { return map_get(&e->values, value); }
+LLVMValueRef value_of(const Emitter *e, const Value *value) {
+    const Type *type = value->type;
+    if (type->kind != TYPE_VECTOR || type->rank != 1)
+        return map_get(&e->values, value);
+    return some_lanes(e, value, e->window.count ? e->window : (Lanes){0, (int)type->shape[0]});
+}
 
 LLVMValueRef operand_of(const Emitter *e, const Op *op, int index) {
     return value_of(e, op_operand(op, index));
@@ -110,7 +116,13 @@ Parts values_of(const Emitter *e, ValueList values) {
 }
 
 void bind_value(Emitter *e, const Value *value, LLVMValueRef llvm) {
-    map_put(e->ctx, &e->values, value, llvm);
+    if (e->window.count)
+        bind_piece(e, value, e->window, llvm);
+    else if (is_in_pieces(e, value->type))
+        FOR_EACH_PIECE(lanes, e, value->type)
+            bind_piece(e, value, lanes, slice_lanes(e, llvm, lanes.first, lanes.count));
+    else
+        map_put(e->ctx, &e->values, value, llvm);
 }
 
 void bind_result(Emitter *e, const Op *op, LLVMValueRef llvm) {
@@ -199,13 +211,18 @@ static IntList carried_fields(const Emitter *e, const Type *type) {
 PartTypes part_types(const Emitter *e, TypeList types) {
     PartTypes parts = {0};
     for (int i = 0; i < types.count; i++) {
-        if (!is_in_parts(types.at[i])) {
-            LIST_PUSH(e->ctx, parts, llvm_type(e, types.at[i]));
-            continue;
+        const Type *type = types.at[i];
+        if (is_ranked_memref(type)) {
+            int count = carried_fields(e, type).count;
+            for (int j = 0; j < count; j++)
+                LIST_PUSH(e->ctx, parts, j < 2 ? e->unit->ptr : e->unit->i64);
+        } else if (is_in_pieces(e, type)) {
+            FOR_EACH_PIECE(lanes, e, type)
+                LIST_PUSH(e->ctx, parts,
+                          LLVMVectorType(llvm_type(e, type->element), (unsigned)lanes.count));
+        } else {
+            LIST_PUSH(e->ctx, parts, llvm_type(e, type));
         }
-        int count = carried_fields(e, types.at[i]).count;
-        for (int j = 0; j < count; j++)
-            LIST_PUSH(e->ctx, parts, j < 2 ? e->unit->ptr : e->unit->i64);
     }
     return parts;
 }
@@ -213,29 +230,37 @@ PartTypes part_types(const Emitter *e, TypeList types) {
 Parts parts_of(const Emitter *e, ValueList values) {
     Parts parts = {0};
     for (int i = 0; i < values.count; i++) {
-        if (!is_in_parts(values.at[i]->type)) {
-            LIST_PUSH(e->ctx, parts, value_of(e, values.at[i]));
-            continue;
+        const Value *value = values.at[i];
+        if (is_ranked_memref(value->type)) {
+            Memref memref = memref_of(e, value);
+            IntList fields = carried_fields(e, memref.type);
+            for (int j = 0; j < fields.count; j++)
+                LIST_PUSH(e->ctx, parts, *field_at(&memref, (int)fields.at[j]));
+        } else if (is_in_pieces(e, value->type)) {
+            FOR_EACH_PIECE(lanes, e, value->type)
+                LIST_PUSH(e->ctx, parts, some_lanes(e, value, lanes));
+        } else {
+            LIST_PUSH(e->ctx, parts, value_of(e, value));
         }
-        Memref memref = memref_of(e, values.at[i]);
-        IntList fields = carried_fields(e, memref.type);
-        for (int j = 0; j < fields.count; j++)
-            LIST_PUSH(e->ctx, parts, *field_at(&memref, (int)fields.at[j]));
     }
     return parts;
 }
 
 void bind_parts(Emitter *e, ValueList values, Parts parts) {
     for (int i = 0, next = 0; i < values.count; i++) {
-        if (!is_in_parts(values.at[i]->type)) {
-            bind_value(e, values.at[i], parts.at[next++]);
-            continue;
+        const Value *value = values.at[i];
+        if (is_ranked_memref(value->type)) {
+            Memref memref = {.type = value->type};
+            IntList fields = carried_fields(e, memref.type);
+            for (int j = 0; j < fields.count; j++)
+                *field_at(&memref, (int)fields.at[j]) = parts.at[next++];
+            bind_memref(e, value, &memref);
+        } else if (is_in_pieces(e, value->type)) {
+            FOR_EACH_PIECE(lanes, e, value->type)
+                bind_piece(e, value, lanes, parts.at[next++]);
+        } else {
+            bind_value(e, value, parts.at[next++]);
         }
-        Memref memref = {.type = values.at[i]->type};
-        IntList fields = carried_fields(e, memref.type);
-        for (int j = 0; j < fields.count; j++)
-            *field_at(&memref, (int)fields.at[j]) = parts.at[next++];
-        bind_memref(e, values.at[i], &memref);
     }
 }
 

@@ -2,7 +2,9 @@
  * and one of rank 0 has one lane. */
 #include "codegen/emit.h"
 
-static int lanes_of(const Value *vector) { return (int)type_element_count(vector->type); }
+static int lanes_of(const Emitter *e, const Value *vector) {
+    return lane_count(llvm_type(e, vector->type));
+}
 
 /* A position outside the vector, which upstream leaves undefined, means the last lane. */
 static LLVMValueRef lane_position(const Emitter *e, const Op *op, IntList position,
@@ -41,8 +43,8 @@ static LLVMValueRef insert(const Emitter *e, const Op *op, LLVMValueRef into, In
 
 /* LLVM wants operands of one length. */
 static LLVMValueRef shuffle(const Emitter *e, const Op *op) {
-    int first = lanes_of(op_operand(op, 0));
-    int longest = (int)max64(first, lanes_of(op_operand(op, 1)));
+    int first = lanes_of(e, op_operand(op, 0));
+    int longest = (int)max64(first, lanes_of(e, op_operand(op, 1)));
     IntList given = op_ints_attr(op, "mask"), mask = {0};
     for (int i = 0; i < given.count; i++)
         LIST_PUSH(e->ctx, mask,
@@ -51,46 +53,49 @@ static LLVMValueRef shuffle(const Emitter *e, const Op *op) {
     return shuffle_lanes(e, lhs, slice_lanes(e, operand_of(e, op, 1), 0, longest), mask);
 }
 
+/* The vector's length is a power of two. */
 static LLVMValueRef reduce_by_halves(const Emitter *e, OpKind combiner, const Type *element,
                                      LLVMValueRef vector) {
-    int lanes = lane_count(LLVMTypeOf(vector)), half = lanes / 2;
-    if (!half)
-        return lane_of(e, vector, 0);
-    LLVMValueRef low = slice_lanes(e, vector, 0, half), high = slice_lanes(e, vector, half, half);
-    LLVMValueRef result =
-        reduce_by_halves(e, combiner, element, emit_binary(e, combiner, element, low, high));
-    return lanes % 2 ? emit_binary(e, combiner, element, result, lane_of(e, vector, lanes - 1))
-                     : result;
+    for (int half = lane_count(LLVMTypeOf(vector)) / 2; half; half /= 2) {
+        LLVMValueRef low = slice_lanes(e, vector, 0, half);
+        vector = emit_binary(e, combiner, element, low, slice_lanes(e, vector, half, half));
+    }
+    return lane_of(e, vector, 0);
 }
 
 static LLVMValueRef reduce(const Emitter *e, const Op *op) {
+    const Value *vector = op_operand(op, 0);
     const Type *element = op_result(op, 0)->type;
     OpKind combiner = combiner_of_kind(op_attr(op, "kind"), element);
-    LLVMValueRef vector = operand_of(e, op, 0);
+    bool in_order =
+        (combiner == OP_ADDF || combiner == OP_MULF) && !(op_fastmath(op) & FASTMATH_REASSOC);
     LLVMValueRef result = op->operand_count > 1 ? operand_of(e, op, 1) : NULL;
-    if ((combiner != OP_ADDF && combiner != OP_MULF) || op_fastmath(op) & FASTMATH_REASSOC) {
-        LLVMValueRef total = reduce_by_halves(e, combiner, element, vector);
-        return result ? emit_binary(e, combiner, element, result, total) : total;
-    }
-    if (!result)
+    if (!result && in_order)
         result = llvm_constant(e, element, attr_float(element, combiner == OP_MULF));
-    for (int i = 0; i < lanes_of(op_operand(op, 0)); i++)
-        result = emit_binary(e, combiner, element, result, lane_of(e, vector, i));
+    for (int first = 0, rest = lanes_of(e, vector); rest;) {
+        int count = in_order ? 1 : 1 << (31 - __builtin_clz((unsigned)rest));
+        LLVMValueRef part =
+            reduce_by_halves(e, combiner, element, some_lanes(e, vector, (Lanes){first, count}));
+        result = result ? emit_binary(e, combiner, element, result, part) : part;
+        first += count;
+        rest -= count;
+    }
     return result;
 }
 
 /* The bound is clamped as a scalar, so that the lanes are compared in 32 bits. */
 static LLVMValueRef prefix_mask(const Emitter *e, LLVMValueRef count, int lanes) {
-    count = index_min(e, index_max(e, count, const_i64(e, 0)), const_i64(e, lanes));
+    count =
+        index_min(e, index_max(e, count, const_i64(e, 0)), const_i64(e, e->window.first + lanes));
     LLVMValueRef bound = splat(e, resize_int(e, count, e->unit->i32, true), lanes);
-    return compare(e, LLVMIntSLT, const_iota(e, e->unit->i32, 0, lanes), bound);
+    return compare(e, LLVMIntSLT, const_iota(e, e->unit->i32, e->window.first, lanes), bound);
 }
 
 static LLVMValueRef compute(const Emitter *e, const Op *op) {
     const Value *result = op_result(op, 0);
     switch (op->kind) {
     case OP_VECTOR_BROADCAST:
-        return splat(e, operand_of(e, op, 0), lanes_of(result));
+        return splat(e, operand_of(e, op, 0), lanes_of(e, result));
     case OP_VECTOR_EXTRACT:
         return extract(e, op, operand_of(e, op, 0), op_ints_attr(op, "static_position"));
     case OP_VECTOR_INSERT:
@@ -102,12 +107,12 @@ static LLVMValueRef compute(const Emitter *e, const Op *op) {
     case OP_VECTOR_REDUCTION:
         return reduce(e, op);
     case OP_VECTOR_CREATE_MASK:
-        return prefix_mask(e, operand_of(e, op, 0), lanes_of(result));
+        return prefix_mask(e, operand_of(e, op, 0), lanes_of(e, result));
     case OP_VECTOR_CONSTANT_MASK:
         return prefix_mask(e, const_i64(e, op_ints_attr(op, "mask_dim_sizes").at[0]),
-                           lanes_of(result));
+                           lanes_of(e, result));
     case OP_VECTOR_STEP:
-        return const_iota(e, llvm_type(e, result->type->element), 0, lanes_of(result));
+        return const_iota(e, llvm_type(e, result->type->element), 0, lanes_of(e, result));
     case OP_VECTOR_FROM_ELEMENTS:
         return vector_of(e, values_of(e, op_operands(op)));
     default:
