@@ -100,6 +100,9 @@ Value *air_unary(Importer *im, OpKind kind, Value *a);
 /* With a constant of a's type on the right. */
 Value *air_with(Importer *im, OpKind kind, Value *a, int64_t b);
 Value *air_compare(Importer *im, IntPredicate predicate, Value *a, int64_t b);
+Value *air_scale(Importer *im, Value *x, double factor);
+static inline bool air_is_float(const Value *v) { return type_is_float(type_lane(v->type)); }
+static inline int air_width(const Value *v) { return type_lane(v->type)->width; }
 Value *air_not(Importer *im, Value *condition);
 /* Between integer or index types, or between float types, of the same shape. */
 Value *air_resize(Importer *im, Value *value, const Type *type, bool is_signed);
@@ -153,6 +156,8 @@ typedef struct {
     ValueList arguments; /* NULL for those that are not scalars or vectors */
 } Intrinsic;
 bool air_import_math(Importer *im, const Intrinsic *call);
+/* convert.c: the part of that whose types differ. NULL if it is none of those. */
+Value *air_mixed_type_function(Importer *im, const Intrinsic *call);
 bool air_import_simd(Importer *im, const Intrinsic *call);
 bool air_import_atomic(Importer *im, const Intrinsic *call);
 bool air_import_texture(Importer *im, const Intrinsic *call);

@@ -1,29 +1,26 @@
-/* parser/air/math.c: the intrinsics that compute, from AIR's library and from LLVM's. */
+/* parser/air/math.c: the intrinsics, from AIR's library and from LLVM's, that compute a value from
+ * others of its type. */
 #include "parser/air/import.h"
 
-#include <math.h>
 #include <string.h>
 
 /* `in` holds as many values as the row's arity, all of the result's type. */
 typedef Value *Expansion(Importer *im, Value **in, bool is_signed);
 
-static bool is_float(const Value *value) { return type_is_float(type_lane(value->type)); }
-static int width_of(const Value *value) { return type_lane(value->type)->width; }
-
-static Value *apply(Importer *im, OpKind kind, Value *a, Value *b) {
-    return build_binary(&im->b, kind, a, b);
-}
-
-static Value *scale(Importer *im, Value *x, double factor) {
-    return apply(im, OP_MULF, x, build_float(&im->b, x->type, factor));
-}
-
 static Value *larger(Importer *im, Value *a, Value *b, bool is_signed) {
-    return apply(im, is_float(a) ? OP_MAXNUMF : is_signed ? OP_MAXSI : OP_MAXUI, a, b);
+    return build_binary(&im->b,
+                        air_is_float(a) ? OP_MAXNUMF
+                        : is_signed     ? OP_MAXSI
+                                        : OP_MAXUI,
+                        a, b);
 }
 
 static Value *smaller(Importer *im, Value *a, Value *b, bool is_signed) {
-    return apply(im, is_float(a) ? OP_MINNUMF : is_signed ? OP_MINSI : OP_MINUI, a, b);
+    return build_binary(&im->b,
+                        air_is_float(a) ? OP_MINNUMF
+                        : is_signed     ? OP_MINSI
+                                        : OP_MINUI,
+                        a, b);
 }
 
 static Value *max2(Importer *im, Value **in, bool is_signed) {
@@ -58,7 +55,9 @@ static Value *saturate(Importer *im, Value **in, bool is_signed) {
 
 static Value *mix(Importer *im, Value **in, bool is_signed) {
     (void)is_signed;
-    return apply(im, OP_ADDF, in[0], apply(im, OP_MULF, apply(im, OP_SUBF, in[1], in[0]), in[2]));
+    return build_binary(
+        &im->b, OP_ADDF, in[0],
+        build_binary(&im->b, OP_MULF, build_binary(&im->b, OP_SUBF, in[1], in[0]), in[2]));
 }
 
 static Value *step(Importer *im, Value **in, bool is_signed) {
@@ -68,36 +67,36 @@ static Value *step(Importer *im, Value **in, bool is_signed) {
 }
 
 static Value *smoothstep(Importer *im, Value **in, bool is_signed) {
-    Value *span = apply(im, OP_SUBF, in[1], in[0]);
-    Value *t = apply(im, OP_DIVF, apply(im, OP_SUBF, in[2], in[0]), span);
+    Value *span = build_binary(&im->b, OP_SUBF, in[1], in[0]);
+    Value *t = build_binary(&im->b, OP_DIVF, build_binary(&im->b, OP_SUBF, in[2], in[0]), span);
     t = saturate(im, &t, is_signed);
-    Value *square = apply(im, OP_MULF, t, t);
-    return apply(im, OP_MULF, square, air_with(im, OP_ADDF, scale(im, t, -2), 3));
+    Value *square = build_binary(&im->b, OP_MULF, t, t);
+    return build_binary(&im->b, OP_MULF, square, air_with(im, OP_ADDF, air_scale(im, t, -2), 3));
 }
 
 static Value *sign(Importer *im, Value **in, bool is_signed) {
     (void)is_signed;
     Value *is_nonzero = build_cmpf(&im->b, CMPF_ONE, in[0], air_number(im, in[0]->type, 0));
-    return apply(im, OP_COPYSIGN, build_value(&im->b, OP_UITOFP, VALUES(is_nonzero), in[0]->type),
-                 in[0]);
+    return build_binary(&im->b, OP_COPYSIGN,
+                        build_value(&im->b, OP_UITOFP, VALUES(is_nonzero), in[0]->type), in[0]);
 }
 
 static Value *fract(Importer *im, Value **in, bool is_signed) {
     (void)is_signed;
     const Type *lane = type_lane(in[0]->type);
     double below_one = float_from_bits(lane, float_to_bits(lane, 1) - 1);
-    Value *fraction = apply(im, OP_SUBF, in[0], air_unary(im, OP_FLOOR, in[0]));
-    return apply(im, OP_MINIMUMF, fraction, build_float(&im->b, in[0]->type, below_one));
+    Value *fraction = build_binary(&im->b, OP_SUBF, in[0], air_unary(im, OP_FLOOR, in[0]));
+    return build_binary(&im->b, OP_MINIMUMF, fraction, build_float(&im->b, in[0]->type, below_one));
 }
 
 static Value *positive_difference(Importer *im, Value **in, bool is_signed) {
     (void)is_signed;
-    return air_with(im, OP_MAXIMUMF, apply(im, OP_SUBF, in[0], in[1]), 0);
+    return air_with(im, OP_MAXIMUMF, build_binary(&im->b, OP_SUBF, in[0], in[1]), 0);
 }
 
 static Value *power_of_ten(Importer *im, Value **in, bool is_signed) {
     (void)is_signed;
-    return apply(im, OP_POWF, air_number(im, in[0]->type, 10), in[0]);
+    return build_binary(&im->b, OP_POWF, air_number(im, in[0]->type, 10), in[0]);
 }
 
 static Value *absolute(Importer *im, Value **in, bool is_signed) {
@@ -106,7 +105,7 @@ static Value *absolute(Importer *im, Value **in, bool is_signed) {
 
 static Value *distance(Importer *im, Value **in, bool is_signed) {
     Value *high = max2(im, in, is_signed);
-    return apply(im, OP_SUBI, high, min2(im, in, is_signed));
+    return build_binary(&im->b, OP_SUBI, high, min2(im, in, is_signed));
 }
 
 static Value *halve(Importer *im, Value *x, bool is_signed) {
@@ -114,27 +113,29 @@ static Value *halve(Importer *im, Value *x, bool is_signed) {
 }
 
 static Value *mean_down(Importer *im, Value **in, bool is_signed) {
-    Value *common = apply(im, OP_ANDI, in[0], in[1]);
-    return apply(im, OP_ADDI, common, halve(im, apply(im, OP_XORI, in[0], in[1]), is_signed));
+    Value *common = build_binary(&im->b, OP_ANDI, in[0], in[1]);
+    return build_binary(&im->b, OP_ADDI, common,
+                        halve(im, build_binary(&im->b, OP_XORI, in[0], in[1]), is_signed));
 }
 
 static Value *mean_up(Importer *im, Value **in, bool is_signed) {
-    Value *either = apply(im, OP_ORI, in[0], in[1]);
-    return apply(im, OP_SUBI, either, halve(im, apply(im, OP_XORI, in[0], in[1]), is_signed));
+    Value *either = build_binary(&im->b, OP_ORI, in[0], in[1]);
+    return build_binary(&im->b, OP_SUBI, either,
+                        halve(im, build_binary(&im->b, OP_XORI, in[0], in[1]), is_signed));
 }
 
 /* Does the op in 64 bits. NULL if that is no wider than the operands. */
 static Value *widened(Importer *im, OpKind kind, Value **in, bool is_signed) {
-    if (width_of(in[0]) > 32)
+    if (air_width(in[0]) > 32)
         return NULL;
     const Type *wide = type_shaped_like(in[0]->type, type_int(im->ctx, 64));
     Value *a = air_resize(im, in[0], wide, is_signed);
-    return apply(im, kind, a, air_resize(im, in[1], wide, is_signed));
+    return build_binary(&im->b, kind, a, air_resize(im, in[1], wide, is_signed));
 }
 
 static Value *high_product(Importer *im, Value **in, bool is_signed) {
     Value *product = widened(im, OP_MULI, in, is_signed);
-    return product ? air_resize(im, air_with(im, OP_SHRUI, product, width_of(in[0])), in[0]->type,
+    return product ? air_resize(im, air_with(im, OP_SHRUI, product, air_width(in[0])), in[0]->type,
                                 false)
                    : NULL;
 }
@@ -143,7 +144,7 @@ static Value *saturating(Importer *im, OpKind kind, Value **in, bool is_signed) 
     Value *exact = widened(im, kind, in, is_signed);
     if (!exact)
         return NULL;
-    int64_t limit = INT64_C(1) << (width_of(in[0]) - is_signed);
+    int64_t limit = INT64_C(1) << (air_width(in[0]) - is_signed);
     exact =
         air_with(im, OP_MAXSI, air_with(im, OP_MINSI, exact, limit - 1), is_signed ? -limit : 0);
     return air_resize(im, exact, in[0]->type, false);
@@ -160,12 +161,12 @@ static Value *saturating_sub(Importer *im, Value **in, bool is_signed) {
 /* Shifts the pair in[0]:in[1] and keeps one half. The other half moves in two steps, so that no
  * shift is by the whole width. */
 static Value *funnel(Importer *im, Value **in, bool is_left) {
-    int width = width_of(in[0]);
+    int width = air_width(in[0]);
     OpKind along = is_left ? OP_SHLI : OP_SHRUI, against = is_left ? OP_SHRUI : OP_SHLI;
     Value *by = air_with(im, OP_REMUI, in[2], width);
-    Value *rest = apply(im, OP_SUBI, air_number(im, by->type, width - 1), by);
-    Value *entering = apply(im, against, air_with(im, against, in[is_left], 1), rest);
-    return apply(im, OP_ORI, apply(im, along, in[!is_left], by), entering);
+    Value *rest = build_binary(&im->b, OP_SUBI, air_number(im, by->type, width - 1), by);
+    Value *entering = build_binary(&im->b, against, air_with(im, against, in[is_left], 1), rest);
+    return build_binary(&im->b, OP_ORI, build_binary(&im->b, along, in[!is_left], by), entering);
 }
 
 static Value *funnel_left(Importer *im, Value **in, bool is_signed) {
@@ -184,12 +185,13 @@ static Value *rotate(Importer *im, Value **in, bool is_signed) {
 
 /* Reverses the order of the runs of `run` bits, by swapping ever longer neighbours. */
 static Value *reverse_runs(Importer *im, Value *x, int run) {
-    if (width_of(x) & (width_of(x) - 1))
+    if (air_width(x) & (air_width(x) - 1))
         return NULL;
-    for (; run < width_of(x); run *= 2) {
+    for (; run < air_width(x); run *= 2) {
         int64_t low_runs = (int64_t)(UINT64_MAX / ((UINT64_C(1) << run) + 1));
         Value *up = air_with(im, OP_SHLI, air_with(im, OP_ANDI, x, low_runs), run);
-        x = apply(im, OP_ORI, up, air_with(im, OP_ANDI, air_with(im, OP_SHRUI, x, run), low_runs));
+        x = build_binary(&im->b, OP_ORI, up,
+                         air_with(im, OP_ANDI, air_with(im, OP_SHRUI, x, run), low_runs));
     }
     return x;
 }
@@ -287,80 +289,12 @@ static Value *same_type_function(Importer *im, const Intrinsic *call) {
     return NULL;
 }
 
-/* Apple's GPUs give 0 for NaN, and the nearest integer there is for anything out of range. */
-static Value *float_to_integer(Importer *im, Value *x, const Type *type, bool is_signed) {
-    Builder *b = &im->b;
-    int bits = type_lane(type)->width - is_signed;
-    x = air_resize(im, x, type_shaped_like(type, type_float(im->ctx, TYPE_F32)), false);
-    Value *lowest = build_float(b, x->type, is_signed ? -ldexp(1, bits) : 0);
-    Value *is_high = build_cmpf(b, CMPF_OGE, x, build_float(b, x->type, ldexp(1, bits)));
-    Value *zero = air_number(im, x->type, 0);
-    Value *is_nan = build_cmpf(b, CMPF_UNO, x, x);
-    Value *safe = build_select(b, is_nan, zero, apply(im, OP_MAXNUMF, x, lowest));
-    Value *converted = build_value(b, is_signed ? OP_FPTOSI : OP_FPTOUI, VALUES(safe), type);
-    Value *highest = air_number(im, type, (int64_t)(UINT64_MAX >> (64 - bits)));
-    return build_select(b, is_high, highest, converted);
-}
-
-/* convert.TO.TYPE.FROM.TYPE, where TO and FROM are f, s or u. */
-static Value *convert(Importer *im, const Intrinsic *call, Value *x) {
-    const Type *to = call->type;
-    const char *rest = air_after(call->name, "convert.");
-    if (!rest || !*rest || type_shaped_like(to, type_lane(x->type)) != x->type)
-        return NULL;
-    bool to_signed = *rest == 's', from_signed = strstr(rest + 1, ".s.") != NULL;
-    if (type_lane(to)->width == 1) {
-        Value *zero = air_number(im, x->type, 0);
-        return is_float(x) ? build_cmpf(&im->b, CMPF_UNE, x, zero)
-                           : build_cmpi(&im->b, CMPI_NE, x, zero);
-    }
-    if (is_float(x) == type_is_float(type_lane(to)))
-        return air_resize(im, x, to, from_signed);
-    if (is_float(x))
-        return float_to_integer(im, x, to, to_signed);
-    return build_value(&im->b, from_signed ? OP_SITOFP : OP_UITOFP, VALUES(x), to);
-}
-
-/* The functions whose types differ. `x` is the first argument. */
-static Value *mixed_type_function(Importer *im, const Intrinsic *call, Value *x) {
-    const char *stem = call->stem;
-    Value *y = call->arguments.count > 1 ? call->arguments.at[1] : NULL;
-    bool reduces = type_lane(x->type) == call->type;
-    if (!strcmp(stem, "convert"))
-        return convert(im, call, x);
-    if (!strcmp(stem, "dot") && reduces && is_float(x) && takes(call, 2, x->type))
-        return air_reduce(im, OP_ADDF, apply(im, OP_MULF, x, y));
-    if ((!strcmp(stem, "any") || !strcmp(stem, "all")) && reduces && width_of(x) == 1)
-        return air_reduce(im, !strcmp(stem, "any") ? OP_ORI : OP_ANDI, x);
-    if (!is_float(x) || x->type != call->type)
-        return NULL;
-    if (!strcmp(stem, "sinpi") || !strcmp(stem, "cospi") || !strcmp(stem, "tanpi")) {
-        Value *angle = scale(im, air_with(im, OP_REMF, x, 2), M_PI);
-        return air_unary(im, *stem == 's' ? OP_SIN : *stem == 'c' ? OP_COS : OP_TAN, angle);
-    }
-    if (!strcmp(stem, "ldexp") && y && !is_float(y) &&
-        type_shaped_like(x->type, type_lane(y->type)) == y->type) {
-        const Type *wide = type_shaped_like(x->type, type_float(im->ctx, TYPE_F32));
-        Value *factor = air_unary(im, OP_EXP2, build_value(&im->b, OP_SITOFP, VALUES(y), wide));
-        return air_resize(im, apply(im, OP_MULF, air_resize(im, x, wide, false), factor), x->type,
-                          false);
-    }
-    if (!strcmp(stem, "sincos") && call->arguments.count == 2 &&
-        air_is_pointer(LLVMGetOperand(call->call, 1))) {
-        Value *cosine = air_unary(im, OP_COS, x);
-        air_store_value(im, air_pointer(im, LLVMGetOperand(call->call, 1)), LLVMTypeOf(call->call),
-                        (unsigned)width_of(x) / 8, &cosine);
-        return air_unary(im, OP_SIN, x);
-    }
-    return NULL;
-}
-
 bool air_import_math(Importer *im, const Intrinsic *call) {
     if (!call->type || !call->arguments.count || !call->arguments.at[0])
         return false;
     Value *result = same_type_function(im, call);
     if (!result)
-        result = mixed_type_function(im, call, call->arguments.at[0]);
+        result = air_mixed_type_function(im, call);
     if (result)
         air_define(im, call->call, VALUES(result));
     return result != NULL;

@@ -173,6 +173,10 @@ Value *air_compare(Importer *im, IntPredicate predicate, Value *a, int64_t b) {
     return build_cmpi(&im->b, predicate, a, air_number(im, a->type, b));
 }
 
+Value *air_scale(Importer *im, Value *x, double factor) {
+    return build_binary(&im->b, OP_MULF, x, build_float(&im->b, x->type, factor));
+}
+
 Value *air_not(Importer *im, Value *condition) { return air_with(im, OP_XORI, condition, -1); }
 
 static Value *resize_float(Importer *im, Value *value, const Type *type) {

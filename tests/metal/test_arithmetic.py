@@ -130,6 +130,12 @@ def test_integers(tmp_path, width):
         call(t, f"air.rotate.{t}", 2): lambda a, b, c: (a * top + a) << b % width >> width,
         call(t, f"llvm.fshr.{t}", 3): lambda a, b, c: (a * top + b) >> c,
         call(t, f"air.reverse_bits.{t}", 1): lambda a, b, c: int(f"{a:0{width}b}"[::-1], 2),
+        f"call {t} @air.extract_bits.s.{t}({t} %a, i32 2, i32 5)": lambda a, b, c: (
+            (a >> 2 & 15) - (a >> 2 & 16)
+        ),
+        f"call {t} @air.insert_bits.u.{t}({t} %a, {t} %b, i32 4, i32 3)": lambda a, b, c: (
+            a & ~0x70 | b << 4 & 0x70
+        ),
     }
     if width < 64:
         rows |= {
@@ -159,6 +165,16 @@ def test_conversion_to_integers_saturates(tmp_path, name, dtype):
         out.tolist()
         == np.trunc(np.nan_to_num(x.astype(float))).clip(limits.min, limits.max).tolist()
     )
+
+
+def test_packing(tmp_path):
+    body = f"""{air.load("word", "i32", "words", "%id")}
+    %floats = call <4 x float> @air.unpack.snorm4x8.v4f32(i32 %word)
+    %packed = call i32 @air.pack.unorm4x8.v4f32(<4 x float> %floats)
+    {air.store("packed", "i32", "words", "%id")}"""
+    x = np.arange(-128, 128, dtype=np.int8)
+    (out,) = air.run(tmp_path, air.module([air.buffer("words", 0), air.ID], body), 64, x)
+    np.testing.assert_array_equal(out.view(np.uint8), np.rint(x.clip(0) / 127 * 255))
 
 
 def test_vectors(tmp_path):
