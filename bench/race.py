@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from math import inf
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -17,7 +18,8 @@ import numpy as np
 from bench.native import Contender, Job, Timer, Unsupported, aligned_copy
 from tests.samples.directives import Arguments, mismatch
 
-TURN_SECONDS = 0.02
+BATCH_SECONDS = 0.001
+TURN_SECONDS = 0.03
 PATIENCE_SECONDS = 1.0  # a contender that has run for this long takes no more turns
 SETUP_SECONDS = 120
 
@@ -33,7 +35,7 @@ class Result:
 
     @property
     def best(self) -> float:
-        return min(self.seconds, default=float("inf"))
+        return min(self.seconds, default=inf)
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,16 @@ def own_copy(job: Job, scratch: str) -> Job:
     return replace(job, arguments=job.arguments | arrays, scratch=Path(scratch))
 
 
-def restoring(timer: Timer, job: Job) -> Timer:
-    """For a kernel that works in place, whose output would not be a fair next input."""
-
-    def once() -> float:
-        for name, array in job.call.arrays.items():
-            np.copyto(job.arguments[name], array)
-        return timer(1)
-
-    return lambda repeats: sum(once() for _ in range(repeats))
+def best_of_turn(timer: Timer, job: Job, in_place: bool, seconds: float) -> float:
+    """The time for a call in the fastest batch, given about how long one takes."""
+    best, end = inf, time.perf_counter() + TURN_SECONDS
+    while best == inf or time.perf_counter() < end:
+        if in_place:  # its output would not be a fair next input
+            for name, array in job.call.arrays.items():
+                np.copyto(job.arguments[name], array)
+        repeats = 1 if in_place else 1 + int(BATCH_SECONDS / min(seconds, best))
+        best = min(best, timer(repeats) / repeats)
+    return best
 
 
 def serve(parent: Connection, contender: Contender, job: Job, rules: Rules) -> None:
@@ -72,14 +75,8 @@ def serve(parent: Connection, contender: Contender, job: Job, rules: Rules) -> N
     parent.send(setup_seconds)
     parent.send(seconds := timer(1))
     parent.send(rules.check(job.arguments))
-    if rules.in_place:
-        timer = restoring(timer, job)
     while parent.recv():
-        if seconds < TURN_SECONDS:  # refill the caches and wake the threads
-            repeats = 1 + int(TURN_SECONDS / 4 / seconds)
-            seconds = timer(repeats) / repeats
-        repeats = min(1 + int(TURN_SECONDS / seconds), 100 if rules.in_place else 10**7)
-        parent.send(seconds := timer(repeats) / repeats)
+        parent.send(seconds := best_of_turn(timer, job, rules.in_place, seconds))
 
 
 class Worker:

@@ -2,7 +2,7 @@
 # `make bench` into .peers. Other goals on the command line are made afterwards.
 BUILD_PACKAGES := gcc libc6-dev binutils pkg-config llvm-$(LLVM_VERSION)-dev libisl-dev libffi-dev \
     libsleef-dev libpthreadpool-dev libvulkan-dev spirv-headers
-TEST_PACKAGES  := g++ git check llvm-$(LLVM_VERSION)-tools mlir-22-tools python3-dev python3-venv \
+TEST_PACKAGES  := g++ gdb git check llvm-$(LLVM_VERSION)-tools mlir-22-tools python3-dev python3-venv \
     spirv-tools mesa-vulkan-drivers qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 LINT_PACKAGES  := clang-format-22 clang-tidy-22
 BENCH_PACKAGES := clang-22 libxsmm-dev
