@@ -8,25 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* As mlir-runner does, which spells out what is not finite in LLVM's way. */
-static void print_float(double number, const char *after) {
+static void print_float(FILE *out, double number, const char *after) {
     if (isfinite(number))
-        printf("%e%s", number, after);
+        fprintf(out, "%e%s", number, after);
     else
-        printf("%s%s", isnan(number) ? "nan" : number < 0 ? "-INF" : "INF", after);
+        fprintf(out, "%s%s", isnan(number) ? "nan" : number < 0 ? "-INF" : "INF", after);
 }
 
-static void print_scalar(weft_value scalar) {
+static void print_scalar(FILE *out, weft_value scalar) {
     if (scalar.type == WEFT_U64) {
-        printf("%" PRIu64 "\n", (uint64_t)scalar.integer);
+        fprintf(out, "%" PRIu64 "\n", (uint64_t)scalar.integer);
     } else if (scalar.type < WEFT_F16) {
-        printf("%" PRId64 "\n", scalar.integer);
+        fprintf(out, "%" PRId64 "\n", scalar.integer);
     } else if (scalar.type < WEFT_COMPLEX_F32) {
-        print_float(scalar.real, "\n");
+        print_float(out, scalar.real, "\n");
     } else {
-        print_float(scalar.real, scalar.imaginary < 0 ? "" : "+");
-        print_float(scalar.imaginary, "i\n");
+        print_float(out, scalar.real, scalar.imaginary < 0 ? "" : "+");
+        print_float(out, scalar.imaginary, "i\n");
     }
 }
 
@@ -106,15 +107,28 @@ static int check_result_type(const Request *request, const weft_signature *signa
                     signature->name, type);
 }
 
+/* mlir-runner writes a program's result through a stream of its own, so in a pipe it overtakes what
+ * the program printed but did not flush. Existing tests expect that order. */
+static bool print_as_runner(const Invocation *call, const weft_value *results) {
+    if (call->count || call->signature->result_count != 1 || results->rank != WEFT_SCALAR)
+        return false;
+    FILE *out = fdopen(dup(STDOUT_FILENO), "w");
+    if (out)
+        print_scalar(out, *results);
+    return out && fclose(out) == 0;
+}
+
 static int show_outputs(const Request *request, const Invocation *call, const weft_value *results) {
     const weft_signature *signature = call->signature;
+    if (!wants_no_result(request) && print_as_runner(call, results))
+        return 0;
     int failure = 0;
     for (int i = 0; i < call->count && !failure; i++)
         if (signature->arguments[call->positions[i]].flags & WEFT_WRITTEN)
             failure = show_buffer(request, "arg", call->positions[i], &call->arguments[i]);
     for (int i = 0; i < signature->result_count && !failure && !wants_no_result(request); i++)
         if (results[i].rank == WEFT_SCALAR)
-            print_scalar(results[i]);
+            print_scalar(stdout, results[i]);
         else
             failure = show_buffer(request, "result", i, &results[i]);
     return failure;

@@ -1,9 +1,12 @@
 // RUN: weft run %s | FileCheck %s --check-prefix=MAIN
 // RUN: weft run -O3 -e main -entry-point-result=i32 - < %s | FileCheck %s --check-prefix=MAIN
 // RUN: weft run --O0 --e=main --entry-point-result i32 %s | FileCheck %s --check-prefix=MAIN
-// MAIN: {{^}}-7{{$}}
+// MAIN:      {{^}}-7{{$}}
+// MAIN-NEXT: {{^}}8{{$}}
 func.func @main() -> i32 {
   %x = arith.constant -7 : i32
+  %y = arith.constant 8 : i32
+  vector.print %y : i32
   return %x : i32
 }
 
