@@ -36,6 +36,7 @@ static bool check_load_or_store(const Op *op) {
 /* These end in a mask and a vector; gather and scatter have their offsets before those. */
 static bool check_masked_access(const Op *op) {
     bool has_offsets = op->kind == OP_VECTOR_GATHER || op->kind == OP_VECTOR_SCATTER;
+    bool is_packed = op->kind == OP_VECTOR_EXPANDLOAD || op->kind == OP_VECTOR_COMPRESSSTORE;
     const Type *memref = operand_type(op, 0), *vector = operand_type(op, op->operand_count - 1);
     if (!check_base(op, 0, 2 + has_offsets) ||
         !expect_type(op, "each lane", vector->element, memref->element) ||
@@ -44,7 +45,8 @@ static bool check_masked_access(const Op *op) {
         (op->result_count && !expect_type(op, "its result", result_type(op, 0), vector)))
         return false;
     if (!has_offsets)
-        return check_vector_rank(op, memref, vector) && check_unit_stride(op, memref);
+        return check_unit_stride(op, memref) &&
+               ((is_packed && memref->rank) || check_vector_rank(op, memref, vector));
     const Type *offsets = operand_type(op, op->operand_count - 3);
     if (!type_is_integer(offsets->element) || !same_shape(offsets, vector))
         return op_error(op, "needs an integer offset for each lane");

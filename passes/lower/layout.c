@@ -140,12 +140,9 @@ static void rewrite_user(Op *op, const Type *mapped) {
 }
 
 static const Type *mapped_type_of(const Op *op) {
-    for (int i = 0; i < op->operand_count + op->result_count; i++) {
-        const Value *value =
-            i < op->operand_count ? op_operand(op, i) : op_result(op, i - op->operand_count);
-        if (is_mapped(value->type))
-            return value->type;
-    }
+    for (int i = 0; i < op->operand_count + op->result_count; i++)
+        if (is_mapped(op_value(op, i)->type))
+            return op_value(op, i)->type;
     return NULL;
 }
 

@@ -5,6 +5,11 @@
 #include "passes/pass.h"
 
 bool op_in_dialect(const Op *op, const char *dialect);
+/* The operands and then the results, as one list. */
+static inline Value *op_value(const Op *op, int index) {
+    return index < op->operand_count ? op_operand(op, index)
+                                     : op_result(op, index - op->operand_count);
+}
 
 /* Calls `lower` on each op that `applies` to, from the last to the first, so inner ops come before
  * outer ones. Returns whether there was any. */

@@ -32,6 +32,15 @@ IntList int_range(Context *ctx, int64_t first, int64_t count) {
     return range;
 }
 
+bool check_unrolled_size(const Op *op, double steps) {
+    enum { MOST_STEPS = 1 << 16 };
+    if (steps <= MOST_STEPS)
+        return true;
+    diag_error(op->ctx, op->loc, "'%s' is too large to unroll: it takes over %d steps", op_name(op),
+               MOST_STEPS);
+    return diag_note(op->ctx, op->loc, "write it on memrefs, as loops or a linalg op");
+}
+
 /* Ops on rows. */
 
 static Value *build_at(Builder *b, OpKind kind, ValueList operands, const Type *type,

@@ -24,6 +24,9 @@ void box_position(IntList shape, int64_t index, int64_t *position);
 void row_position(const Type *vector, int64_t row, int64_t *position);
 int64_t box_size(IntList shape);
 
+/* Refuses an op that would take so many steps that compiling it might seem never to end. */
+bool check_unrolled_size(const Op *op, double steps);
+
 Value *row_of(Unroller *u, Value *vector, int64_t row);
 ValueList rows_of(Unroller *u, Value *vector);
 Value *element_of(Unroller *u, Value *vector, int64_t index);

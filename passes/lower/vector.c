@@ -10,11 +10,8 @@
 #include "passes/lower/rows.h"
 
 static bool touches_unrolled(const Op *op) {
-    for (int i = 0; i < op->operand_count; i++)
-        if (is_unrolled(op_operand(op, i)->type))
-            return true;
-    for (int i = 0; i < op->result_count; i++)
-        if (is_unrolled(op_result(op, i)->type))
+    for (int i = 0; i < op->operand_count + op->result_count; i++)
+        if (is_unrolled(op_value(op, i)->type))
             return true;
     return false;
 }
@@ -103,6 +100,16 @@ static Op *unwrap_mask(Op *mask) {
     return inner;
 }
 
+/* Rearranging a vector may take a step for each element. */
+static bool is_small_enough(const Op *op) {
+    for (int i = 0; i < op->operand_count + op->result_count; i++) {
+        const Type *type = op_value(op, i)->type;
+        if (type->kind == TYPE_VECTOR && !check_unrolled_size(op, (double)type_element_count(type)))
+            return false;
+    }
+    return true;
+}
+
 /* Whatever still uses a whole result gets one made of its rows. */
 static void retire(Unroller *u, Op *op) {
     Builder b = builder_before(op);
@@ -124,7 +131,7 @@ bool pass_lower_vector(const Job *job, Op *func) {
             return true;
         u.mask = ops.at[i]->kind == OP_VECTOR_MASK ? op_operand(ops.at[i], 0) : NULL;
         Op *op = ops.at[i] = u.mask ? unwrap_mask(ops.at[i]) : ops.at[i];
-        if (!op)
+        if (!op || !is_small_enough(op))
             continue;
         u.b = builder_before(op);
         if (!unroll_shape_op(&u, op) && !unroll_reduction_op(&u, op) && !unroll_memory_op(&u, op))

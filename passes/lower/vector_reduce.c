@@ -5,9 +5,6 @@
 #include "ir/linalg.h"
 #include "passes/lower/rows.h"
 
-/* Unrolling takes a step for each row of the result and each point that is reduced into it. */
-enum { MOST_STEPS = 1 << 18 };
-
 /* An input, and the rows that have been made of it, by the index of their first element. */
 typedef struct {
     View view;
@@ -120,16 +117,13 @@ static void fold_to_scalar(Unroller *u, Fold *fold) {
     define_rows(u, op_result(fold->op, 0), VALUES(sum));
 }
 
+/* There is a step for each row of the result and each point that is reduced into it. */
 static bool is_small_enough(const Fold *fold) {
     double steps = 1;
     int64_t vector_loop = fold->kept.count ? LIST_LAST(fold->kept) : fold->extents.count - 1;
     for (int loop = 0; loop < fold->extents.count; loop++)
         steps *= loop == vector_loop ? 1 : (double)fold->extents.at[loop];
-    if (steps <= MOST_STEPS)
-        return true;
-    diag_error(fold->op->ctx, fold->op->loc, "'%s' unrolls to more than %d steps",
-               op_name(fold->op), MOST_STEPS);
-    return diag_note(fold->op->ctx, fold->op->loc, "write it on memrefs, as loops or a linalg op");
+    return check_unrolled_size(fold->op, steps);
 }
 
 static void unroll_fold(Unroller *u, Fold *fold) {

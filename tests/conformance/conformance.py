@@ -63,6 +63,9 @@ def compiles(weft: str, path: Path) -> None:
 def round_trips(weft: str, path: Path, passes: list[str]) -> None:
     printed = run([weft, "opt", str(path), *passes]).stdout
     expect_text(run([weft, "opt", "-", "--passes="], printed).stdout, printed)
+    # MLIR 14 allowed `maxs` in an affine.parallel on signless integers; 22 has no way to say it.
+    if re.search(r"affine\.parallel.*\"m(ax|in)[su]\"", printed):
+        printed = run([weft, "opt", "-", "--passes=lower-parallel"], printed).stdout
     run(MLIR_OPT, printed)
 
 

@@ -84,7 +84,6 @@ def test_attributes_and_short_forms():
     add_op(program, f"matmul indexing_maps = [{transposed}]", [a, b, c])
     add_op(program, f"contract indexing_maps = [{transposed}]", [a, b, c.astype(np.float64)])
     add_op(program, "matmul {cast = #linalg.type_fn<cast_unsigned>}", [*narrow, c])
-    add_op(program, "matmul", [narrow[0] > 0, narrow[1] > 5, c > 9])
     add_op(program, "copy", [c, c.astype(np.int16)])
     add_op(program, "elementwise kind=#linalg.elementwise_kind<sqrt>", [c, c])
     kind = "kind=#linalg.elementwise_kind<div>"

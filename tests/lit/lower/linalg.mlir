@@ -67,3 +67,11 @@ func.func @retired(%A: memref<2x4xi8>, %B: memref<3x4xi8>, %C: memref<2x3xi32>) 
     ins(%C, %C : memref<2x3xi32>, memref<2x3xi32>) outs(%C : memref<2x3xi32>)
   return
 }
+
+// CHECK-LABEL: @booleans
+// CHECK:      arith.andi
+// CHECK-NEXT: arith.ori
+func.func @booleans(%x: memref<4xi1>, %any: memref<i1>) {
+  linalg.dot ins(%x, %x : memref<4xi1>, memref<4xi1>) outs(%any : memref<i1>)
+  return
+}

@@ -36,8 +36,8 @@ func.func @irreducible(%b: i1) -> i32 {
 }
 
 func.func @own_result(%a: i32) {
-  // CHECK: :[[@LINE+1]]:{{.*}} error: 'arith.addi' uses %x before its definition
-  %x = arith.addi %x, %a : i32
+  // CHECK: :[[@LINE+1]]:{{.*}} error: 'arith.addi' uses %y where not every path defines it
+  %x = arith.addi %y, %y : i64
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'cf.br' needs branch argument 0 to be i64, but it is i32
   cf.br ^next(%a : i32)
 ^next(%y: i64):
