@@ -38,8 +38,18 @@ static void add_clause(Assumptions *as, AffList alternatives) {
 }
 
 static void demand_within(Assumptions *as, Aff a, int64_t limit) {
-    add_clause(as, AT(aff_plus(a, limit)));
-    add_clause(as, AT(aff_sub(aff_const(limit), a)));
+    as->is_impossible |= a.constant > limit / 2 || a.constant < -limit / 2;
+    a.constant = 0;
+    limit /= 2;
+    if (least_value(as->scope, a) >= -limit && greatest_value(as->scope, a) <= limit)
+        return;
+    for (int i = 0; i < as->modest.count; i++) {
+        if (aff_equal(as->modest.at[i].a, a)) {
+            as->modest.at[i].limit = min64(as->modest.at[i].limit, limit);
+            return;
+        }
+    }
+    LIST_PUSH(a.ctx, as->modest, (Modesty){a, limit});
 }
 
 static void demand_no_overflow(Assumptions *as, Aff a) {
@@ -136,7 +146,7 @@ void assume_disjoint(Assumptions *as, Value *a, Value *b) {
 }
 
 bool assumptions_are_proved(const Assumptions *as) {
-    return !as->is_impossible && !as->clauses.count && !as->disjoint.count;
+    return !as->is_impossible && !as->clauses.count && !as->modest.count && !as->disjoint.count;
 }
 
 static bool continues_run(const Op *earlier, const Op *later) {
@@ -232,6 +242,13 @@ bool commit_assumptions(const Assumptions *as) {
     for (int i = 0; i < as->clauses.count; i++) {
         Value *best = build_extremum(&b, OP_AFFINE_MAX, as->clauses.at[i]);
         holds = build_binary(&b, OP_ANDI, holds, build_cmpi(&b, CMPI_SGE, best, zero));
+    }
+    for (int i = 0; i < as->modest.count; i++) {
+        Modesty m = as->modest.at[i];
+        Value *shifted = build_index(&b, aff_plus(m.a, m.limit));
+        Value *is_modest =
+            build_cmpi(&b, CMPI_ULE, shifted, build_index(&b, aff_const(2 * m.limit)));
+        holds = build_binary(&b, OP_ANDI, holds, is_modest);
     }
     for (int i = 0; i < as->disjoint.count; i += 2)
         holds = build_binary(&b, OP_ANDI, holds,

@@ -11,9 +11,16 @@
 
 #include "passes/normalize/normalize.h"
 
+/* -limit <= a <= limit */
+typedef struct {
+    Aff a;
+    int64_t limit;
+} Modesty;
+
 typedef struct {
     Op *scope;             /* what the test would go before; NULL if there can be none */
     LIST(AffList) clauses; /* in each, at least one expression must be >= 0 */
+    LIST(Modesty) modest;  /* so that the clauses do not overflow */
     ValueList disjoint;    /* pairs of memrefs */
     bool is_impossible;
 } Assumptions;

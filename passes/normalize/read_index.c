@@ -38,7 +38,8 @@ static Aff widened(Reader *r, Value *value) {
 }
 
 static bool holds(Reader *r, const Value *about, Aff a) {
-    if (!r->as || is_top_level(about)) /* that can be a symbol as it is */
+    /* A top-level value can be a symbol as it is, and a short integer may well mean to wrap. */
+    if (!r->as || is_top_level(about) || width_of(about) < 32)
         return is_nonnegative(r->at, a);
     assume(r->as, r->at, a);
     return !r->as->is_impossible;
@@ -130,7 +131,7 @@ static bool read_op(Reader *r, const Op *op, Aff *result) {
             return read_congruent(r, op_operand(op, 0), result);
         return read_exact(r, op_operand(op, 0), result) &&
                (op->kind == OP_INDEX_CAST || op->kind == OP_EXTSI ||
-                holds(r, op_result(op, 0), *result));
+                holds(r, op_operand(op, 0), *result));
     case OP_AFFINE_APPLY:
         if (!read_operands(r, op, &results))
             return false;

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import idioms
 import numpy as np
 from choices import Choices
+from dialects import dialects
 from emitter import Emitter, Style
 from index import index
 from tangles import tangle
 from vectors import by_hand
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
-NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 3, idioms.triangular: 2}
-NESTS |= {idioms.reduction: 2, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 2}
-NESTS |= {by_hand: 3.5}
+NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
+NESTS |= {idioms.reduction: 2, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
+NESTS |= {by_hand: 4, dialects: 2}
 
 
 @dataclass
@@ -45,9 +46,9 @@ def draw_style(choose):
     return Style(scf, memref, memref and choose.chance(0.3), view, choose.chance(0.2))
 
 
-def emit_nest(g):
+def emit_nest(g, nests):
     choose, program = g.choose, g.program
-    nest, g.style = choose.pick(NESTS), draw_style(choose)
+    nest, g.style = choose.pick(nests), draw_style(choose)
     wrapper = choose.pick({None: 30, "call": 4, "repeat": 3})
     with ExitStack() as stack:
         if wrapper == "call":
@@ -80,7 +81,7 @@ class Case:
         choose = Choices(source)
         self.script = choose.made
         self.options = dict(
-            fp=choose.pick(dict(strict=5, reorder=5, fast=1)),
+            fp=choose.pick(dict(strict=5, reorder=5, fast=1.3)),
             tiny_tiles=choose.chance(0.6),
             threads=choose.pick([1, 2]),
             specialize=choose.pick(["values", "none", "classes", "shapes"]),
@@ -89,14 +90,18 @@ class Case:
         self.asks_upstream = choose.chance(0.04)
         self.has_specials = choose.chance(0.2) and self.options["fp"] != "fast"
         self.data_seed = choose.between(0, 15)
-        element = choose.pick(dict(f32=6, f64=2, i32=2))
-        g = Emitter(choose, element, self.options["fp"] == "strict")
-        for _ in range(choose.pick({1: 6, 2: 3, 3: 1})):
-            emit_nest(g)
+        is_fast = self.options["fp"] == "fast"
+        element = choose.pick(dict(f32=6, f64=2, i32=0 if is_fast else 2.5))
+        g = Emitter(choose, element, self.options["fp"])
+        if is_fast:  # rounding errors must reach no comparison, so there is just one nest
+            self.options["tiny_tiles"] = True
+            emit_nest(g, {idioms.convolution: 8, idioms.contraction: 1, idioms.scan_or_argmax: 1})
+        for _ in range(0 if is_fast else choose.pick({1: 5, 2: 4, 3: 1})):
+            emit_nest(g, NESTS)
         self.program = g.program
-        if choose.chance(0.05):
+        if choose.chance(0.05) and self.program.arrays and "linalg" not in self.program.text():
             self._shorten_an_array(choose)
-        self._place_arrays(choose, may_overlap=choose.chance(0.15))
+        self._place_arrays(choose, may_overlap=choose.chance(0.15) and not is_fast)
         self.text = self.program.text()
 
     def _shorten_an_array(self, choose):

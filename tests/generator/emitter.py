@@ -37,8 +37,9 @@ class Region:
 
 
 class Emitter:
-    def __init__(self, choices, element, is_strict):
-        self.choose, self.element, self.is_strict = choices, element, is_strict
+    def __init__(self, choices, element, fp):
+        self.choose, self.element, self.fp = choices, element, fp
+        self.is_strict = fp == "strict"
         self.is_float = element.startswith("f")
         self.program, self.style = Program(), Style()
         self.lines, self.depth = self.program.lines, 1

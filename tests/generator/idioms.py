@@ -1,7 +1,7 @@
 """Nests that the optimiser is built for, in many loop orders and spellings, and near misses."""
 
 import functools
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from index import ZERO, index
 
@@ -47,13 +47,13 @@ def draw_extents(g, count, points):
 def accumulate(g, combiner, target, term, extents, order_tile=0.0):
     """Into target(outer counters), over `extents`: outer, then reduced. Each term takes all."""
     outer, reduced = extents
-    form = g.choose.pick(dict(memory=4, iter_args=2, cell=1))
+    form = g.choose.pick(dict(memory=4, iter_args=1.5, cell=2))
     if form == "memory" or not reduced:
         with nest(g, outer + reduced, g.choose.chance(0.5), order_tile) as ivs:
             place, x = target(ivs[: len(outer)]), term(ivs)
             g.store(g.apply(combiner, *g.choose.shuffled([g.load(*place), x])), *place)
         return
-    with nest(g, outer, g.choose.chance(0.3), order_tile) as ivs:
+    with g.temporary([]) as shared_cell, nest(g, outer, g.choose.chance(0.3), order_tile) as ivs:
         start = g.constant(0) if g.choose.chance(0.5) else g.load(*target(ivs))
 
         def fold(total, inner, left):
@@ -66,7 +66,7 @@ def accumulate(g, combiner, target, term, extents, order_tile=0.0):
         if form == "iter_args":
             g.store(fold(start, [], reduced), *target(ivs))
             return
-        with g.temporary([]) as cell:
+        with nullcontext(shared_cell) if g.choose.chance(0.75) else g.temporary([]) as cell:
             g.store(start, cell)
             with nest(g, reduced) as inner:
                 x = term(ivs + inner)
@@ -127,6 +127,8 @@ def convolution(g):
     kind = g.choose.pick(dict(full=6, depthwise=2, pool=1))
     window = g.choose.pick({3: 6, 1: 1, 2: 1})
     stride, dilation = g.choose.pick({1: 4, 2: 1}), g.choose.pick({1: 6, 2: 1})
+    if g.fp == "fast":  # as Winograd's algorithm needs it
+        axes, kind, window, stride, dilation = 2, "full", 3, 1, 1
     pad, padding = (window - 1) * dilation // 2, g.choose.pick({None: 3, "if": 2, "copy": 1})
     is_channels_last, is_filter_last = not g.choose.chance(0.25), not g.choose.chance(0.25)
     batch, spatial = g.extent(2), [g.extent(13) for _ in range(axes)]
@@ -183,7 +185,7 @@ def convolution(g):
 def triangular(g):
     """syrk, trmm, a triangular solve, an elimination, or shortest paths."""
     n, m = g.extent(53), g.extent(33)
-    kind = g.choose.pick(["syrk", "trmm", "solve", "lu", "paths"])
+    kind = g.choose.pick(dict(syrk=2, trmm=1, solve=1, lu=1, paths=1))
     a, b = g.array([n, n]), g.array([n, m])
 
     def update(op, product, target, x, y):
@@ -193,8 +195,11 @@ def triangular(g):
     with g.loop(n) as i:
         i = i.iv
         if kind == "syrk":
-            with g.loop(m) as k, g.loop(i + 1) as j:
-                update("add", "mul", (a, i, j.iv), (b, i, k.iv), (b, j.iv, k.iv))
+            with g.loop(m) as k:
+                x = g.load(b, i, k.iv)
+                with g.loop(i + 1) as j:
+                    term = g.apply("mul", x, g.load(b, j.iv, k.iv))
+                    g.store(g.apply("add", g.load(a, i, j.iv), term), a, i, j.iv)
         elif kind in ("trmm", "solve"):
             with g.loop(m) as j, g.loop(*((n, i + 1) if kind == "trmm" else (i,))) as k:
                 k = k.iv.within(0, n.high - 1)
@@ -277,7 +282,7 @@ def chain(g):
         with nest(g, [rows, columns], tile=0.2) as (i, j):
             x, y = g.load(source, i, j), g.load(other, *((j, i) if is_turned else (i, j)))
             g.store(g.apply(g.operator(), x, y), middle, i, j)
-        kind = g.choose.pick(["same", "mirrored", "centred", "exp"])
+        kind = g.choose.pick(dict(same=4, mirrored=1, centred=1, exp=1))
         if kind in ("centred", "exp"):
             with g.loop(rows) as i:
                 g.store(g.constant(0), totals, i.iv)

@@ -4,13 +4,15 @@ import re
 import subprocess
 
 import numpy as np
+from dialects import TILED
 from program import memref
 
 LOWERING = (
-    "builtin.module(func.func(convert-vector-to-scf),expand-strided-metadata,lower-affine,"
+    "builtin.module(func.func(convert-linalg-to-loops,convert-vector-to-scf),"
+    "expand-strided-metadata,lower-affine,convert-complex-to-standard,convert-complex-to-llvm,"
     "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,"
     "arith-expand,finalize-memref-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
-    "convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts)"
+    "convert-index-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts)"
 )
 
 
@@ -61,9 +63,11 @@ def _output(*command, given=None):
 
 
 def can_run(case):
-    """Upstream refuses a static stride of 0."""
+    """Upstream refuses a static stride of 0, and lowers no tiled layout."""
     pairs = zip(case.program.arrays, case.placements, strict=True)
-    return all(all(place.strides) for array, place in pairs if array.strided)
+    return TILED not in case.text and all(
+        all(place.strides) for array, place in pairs if array.strided
+    )
 
 
 def run(case):

@@ -60,7 +60,9 @@ class Lanes:
 
 def by_hand(g):
     g.style.flat, g.style.view = False, None
-    tail = g.choose.pick(["mask", "if", "scalar", "masked rest", "overrun", "clip"])
+    tail = g.choose.pick(
+        {"mask": 2, "if": 2, "scalar": 4, "masked rest": 3, "overrun": 1, "clip": 1}
+    )
     transfer = tail == "clip" or g.choose.chance(0.25)
     v = Lanes(g, g.choose.pick([4, 8, 16, 3]), transfer and g.choose.chance(0.5))
     width, op = v.width, g.choose.pick(["fma", "add", "mul", "max"])
