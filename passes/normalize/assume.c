@@ -26,7 +26,7 @@ static void add_clause(Assumptions *as, AffList alternatives) {
         Aff a = alternatives.at[i];
         if (is_nonnegative(as->scope, a))
             return;
-        if (!is_nonnegative(as->scope, aff_sub(aff_const(-1), a)))
+        if (!is_nonnegative(as->scope, aff_not(a)))
             LIST_PUSH(as->scope->ctx, open, a);
     }
     enum { RECENT = 32 };

@@ -211,7 +211,7 @@ static Aff build_size(Builder *b, Array *array, const Axis *axis) {
     for (int i = 0; i < array->accesses.count; i++) {
         const Op *at = array->accesses.at[i];
         assume(&array->as, at, axis->subscripts[i]);
-        Aff negated = aff_sub(aff_const(-1), axis->subscripts[i]);
+        Aff negated = aff_not(axis->subscripts[i]);
         AffList bounds = lower_bounds_outside(at, negated, nest_of(at));
         array->as.is_impossible |= !bounds.count;
         if (array->as.is_impossible)
@@ -282,6 +282,8 @@ static bool delinearize(Array *array, Op *nest) {
     Value *view = build_view(&b, array, unit, start);
     if (!view || !commit_assumptions(&array->as))
         return false;
+    diag_remark(b.ctx, array->accesses.at[0]->loc, "%s is taken as an array of %d axes",
+                value_label(array->memref), array->axes.count);
     for (int i = 0; i < array->accesses.count; i++) {
         Op *access = array->accesses.at[i];
         AffList subscripts = {0};

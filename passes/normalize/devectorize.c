@@ -52,6 +52,31 @@ static bool read_mask(const Value *mask, AffList *limits) {
     return true;
 }
 
+/* The access touches the lanes that are below all of `limits`. */
+static bool read_limits(const Access *access, AffList *limits) {
+    Context *ctx = access->memref->type->ctx;
+    LIST_PUSH(ctx, *limits, aff_const(type_element_count(access->data->type)));
+    if (access->is_clipped) {
+        Aff size = memref_sizes(access->memref).at[access->axis];
+        LIST_PUSH(ctx, *limits, aff_sub(size, access->subscripts.at[access->axis]));
+    }
+    return (!access->mask || read_mask(access->mask, limits)) && affs_are_valid(*limits);
+}
+
+/* Also in lanes that the new code will not touch, or a fault would be lost. */
+static void assume_no_fault(Assumptions *as, Op *op, const Access *access) {
+    AffList limits = {0}, sizes = memref_sizes(access->memref);
+    as->is_impossible |= !read_limits(access, &limits);
+    assume_in_bounds(as, op, access->subscripts, sizes);
+    if (as->is_impossible || !is_vector(access->data))
+        return;
+    Builder b = builder_before(op);
+    Op *probe = build_for(&b, (Bounds){AT(aff_const(0)), limits}, 1, NO_VALUES);
+    Aff subscript = aff_add(access->subscripts.at[access->axis], aff_var(loop_iv(probe)));
+    assume_in_bounds(as, op_body(probe)->last, AT(subscript), AT(sizes.at[access->axis]));
+    op_erase(probe);
+}
+
 static bool has_scalar_form(const Job *job, const Op *op) {
     if (op->kind == OP_VECTOR_FMA) /* math.fma rounds once even where the CPU cannot */
         return job->target.has_fma;
@@ -177,8 +202,7 @@ static Op *unpack_access(Unpacker *u, Builder *b, const Access *access) {
     Op *op = access->writes
                  ? build_store(b, scalar_of(u, b, access->data), access->memref, subscripts)
                  : build_load(b, access->memref, subscripts)->op;
-    assume_in_bounds(&u->as, op, subscripts, memref_sizes(access->memref));
-    u->as.is_impossible |= access->mask && !read_mask(access->mask, &limits);
+    u->as.is_impossible |= !read_limits(access, &limits);
     limits = unpack_affs(u, limits);
     for (int i = 0; i < limits.count; i++)
         assume(&u->as, op, aff_plus(aff_sub(limits.at[i], lane), -1));
@@ -196,7 +220,7 @@ static void record(Unpacker *u, ValueList originals, ValueList scalars) {
         map_put(u->job->ctx, &u->scalars, originals.at[i], scalars.at[i]);
 }
 
-static void unpack(Unpacker *u, Builder *b, const Op *op);
+static void unpack(Unpacker *u, Builder *b, Op *op);
 
 static Op *unpack_loop(Unpacker *u, Builder *b, const Op *op) {
     Bounds bounds = loop_bounds(op);
@@ -207,20 +231,21 @@ static Op *unpack_loop(Unpacker *u, Builder *b, const Op *op) {
     loop_iv(loop)->name = loop_iv(op)->name;
     record(u, body->args, op_body(loop)->args);
     Builder inside = builder_in(op_body(loop));
-    for (const Op *inner = body->first; inner != body->last; inner = inner->next)
+    for (Op *inner = body->first; inner != body->last; inner = inner->next)
         unpack(u, &inside, inner);
     block_set_yield(inside.block, scalars_of(u, &inside, op_operands(body->last)));
     return loop;
 }
 
-static void unpack(Unpacker *u, Builder *b, const Op *op) {
+static void unpack(Unpacker *u, Builder *b, Op *op) {
     enum { OUTER_OPS_PER_OP = 32 };
     Access access;
     u->budget = OUTER_OPS_PER_OP;
     b->loc = op->loc;
-    if (read_access(op, &access))
+    if (read_access(op, &access)) {
+        assume_no_fault(&u->as, op, &access);
         record(u, op_results(op), op_results(unpack_access(u, b, &access)));
-    else if (op->kind == OP_AFFINE_FOR)
+    } else if (op->kind == OP_AFFINE_FOR)
         record(u, op_results(op), op_results(unpack_loop(u, b, op)));
     else if (touches_vectors(op))
         record(u, op_results(op), unpack_pure(u, b, op));
@@ -322,13 +347,7 @@ static bool devectorize(const Job *job, Op *end) {
         return false;
     u.width = u.store.data->type->shape[0];
     AffList limits = {0};
-    LIST_PUSH(job->ctx, limits, aff_const(u.width));
-    if (u.store.is_clipped)
-        LIST_PUSH(job->ctx, limits,
-                  aff_sub(memref_sizes(u.store.memref).at[u.store.axis],
-                          u.store.subscripts.at[u.store.axis]));
-    if ((end != store && !splits_off_a_tail(end, u.width)) ||
-        (u.store.mask && !read_mask(u.store.mask, &limits)) || !affs_are_valid(limits))
+    if ((end != store && !splits_off_a_tail(end, u.width)) || !read_limits(&u.store, &limits))
         return false;
     for (int i = 0; end != store && i < limits.count; i++)
         if (varies_in(limits.at[i], end))
@@ -342,7 +361,7 @@ static bool devectorize(const Job *job, Op *end) {
     limits = prune_extremum(end, OP_AFFINE_MIN, limits);
     Op *lanes = build_for(&b, (Bounds){AT(aff_const(0)), limits}, 1, NO_VALUES);
     u.lane = loop_iv(lanes);
-    u.lane->name = "lane";
+
     builder_enter(&b, op_body(lanes));
     for (int i = 0; i < ops.count; i++)
         unpack(&u, &b, ops.at[i]);
@@ -352,6 +371,7 @@ static bool devectorize(const Job *job, Op *end) {
         op_erase(lanes);
         return false;
     }
+    diag_remark(job->ctx, store->loc, "this vector code is taken as a loop over its lanes");
     op_move_before(lanes, end);
     op_erase(end);
     for (int i = ops.count - 1; i >= 0; i--)

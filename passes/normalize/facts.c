@@ -1,8 +1,12 @@
 /* passes/normalize/facts.c: bounds by Fourier-Motzkin elimination, one chain of facts at a time.
  *
  * To bound `a` from below, take its innermost atom, and subtract a multiple of a known `fact >= 0`
- * that cancels it. Each choice of fact is a branch of a search with a fixed budget. */
+ * that cancels it. Each choice of fact is a branch of a search with a fixed budget. Unlike the
+ * prover of passes/analysis, whose facts it shares, it can stop at a bound that is still symbolic.
+ */
 #include "passes/normalize/facts.h"
+
+#include "passes/analysis/facts.h"
 
 enum { SEARCH_BUDGET = 200, ENCLOSING_OPS = 24 };
 /* A rank is a depth of nesting, then a tier, then a value's id. */
@@ -51,34 +55,15 @@ static const AffTerm *leading_term(Aff a) {
 
 static int64_t aff_rank(Aff a) { return a.count ? atom_rank(leading_term(a)) : 0; }
 
-static void add_loop_facts(const Op *loop, AffList *facts) {
-    Bounds bounds = loop_bounds(loop);
-    Aff iv = aff_var(loop_iv(loop));
-    for (int i = 0; i < bounds.lower.count; i++)
-        LIST_PUSH(loop->ctx, *facts, aff_sub(iv, bounds.lower.at[i]));
-    for (int i = 0; i < bounds.upper.count; i++) {
-        Aff last = aff_plus(bounds.upper.at[i], -1), slack = aff_sub(last, bounds.lower.at[0]);
-        if (bounds.lower.count == 1 && aff_is_const(slack))
-            last = aff_plus(last, -floor_mod(slack.constant, loop_step(loop)));
-        LIST_PUSH(loop->ctx, *facts, aff_sub(last, iv));
-        if (!aff_is_const(slack))
-            LIST_PUSH(loop->ctx, *facts, slack); /* the loop is not empty */
-    }
-}
-
 static AffList context_facts(const Op *at) {
     AffList facts = {0};
-    for (int depth = 0; depth < ENCLOSING_OPS && op_parent(at); depth++, at = op_parent(at)) {
-        const Op *parent = op_parent(at);
-        if (parent->kind == OP_AFFINE_FOR)
-            add_loop_facts(parent, &facts);
-        if (parent->kind != OP_AFFINE_IF)
-            continue;
-        AffList conditions = if_conditions(parent);
-        if (at->block == op_body(parent))
-            LIST_APPEND(at->ctx, facts, conditions);
-        else if (conditions.count == 1)
-            LIST_PUSH(at->ctx, facts, aff_sub(aff_const(-1), conditions.at[0]));
+    for (int depth = 0; depth < ENCLOSING_OPS && at->kind != OP_FUNC; depth++, at = op_parent(at)) {
+        AffList constraints = block_constraints(at->block);
+        if (op_parent(at)->kind == OP_AFFINE_FOR) {
+            AffList runs = bounds_nonempty(at->ctx, loop_bounds(op_parent(at)));
+            LIST_APPEND(at->ctx, constraints, runs);
+        }
+        LIST_APPEND(at->ctx, facts, constraints);
     }
     return facts;
 }
@@ -90,8 +75,7 @@ static void add_range(AffList *facts, Aff a, int64_t low, int64_t high) {
 
 static void add_value_facts(Value *value, AffList *facts) {
     Aff self = aff_var(value);
-    if (value_is(value, OP_MEMREF_DIM))
-        LIST_PUSH(self.ctx, *facts, self);
+
     if (value_is(value, OP_INDEX_CAST) || value_is(value, OP_INDEX_CASTUI)) {
         int width = op_operand(value->op, 0)->type->width;
         int64_t span = (int64_t)1 << min64(width, 32);
@@ -109,30 +93,13 @@ static void add_value_facts(Value *value, AffList *facts) {
 
 /* The facts that follow from what the atom is. */
 static AffList atom_facts(Context *ctx, const AffTerm *atom) {
-    AffList facts = {0};
+    AffList facts = atom_constraints(ctx, atom);
+    Aff self = aff_atom(ctx, atom);
     if (atom->value)
         add_value_facts(atom->value, &facts);
-    if (atom->value || !aff_is_const(*atom->rhs) || atom->rhs->constant < 1)
-        return facts;
-    Aff self = aff_atom(ctx, atom), dividend = *atom->lhs;
-    int64_t divisor = atom->rhs->constant;
-    if (atom->kind == ATOM_MOD) {
-        Aff multiple = aff_scale(aff_floordiv(dividend, divisor), divisor);
-        add_range(&facts, self, 0, divisor - 1);
-        add_range(&facts, aff_sub(aff_add(self, multiple), dividend), 0, 0);
-    } else {
-        Aff remainder = aff_sub(dividend, aff_scale(self, divisor));
-        add_range(&facts, aff_scale(remainder, atom->kind == ATOM_CEILDIV ? -1 : 1), 0,
-                  divisor - 1);
-    }
+    if (atom->kind == ATOM_MOD)
+        add_range(&facts, aff_sub(self, expand_mods(self)), 0, 0);
     return facts;
-}
-
-static double magnitude(Aff a) {
-    double largest = __builtin_fabs((double)a.constant);
-    for (int i = 0; i < a.count; i++)
-        largest += __builtin_fabs((double)a.terms[i].coeff);
-    return largest;
 }
 
 static int64_t atom_coeff(Aff a, const AffTerm *atom) {
@@ -159,8 +126,8 @@ static void try_facts(Search *s, AffList facts, Aff a, const AffTerm *lead, int6
             continue;
         int64_t common = gcd64(coeff, lead->coeff) * (coeff > 0 ? 1 : -1);
         int64_t times_a = coeff / common, times_fact = lead->coeff / common;
-        if ((magnitude(a) + (double)scale) * (double)times_a +
-                magnitude(fact) * (double)times_fact <
+        if ((aff_magnitude(a) + (double)scale) * (double)times_a +
+                aff_magnitude(fact) * (double)times_fact <
             0x1p62)
             eliminate(s, aff_sub(aff_scale(a, times_a), aff_scale(fact, times_fact)),
                       scale * times_a);
@@ -238,7 +205,7 @@ static bool never_beats(const Op *at, OpKind kind, Aff a, Aff other) {
     if (aff_is_const(a) && aff_is_const(other))
         return kind == OP_AFFINE_MIN ? other.constant <= a.constant : a.constant <= other.constant;
     /* The largest and smallest numbers serve as "no limit", and differences with them wrap. */
-    if (magnitude(a) + magnitude(other) >= 0x1p62)
+    if (aff_magnitude(a) + aff_magnitude(other) >= 0x1p62)
         return false;
     return kind == OP_AFFINE_MIN ? is_at_most(at, other, a) : is_at_most(at, a, other);
 }

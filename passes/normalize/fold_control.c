@@ -11,6 +11,23 @@ static bool has_composable_operand(const Op *op) {
     return false;
 }
 
+static int count_atoms(Aff a) {
+    int count = a.count;
+    for (int i = 0; i < a.count; i++)
+        if (a.terms[i].lhs)
+            count += count_atoms(*a.terms[i].lhs) + count_atoms(*a.terms[i].rhs);
+    return count;
+}
+
+/* Along a chain of divisions an expression can double at each link. */
+static bool are_readable(AffList affs) {
+    enum { MOST_ATOMS = 32 };
+    for (int i = 0; i < affs.count; i++)
+        if (count_atoms(affs.at[i]) > MOST_ATOMS)
+            return false;
+    return true;
+}
+
 /* A constant divisor under 1 is not valid in a map, so a division that may fault stays as it is. */
 static bool can_rebind(const Op *op) {
     if (has_unsafe_division(op))
@@ -19,7 +36,8 @@ static bool can_rebind(const Op *op) {
         if (value_is(op_operand(op, i), OP_AFFINE_APPLY) &&
             has_unsafe_division(op_operand(op, i)->op))
             return false;
-    return affs_are_valid(all_affs(op));
+    AffList affs = all_affs(op);
+    return are_readable(affs) && affs_are_valid(affs);
 }
 
 static bool compose_maps(Op *op) {
@@ -62,7 +80,7 @@ static bool fold_affine_if(Op *op) {
         return false;
     AffList conditions = if_conditions(op), open = {0};
     for (int i = 0; i < conditions.count; i++) {
-        if (is_nonnegative(op, aff_sub(aff_const(-1), conditions.at[i]))) {
+        if (is_nonnegative(op, aff_not(conditions.at[i]))) {
             replace_by_block(op, op_block(op, 1));
             return true;
         }

@@ -42,7 +42,8 @@ static bool is_used_only_merged(Tiling *t, const Value *iv) {
     for (const Use *use = iv->uses; use; use = use->next) {
         if (use->op == t->points)
             continue;
-        if (!op_contains(t->points, use->op) || !is_map_operand(use))
+        if (!op_contains(t->points, use->op) || !is_map_operand(use) ||
+            has_unsafe_division(use->op))
             return false;
         AffList affs = all_affs(use->op);
         for (int i = 0; i < affs.count; i++)
@@ -200,7 +201,10 @@ static void merge_loops(Tiling *t) {
     for (int i = 0; i < tiles.upper.count; i++)
         LIST_PUSH(ctx, bounds.upper, aff_add(t->start, aff_scale(tiles.upper.at[i], t->size)));
     WALK(op, t->points)
-        rewrite_maps(op, merge, t);
+        if (!has_unsafe_division(op))
+            rewrite_maps(op, merge, t);
+    if (!loop_iv(t->points)->name)
+        loop_iv(t->points)->name = loop_iv(t->tiles)->name;
     absorb_guard(t->points, &bounds);
     bounds.lower = prune_extremum(t->tiles, OP_AFFINE_MAX, bounds.lower);
     bounds.upper = prune_extremum(t->tiles, OP_AFFINE_MIN, bounds.upper);
@@ -215,6 +219,8 @@ static bool untile(Op *loop) {
     Assumptions as = assumptions_for(loop);
     if ((t.between.count && !assume_reordering_is_legal(&t, &as)) || !commit_assumptions(&as))
         return false;
+    diag_remark(loop->ctx, loop->loc, "loop %s is merged with the loop over its tile",
+                value_label(loop_iv(loop)));
     merge_loops(&t);
     return true;
 }

@@ -71,7 +71,10 @@ def by_hand(g):
     source = g.new_array([0, 0], plain=True)
     output = source if g.choose.chance(0.1) else g.new_array([0, 0], plain=True)
     scales = g.array([rows, depth], reuse=0.1)
-    count = columns.ceildiv(width).high * width if tail == "overrun" else columns.high
+    rounded = columns.ceildiv(width).high * width
+    count = rounded if tail == "overrun" else columns.high
+    reads_whole = tail == "mask" and g.choose.chance(0.4)
+    reach = rounded if reads_whole else count
 
     def combine(x, w, old, type_):
         if op == "fma" and g.is_float and tail != "scalar":
@@ -80,7 +83,7 @@ def by_hand(g):
 
     def strip(i, k, start, mask=None):
         w = v.splat(g.load(scales, i, k))
-        x = v.load(source, k, start + shift, count + shift, mask, transfer)
+        x = v.load(source, k, start + shift, reach + shift, None if reads_whole else mask, transfer)
         old = v.load(output, i, start, count, mask, transfer)
         v.store(combine(x, w, old, v.type), output, i, start, count, mask, transfer)
 

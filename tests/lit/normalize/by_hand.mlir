@@ -89,3 +89,16 @@ func.func @tiled_sum(%A: !Matrix, %total: memref<f32>) {
   }
   return
 }
+
+// The last load runs off the end of %A, in lanes that are never stored.
+// CHECK-LABEL: func.func @faults_in_unused_lanes(
+// CHECK:       affine.vector_load
+func.func @faults_in_unused_lanes(%A: memref<12xf32>, %B: memref<12xf32>) {
+  affine.for %i = 0 to 12 step 8 {
+    %left = affine.apply affine_map<(i) -> (12 - i)>(%i)
+    %mask = vector.create_mask %left : vector<8xi1>
+    %x = affine.vector_load %A[%i] : memref<12xf32>, vector<8xf32>
+    vector.maskedstore %B[%i], %mask, %x : memref<12xf32>, vector<8xi1>, vector<8xf32>
+  }
+  return
+}
