@@ -122,9 +122,9 @@ static bool runs_in_any_order(OpList band) {
     return !nest.obstacle;
 }
 
-IntList match_loops(OpList host, OpList guest) {
+IntList match_outer_loops(OpList host, OpList guest) {
     enum { MOST_ACCESSES = 64 };
-    if (!band_is_innermost(host) || !band_is_innermost(guest) || guest.count > host.count ||
+    if (!band_is_innermost(guest) || guest.count > host.count ||
         (op_effects(host.at[0]) & EFFECTS))
         return (IntList){0};
     Match m = {host.at[0]->ctx, host, guest, {0}};
@@ -140,4 +140,8 @@ IntList match_loops(OpList host, OpList guest) {
         }
     }
     return (IntList){0};
+}
+
+IntList match_loops(OpList host, OpList guest) {
+    return band_is_innermost(host) ? match_outer_loops(host, guest) : (IntList){0};
 }

@@ -11,5 +11,7 @@ Op *neighbour_of(const Op *op, int direction);
  * guest's body may then run in the host's, in the first or last iteration of the host's other
  * loops, under any order of the host's loops that the host alone allows. Empty if there is none. */
 IntList match_loops(OpList host, OpList guest);
+/* The same, where `host` may have further loops inside. */
+IntList match_outer_loops(OpList host, OpList guest);
 
 #endif

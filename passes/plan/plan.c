@@ -142,7 +142,7 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
         OpList band = band_at(op);
         if (op->kind == OP_AFFINE_PARALLEL || op_attr(op, PLAN_VECTORIZE) || op_attr(op, PLAN_UNROLL) || op_attr(op, PLAN_ORDER) || context_out_of_memory(job->ctx))
             continue;
-        if (band_is_innermost(band)) {
+        if (band_is_innermost(band) && !(op_effects(op) & EFFECTS)) {
             LIST_PUSH(job->ctx, bands, band);
             continue;
         }
