@@ -331,7 +331,43 @@ static void print_index_switch(Printer *p, const Op *op) {
     emit_body(p, op, 0, REGION_PLAIN);
 }
 
+static void print_cf_switch(Printer *p, const Op *op) {
+    const Attr *values = op_attr(op, "case_values");
+    IntList sizes = op_ints_attr(op, "case_operand_segments");
+    ValueList rest = op_segment(op, 2);
+    emit(p, " ");
+    emit_value(p, op_operand(op, 0));
+    EMIT(p, " : %s, [", type_to_string(op_operand(op, 0)->type));
+    p->depth++;
+    emit_newline(p);
+    emit(p, "default: ");
+    emit_successor(p, op->successors.at[0]);
+    emit_typed_values(p, "", op_segment(op, 1));
+    for (int i = 0; i < sizes.count; i++) {
+        emit(p, ",");
+        emit_newline(p);
+        EMIT(p, "%" PRId64 ": ", attr_dense_element(values, i)->integer);
+        emit_successor(p, op->successors.at[i + 1]);
+        emit_typed_values(p, "", slice(rest, 0, (int)sizes.at[i]));
+        rest = tail(rest, (int)sizes.at[i]);
+    }
+    p->depth--;
+    emit_newline(p);
+    emit(p, "]");
+    emit_other_attrs(p, op, " ", "case_values case_operand_segments " ATTR_SEGMENTS);
+}
+
 /* The arith, vector and linalg dialects. */
+
+static void print_mask(Printer *p, const Op *op) {
+    emit(p, " ");
+    emit_values(p, op_operands(op));
+    emit_body(p, op, 0, REGION_PLAIN);
+    emit_other_attrs(p, op, " ", "");
+    emit(p, " : ");
+    emit_type(p, op_operand(op, 0)->type);
+    emit_arrow_results(p, op);
+}
 
 static void print_lanewise_select(Printer *p, const Op *op) {
     emit(p, " ");
@@ -384,6 +420,16 @@ static void print_linalg_named(Printer *p, const Op *op) {
     emit_ins_outs(p, op);
 }
 
+static void print_rearrangement(Printer *p, const Op *op) {
+    const char *axes = op->kind == OP_LINALG_TRANSPOSE ? "permutation" : "dimensions";
+    emit_typed_values(p, " ins", op_operand_range(op, 0, 1));
+    emit_typed_values(p, " outs", op_operand_range(op, 1, 1));
+    EMIT(p, " %s = [", axes);
+    emit_ints(p, op_ints_attr(op, axes));
+    emit(p, "]");
+    emit_other_attrs(p, op, " ", axes);
+}
+
 OpPrinter *custom_printer(const Op *op) {
     static OpPrinter *const printers[OP_COUNT] = {
         [OP_MODULE] = print_module,
@@ -405,6 +451,10 @@ OpPrinter *custom_printer(const Op *op) {
         [OP_MEMREF_ALLOCA_SCOPE] = print_scope,
         [OP_SCF_INDEX_SWITCH] = print_index_switch,
         [OP_VECTOR_CONTRACT] = print_contract,
+        [OP_CF_SWITCH] = print_cf_switch,
+        [OP_VECTOR_MASK] = print_mask,
+        [OP_LINALG_TRANSPOSE] = print_rearrangement,
+        [OP_LINALG_BROADCAST] = print_rearrangement,
         [OP_LINALG_GENERIC] = print_linalg_generic,
     };
     if (op->kind == OP_SELECT && op->operand_count == 3 &&

@@ -146,10 +146,8 @@ static const Attr *parse_symbol_reference(Parser *p) {
 }
 
 const char *parse_dialect_body(Parser *p) {
-    if (!at(p, '<'))
-        fail_expected(p, "'<'");
     const char *start = token(p).text;
-    skip_brackets(p);
+    skip_brackets(p, '<');
     if (p->halted)
         return "";
     const char *text = text_since(p, start);
@@ -171,7 +169,7 @@ void skip_location(Parser *p) {
     if (!token_is(token(p), "loc") || peek_next(p).kind != '(')
         return;
     advance(p);
-    skip_brackets(p);
+    skip_brackets(p, '(');
 }
 
 static const Attr *parse_keyword_attr(Parser *p) {
@@ -196,9 +194,9 @@ static const Attr *parse_keyword_attr(Parser *p) {
         return attr_new(p->ctx, (Attr){ATTR_OPAQUE, .text = "loc(unknown)"});
     }
     if (consume_text(p, "strided") || consume_text(p, "distinct")) {
-        skip_brackets(p);
         if (token_is(word, "distinct"))
-            skip_brackets(p);
+            skip_brackets(p, '[');
+        skip_brackets(p, '<');
         return opaque_attr_since(p, word.text, NULL);
     }
     if (at_type(p))

@@ -64,32 +64,34 @@ static void parse_rows(Parser *p, const Type *type, int axis, char **out) {
              type->shape[axis]);
 }
 
-/* Eight digits at a time, since weights run to hundreds of megabytes. */
-static bool decode_hex(const char *digits, size_t size, char *out) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t valid = 0x80 * ones;
-    for (size_t done = 0; done < size; done += 4) {
-        uint64_t x = '0' * ones;
-        size_t step = size - done < 4 ? size - done : 4;
-        if (step == 4)
-            memcpy(&x, digits + 2 * done, 8);
-        else
-            memcpy(&x, digits + 2 * done, 2 * step);
-        /* Adding 0x80 - c to a byte under 0x80 sets its top bit if it is at least c. */
-        uint64_t lower = x | 0x20 * ones;
-        uint64_t is_digit = (x + (0x80 - '0') * ones) & ~(x + (0x7F - '9') * ones);
-        uint64_t is_letter = (lower + (0x80 - 'a') * ones) & ~(lower + (0x7F - 'f') * ones);
-        valid &= (is_digit | is_letter) & ~x;
-        x = (x & 0xF * ones) + 9 * (x >> 6 & ones);
-        x = (x << 4 | x >> 8) & 0x00FF00FF00FF00FFU;
-        x = (x | x >> 8) & 0x0000FFFF0000FFFFU;
-        x |= x >> 16;
-        if (step == 4)
-            memcpy(out + done, &x, 4);
-        else
-            memcpy(out + done, &x, step);
+/* Weights run to hundreds of megabytes, so digits are decoded a register at a time. */
+typedef uint8_t Digits __attribute__((vector_size(16)));
+typedef uint16_t DigitPairs __attribute__((vector_size(16)));
+typedef uint8_t Decoded __attribute__((vector_size(8)));
+
+static inline Decoded decode_digits(Digits digits, Digits *valid) {
+    Digits decimal = digits - '0', letter = (digits | 0x20) - 'a';
+    Digits is_decimal = (Digits)(decimal < 10), is_letter = (Digits)(letter < 6);
+    *valid &= is_decimal | is_letter;
+    DigitPairs pairs = (DigitPairs)((decimal & is_decimal) | ((letter + 10) & is_letter));
+    return __builtin_convertvector(pairs << 4 | pairs >> 8, Decoded);
+}
+
+static bool decode_hex(const char *text, size_t size, char *out) {
+    Digits digits, valid = ~(Digits){0};
+    Decoded bytes;
+    for (; size >= sizeof bytes; size -= sizeof bytes, text += sizeof digits, out += sizeof bytes) {
+        memcpy(&digits, text, sizeof digits);
+        bytes = decode_digits(digits, &valid);
+        memcpy(out, &bytes, sizeof bytes);
     }
-    return valid == 0x80 * ones;
+    char last[sizeof digits];
+    memset(last, '0', sizeof last);
+    memcpy(last, text, 2 * size);
+    memcpy(&digits, last, sizeof digits);
+    bytes = decode_digits(digits, &valid);
+    memcpy(out, &bytes, size);
+    return !memchr(&valid, 0, sizeof valid);
 }
 
 /* The bytes that "0x..." spells, less the first `skip`. */
@@ -227,11 +229,10 @@ static void parse_resource_name(Parser *p, Attr *dense) {
 
 const Attr *parse_elements(Parser *p, const Type *type) {
     Token keyword = advance(p);
-    if (!at(p, '<'))
-        fail_expected(p, "'<'");
+    expect(p, '<');
     /* The type comes last but says how to read the literal, so that is first skipped. */
     Lexer literal = p->lexer;
-    skip_brackets(p);
+    skip_past(p, '>');
     size_t length = (size_t)(token(p).text - keyword.text);
     if (!type) {
         expect(p, ':');
@@ -248,7 +249,6 @@ const Attr *parse_elements(Parser *p, const Type *type) {
 
     Lexer after = p->lexer;
     p->lexer = literal;
-    advance(p);
     Attr *dense = NEW(p->ctx, Attr);
     *dense = (Attr){ATTR_DENSE, .type = type};
     if (token_is(keyword, "dense"))

@@ -126,7 +126,9 @@ const char *unquoted_name(Parser *p, Token name);
 bool token_magnitude(Token number, uint64_t *magnitude);
 int64_t parse_integer(Parser *p);
 /* Moves past an opening bracket, its contents and its partner. */
-void skip_brackets(Parser *p);
+void skip_brackets(Parser *p, int opener);
+/* The same, once the opening bracket has been read. */
+void skip_past(Parser *p, int closer);
 /* Enters one level of attribute, type or expression; the caller does p->depth-- either way. */
 bool descend(Parser *p, int levels);
 

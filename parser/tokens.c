@@ -136,23 +136,25 @@ static int closer_of(int opener) {
                            : 0;
 }
 
-void skip_brackets(Parser *p) {
-    int closers[MAX_NESTING], depth = 0;
-    do {
+void skip_past(Parser *p, int closer) {
+    int closers[MAX_NESTING] = {closer}, depth = 1;
+    for (; depth && !p->halted; advance(p)) {
         int kind = token(p).kind;
         if (closer_of(kind) && depth == MAX_NESTING)
             exceed_limit(p, token(p).loc, "levels of brackets", MAX_NESTING);
         else if (closer_of(kind))
             closers[depth++] = closer_of(kind);
-        else if (!depth)
-            fail_expected(p, "'<'");
         else if (kind == closers[depth - 1])
             depth--;
         else if (kind == ')' || kind == ']' || kind == '}' || kind == TOKEN_END ||
                  kind == TOKEN_BAD)
             expect(p, closers[depth - 1]);
-        advance(p);
-    } while (depth && !p->halted);
+    }
+}
+
+void skip_brackets(Parser *p, int opener) {
+    expect(p, opener);
+    skip_past(p, closer_of(opener));
 }
 
 bool descend(Parser *p, int levels) {

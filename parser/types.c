@@ -252,7 +252,7 @@ static const Type *parse_nested_type(Parser *p) {
     if (type.kind != TYPE_OPAQUE)
         return parse_container(p, first, type);
     if (at(p, '<') && token(p).text == token_end(first))
-        skip_brackets(p);
+        skip_brackets(p, '<');
     return opaque_since(p, first.text);
 }
 

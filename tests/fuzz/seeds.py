@@ -1,0 +1,43 @@
+"""Fills FOLDER/mlir and FOLDER/npy with small inputs for the fuzzers to start from."""
+
+import hashlib
+import io
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def mlir_seeds() -> Iterator[bytes]:
+    """Each top-level function of the samples and tests, with its file's aliases and globals."""
+    for path in [*ROOT.glob("samples/*.mlir"), *ROOT.glob("tests/lit/**/*.mlir")]:
+        text = re.sub(rb"(?m)^\s*//.*\n", b"", path.read_bytes())
+        shared = re.findall(
+            rb"(?m)^(?:[#!]\w+ =|memref\.global|func\.func private .*[^{]$).*\n", text
+        )
+        yield text
+        for function in re.findall(rb"(?m)^func[^\n]*\{\n(?s:.*?)^\}\n", text):
+            yield b"".join(shared) + function
+
+
+def npy_seeds() -> Iterator[bytes]:
+    """Every combination of element type, byte order, layout, rank and format version."""
+    kinds = ["?", "i1", "<i2", ">i4", "<u8", "<f2", ">f4", "<f8", ">c8"]
+    shapes = [(), (0,), (3,), (2, 3, 2)]
+    for kind, shape, order, version in itertools.product(kinds, shapes, "CF", (1, 2, 3)):
+        stream = io.BytesIO()
+        np.lib.format.write_array(stream, np.ones(shape, kind, order), (version, 0))
+        yield stream.getvalue()
+
+
+if __name__ == "__main__":
+    for name, seeds in ("mlir", mlir_seeds()), ("npy", npy_seeds()):
+        folder = Path(sys.argv[1], name)
+        folder.mkdir(parents=True, exist_ok=True)
+        for seed in seeds:
+            (folder / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)
