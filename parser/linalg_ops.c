@@ -57,7 +57,8 @@ static void add_short_body(Parser *p, Draft *d, Draft *payload) {
     for (int i = 0; i < (d->kind == OP_LINALG_REDUCE ? body->args.count - 1 : inputs); i++)
         add_operand(p, &payload->groups[0], (Operand){.value = body->args.at[i]});
     LIST_PUSH(p->ctx, payload->results, LIST_LAST(body->args)->type);
-    Op *op = finish_op(p, payload);
+    upgrade_draft(p, payload);
+    Op *op = p->halted ? NULL : finish_op(p, payload);
     d->is_lost |= !op;
     if (!op)
         return;

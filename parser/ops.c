@@ -207,9 +207,7 @@ static void define_symbols(Parser *p, Op *module) {
 }
 
 Op *finish_op(Parser *p, Draft *d) {
-    upgrade_draft(p, d);
-    if (p->halted)
-        return NULL;
+
     if (d->segment_count) {
         int64_t sizes[MAX_GROUPS];
         for (int g = 0; g < d->segment_count; g++)
@@ -244,6 +242,8 @@ static Op *parse_unnamed_op(Parser *p, Draft *d) {
     else
         parse_custom(p, d, format);
     skip_location(p);
+    if (!p->halted)
+        upgrade_draft(p, d);
     int64_t named = named_result_count(p, d);
     if (!p->halted && named && named != d->results.count) {
         report(p, d->loc, "%s has %d result%s, but %lld named", d->name, d->results.count,

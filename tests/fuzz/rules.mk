@@ -8,11 +8,13 @@ fuzz: ## fuzz the parser, the verifier, the printer and the .npy reader
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_BIN)/clang CFLAGS="-O1 -g1" \
 	    SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_TARGETS:%=run-%-fuzzer)
 
-FUZZ_PARSER := $(patsubst %.c,$(BUILD)/%.o,$(wildcard parser/*.c))
-$(BUILD)/mlir_fuzzer: $(FUZZ_PARSER)
-$(BUILD)/npy_fuzzer: $(patsubst %,$(BUILD)/runtime/%.o,npy value error file)
-$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(call objects,ir)
-	$(LINK) -fsanitize=fuzzer $^ -lm -o $@
+FUZZED := $(patsubst %.c,$(BUILD)/%.o,$(wildcard parser/*.c runtime/*.c)) $(call objects,ir)
+
+$(BUILD)/libfuzzed.a: $(FUZZED)
+	@$(RM) $@ && $(AR) rcs $@ $^
+
+$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/libfuzzed.a
+	@$(LINK) -fsanitize=fuzzer $^ -lm -o $@
 
 # Every op's name and the words of its syntax, which mutation alone would rarely spell.
 $(BUILD)/fuzz.dict: $(wildcard ir/ops/*.def ir/*.def parser/*.c)
@@ -22,8 +24,8 @@ fuzz-seeds:
 	@python3 tests/fuzz/seeds.py $(BUILD)/corpus
 
 run-%-fuzzer: $(BUILD)/%_fuzzer $(BUILD)/fuzz.dict fuzz-seeds
-	$< $(BUILD)/corpus/$* -dict=$(BUILD)/fuzz.dict -artifact_prefix=$(BUILD)/ -max_len=4096 \
-	    -timeout=10 -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1
+	$< $(BUILD)/corpus/$* -dict=$(BUILD)/fuzz.dict -artifact_prefix=$(BUILD)/ -max_len=8192 \
+	    -timeout=10 -max_total_time=$(FUZZ_SECONDS) -len_control=0 -verbosity=0 -print_final_stats=1
 
 .PHONY: fuzz fuzz-seeds
 .PRECIOUS: $(BUILD)/%_fuzzer $(BUILD)/tests/fuzz/%_fuzzer.o

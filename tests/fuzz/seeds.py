@@ -4,6 +4,7 @@ import hashlib
 import io
 import itertools
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,16 +14,21 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 
 
+def pieces(text: bytes) -> Iterator[bytes]:
+    """Each function of a file, with the aliases and globals that it may need."""
+    text = re.sub(rb"(?m)^\s*//.*\n", b"", text)
+    shared = re.findall(rb"(?m)^ *(?:[#!]\w+ =|memref\.global|func\.func private .*\)$).*\n", text)
+    for function in re.finditer(rb'(?m)^( *)"?func[^\n]*\{\n(?s:.*?)^\1\}.*\n', text):
+        yield b"".join(shared) + function[0]
+
+
 def mlir_seeds() -> Iterator[bytes]:
-    """Each top-level function of the samples and tests, with its file's aliases and globals."""
+    """The samples and tests. Their generic form puts what the verifier checks within reach."""
+    yield from (path.read_bytes() for path in ROOT.glob("tests/lit/syntax/*.mlir"))
     for path in [*ROOT.glob("samples/*.mlir"), *ROOT.glob("tests/lit/**/*.mlir")]:
-        text = re.sub(rb"(?m)^\s*//.*\n", b"", path.read_bytes())
-        shared = re.findall(
-            rb"(?m)^(?:[#!]\w+ =|memref\.global|func\.func private .*[^{]$).*\n", text
-        )
-        yield text
-        for function in re.findall(rb"(?m)^func[^\n]*\{\n(?s:.*?)^\}\n", text):
-            yield b"".join(shared) + function
+        command = ["mlir-opt-22", "--mlir-print-op-generic", "--mlir-print-local-scope", str(path)]
+        yield from pieces(path.read_bytes())
+        yield from pieces(subprocess.run(command, capture_output=True, check=False).stdout)
 
 
 def npy_seeds() -> Iterator[bytes]:

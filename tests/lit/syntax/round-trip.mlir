@@ -1,6 +1,6 @@
 // Every op is written here as weft prints it, so the output must be this file without its comments.
 // RUN: weft opt --passes= %s > %t.printed
-// RUN: grep -v '^ *//' %s | diff -B - %t.printed
+// RUN: grep -v '^ *//' %s | cmp - %t.printed
 // Upstream reads that, and what upstream prints, in either form, means the same to weft.
 // RUN: mlir-opt-22 %t.printed > %t.upstream
 // RUN: weft opt --passes= %t.upstream | mlir-opt-22 | diff %t.upstream -
@@ -37,7 +37,7 @@ module @ops attributes {note.author = "x"} {
     return %pick, %carry : i32, i1
   }
   func.func @floats(%x: f32, %d: f64, %n: i32) {
-    %tenth = arith.constant 1.000000e-01 : bf16
+    %tenth = arith.constant 1.000977e-01 : bf16
     %third = arith.constant 3.333333333333333e-01 : f64
     %nan = arith.constant 0x7E00 : f16
     %mul = arith.mulf %x, %x fastmath<nnan,contract> : f32
