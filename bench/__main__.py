@@ -141,7 +141,7 @@ def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
 def run_suite(name: str, suite: Suite, options: argparse.Namespace) -> Table:
     columns = ("weft", *suite.rivals) if options.quick else (*OURS, *suite.rivals, *suite.others)
     columns = tuple(options.names.split(",")) if options.names else columns
-    table = Table(name, suite.unit, columns, suite.rivals)
+    table = Table(name, suite.unit, columns, tuple(n for n in suite.rivals if n in columns))
     print(f"\n{table.heading()}")
     for case in suite.cases():
         if re.search(options.pattern, case.name):
