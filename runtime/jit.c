@@ -13,6 +13,7 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/ExecutionEngine.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/LLJITUtils.h>
 #include <llvm-c/Object.h>
 #include <llvm-c/OrcEE.h>
 #include <llvm/Config/llvm-config.h>
@@ -80,35 +81,40 @@ static bool read_symbols(Context *ctx, LLVMMemoryBufferRef object, ObjectSymbols
     return true;
 }
 
+/* ORC would print it. */
+static void record_failure(void *ctx, LLVMErrorRef failure) { succeeded(ctx, failure); }
+static void ignore_failure(void *unused, LLVMErrorRef failure) {
+    (void)unused;
+    if (failure)
+        LLVMConsumeError(failure);
+}
+
+#if LLVM_VERSION_MAJOR >= 22
 /* RuntimeDyld rather than JITLink, whose plugin tells gdb of new code but never of freed code. */
 static LLVMOrcObjectLayerRef create_layer(void *unused, LLVMOrcExecutionSessionRef session,
                                           const char *triple) {
     (void)unused, (void)triple;
-#if LLVM_VERSION_MAJOR >= 22
     LLVMOrcObjectLayerRef layer =
         LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManagerReserveAlloc(session, true);
-#else
-    LLVMOrcObjectLayerRef layer =
-        LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
-#endif
     LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer,
                                                             LLVMCreateGDBRegistrationListener());
     return layer;
 }
 
-/* ORC would print it. */
-static void record_failure(void *ctx, LLVMErrorRef failure) { succeeded(ctx, failure); }
-static void ignore_failure(void *unused, LLVMErrorRef failure) {
-    (void)unused;
-    LLVMConsumeError(failure);
-}
-
-static bool create_jit(Context *ctx, Code *code) {
-    codegen_initialize();
+static LLVMErrorRef create_jit(LLVMOrcLLJITRef *jit) {
     LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
     LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(builder, create_layer, NULL);
-    return succeeded(ctx, LLVMOrcCreateLLJIT(&code->jit, builder));
+    return LLVMOrcCreateLLJIT(jit, builder);
 }
+#else
+/* Here only JITLink keeps an object's sections within the 2 GiB that its code can reach. */
+static LLVMErrorRef create_jit(LLVMOrcLLJITRef *jit) {
+    LLVMErrorRef failure = LLVMOrcCreateLLJIT(jit, NULL);
+    if (!failure)
+        ignore_failure(NULL, LLVMOrcLLJITEnableDebugSupport(*jit));
+    return failure;
+}
+#endif
 
 static bool define_imports(Context *ctx, const weft_function *function,
                            const ObjectSymbols *symbols, LLVMOrcLLJITRef jit) {
@@ -150,8 +156,9 @@ static void tell_perf(const ObjectSymbols *symbols, const char *entry, uint64_t 
 /* Takes the object. */
 static void link_object(Context *ctx, const weft_function *function, LLVMMemoryBufferRef object,
                         Code *code) {
+    codegen_initialize();
     ObjectSymbols symbols = {0};
-    if (!read_symbols(ctx, object, &symbols) || !create_jit(ctx, code) ||
+    if (!read_symbols(ctx, object, &symbols) || !succeeded(ctx, create_jit(&code->jit)) ||
         !define_imports(ctx, function, &symbols, code->jit)) {
         LLVMDisposeMemoryBuffer(object);
         return;
@@ -183,7 +190,6 @@ weft_status jit_load(const weft_function *function, Bytes object, Code *code, we
 }
 
 void jit_unload(Code *code) {
-    LLVMErrorRef failure = code->jit ? LLVMOrcDisposeLLJIT(code->jit) : NULL;
-    if (failure)
-        LLVMConsumeError(failure);
+    if (code->jit)
+        ignore_failure(NULL, LLVMOrcDisposeLLJIT(code->jit));
 }
