@@ -310,12 +310,18 @@ static void emit_hex(Printer *p, const unsigned char *bytes, size_t size) {
     emit(p, "\"");
 }
 
+static bool is_uniform(const Attr *dense) {
+    size_t step = (size_t)type_byte_size(dense->type->element);
+    return dense->is_splat ||
+           !memcmp(dense->data, (const char *)dense->data + step, dense->size - step);
+}
+
 void emit_dense(Printer *p, const Attr *dense) {
     const Type *element = dense->type->element;
     int64_t count = type_element_count(dense->type), next = 0;
     bool fills_its_bytes = element->width == 8 * type_byte_size(element);
     emit(p, "dense<");
-    if (count && dense->is_splat)
+    if (count && is_uniform(dense))
         emit_dense_element(p, dense, 0);
     else if (count > MAX_LISTED_ELEMENTS && fills_its_bytes)
         emit_hex(p, dense->data, dense->size);

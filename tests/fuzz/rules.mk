@@ -8,13 +8,8 @@ fuzz: ## fuzz the parser, the verifier, the printer and the .npy reader
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_BIN)/clang CFLAGS="-O1 -g1" \
 	    SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_TARGETS:%=run-%-fuzzer)
 
-FUZZED := $(patsubst %.c,$(BUILD)/%.o,$(wildcard parser/*.c runtime/*.c)) $(call objects,ir)
-
-$(BUILD)/libfuzzed.a: $(FUZZED)
-	@$(RM) $@ && $(AR) rcs $@ $^
-
-$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/libfuzzed.a
-	@$(LINK) -fsanitize=fuzzer $^ -lm -o $@
+$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/libweft.a
+	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 # Every op's name and the words of its syntax, which mutation alone would rarely spell.
 $(BUILD)/fuzz.dict: $(wildcard ir/ops/*.def ir/*.def parser/*.c)
