@@ -2,6 +2,7 @@
 #include "runtime/module.h"
 
 #include "codegen/codegen.h"
+#include "parser/limits.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
 #include "runtime/metal.h"
@@ -10,9 +11,6 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Lines and columns are ints. */
-#define MAX_TEXT_SIZE ((size_t)INT32_MAX)
 
 const char *weft_version(void) { return WEFT_VERSION; }
 
@@ -111,7 +109,7 @@ static weft_status load(const char *name, Bytes text, const weft_options *option
 weft_status weft_load(const char *name, const char *text, size_t size, const weft_options *options,
                       weft_module **module, weft_error **error) {
     *module = NULL;
-    if (size > MAX_TEXT_SIZE)
+    if (size > MAX_SOURCE_BYTES)
         return fail(error, WEFT_BAD_INPUT, "the text is larger than 2 GiB");
     Bytes copy = {calloc(1, size + 1), size};
     if (!copy.data)
@@ -125,7 +123,7 @@ weft_status weft_load_file(const char *path, const weft_options *options, weft_m
                            weft_error **error) {
     *module = NULL;
     Bytes text;
-    if (!file_read(path, MAX_TEXT_SIZE, &text))
+    if (!file_read(path, MAX_SOURCE_BYTES, &text))
         return fail_on_file(error, "read", path);
     return load(strcmp(path, "-") != 0 ? path : "<stdin>", text, options, module, error);
 }
