@@ -1,0 +1,58 @@
+/* passes/gpu/map.c: replaces each planned nest by kernels and their launches.
+ *
+ *   affine.for %i = 0 to %n {                 %a, %b = weft.to_device(%A, %B) {written = [1]}
+ *     %x = affine.load %A[%i]         =>      gpu.launch_func @kernels::@map blocks(%n ceildiv 256)
+ *     affine.store %x, %B[%i]                     threads(256) args(%a, %b, %n)
+ *   } {weft.gpu = {order = [0]}}
+ *
+ * It decides nothing, and trusts the plan. */
+#include "passes/gpu/kernel.h"
+#include "passes/rewrite/edit.h"
+
+static bool is_power_of_two(int64_t n, int64_t most) {
+    return n > 0 && n <= most && !(n & (n - 1));
+}
+
+static bool is_permutation(IntList order, int most) {
+    uint64_t seen = 0;
+    for (int i = 0; i < order.count && order.count <= most && order.count < 64; i++)
+        seen |= order.at[i] >= 0 && order.at[i] < order.count ? (uint64_t)1 << order.at[i] : 0;
+    return order.count && __builtin_popcountll(seen) == order.count;
+}
+
+/* A plan that was written by hand must at least be one that can be built. */
+static bool is_well_formed(const Job *job, Op *loop, const char *name, const Op *root) {
+    GpuPlan plan = plan_read(loop, name);
+    int block = gpu_target(job)->block;
+    return loop->kind == OP_AFFINE_FOR &&
+           is_permutation(plan.order, loop_chain(loop, root).count) &&
+           is_power_of_two(plan.lanes, MAX_LANES) && is_power_of_two(plan.unroll, 64) &&
+           is_power_of_two(plan.team, block) && is_power_of_two(plan.finish_team, block) &&
+           plan.splits > 0;
+}
+
+static bool can_build(const Job *job, Op *root) {
+    bool can = is_well_formed(job, root, ATTR_GPU, root) && !root->result_count &&
+               !device_objection(job, root);
+    OpList spread = ops_with_attr(root, ATTR_SPREAD);
+    for (int i = 0; i < spread.count; i++)
+        can &= is_well_formed(job, spread.at[i], ATTR_SPREAD, root);
+    return can || diag_error(job->ctx, root->loc, "this loop cannot take its " ATTR_GPU " plan");
+}
+
+bool pass_gpu_map(const Job *job, Op *func) {
+    OpList roots = ops_with_attr(func, ATTR_GPU);
+    for (int i = 0; i < roots.count && can_build(job, roots.at[i]); i++) {
+        Op *root = roots.at[i];
+        GpuNest nest = {job, job->ctx, root, plan_read(root, ATTR_GPU),
+                        .host = builder_before(root)};
+        nest.band = ops_in_order(loop_chain(root, root), nest.plan.order);
+        nest.body = band_body(root, nest.band.count);
+        if (nest.plan.tile.count)
+            launch_contraction(&nest);
+        else
+            launch_teams(&nest);
+        op_erase(root);
+    }
+    return roots.count;
+}

@@ -1,0 +1,168 @@
+/* passes/gpu/prepare.c: brings bands to the form that kernels take, with the shared rewrites.
+ *
+ *   for i, j: C[i, j] = 0                     for i, j:
+ *   for k, i, j: C[i, j] += A[i, k] B[k, j]     %c = for k iter_args(0): += A[i, k] B[k, j]
+ *   for i, j: C[i, j] = max(C[i, j], 0)   =>    C[i, j] = max(%c, 0)
+ *
+ * A loop may move outwards when no dependence in its band has a distance in it. A neighbour may
+ * join when match_outer_loops() says so. */
+#include "passes/analysis/fusion.h"
+#include "passes/gpu/plan.h"
+#include "passes/rewrite/edit.h"
+
+static bool is_free(const Nest *analysis, int depth) {
+    for (int i = 0; i < analysis->dependences.count; i++) {
+        const Dependence *d = &analysis->dependences.at[i];
+        if (d->depth > depth && (d->distance[depth].min || d->distance[depth].max))
+            return false;
+    }
+    return !analysis->obstacle;
+}
+
+static void order_band(OpList band) {
+    Context *ctx = band.at[0]->ctx;
+    Nest analysis = analyze_nest(band.at[0]);
+    if (!band_constraints(band, &(AffList){0}))
+        return;
+    for (int i = 0; i < band.count; i++)
+        op_set_attr(band.at[i], PLAN_ORDER,
+                    attr_i64(ctx, is_free(&analysis, i) ? i : band.count + i));
+}
+
+static void order_bands(const Op *parent) {
+    for (int r = 0; r < parent->region_count; r++) {
+        for (Op *op = op_block(parent, r) ? op_block(parent, r)->first : NULL; op; op = op->next) {
+            OpList band = band_at(op);
+            if (band.count > 1)
+                order_band(band);
+            order_bands(band.count ? LIST_LAST(band) : op);
+        }
+    }
+}
+
+/* A prologue that wrote anything but first values would keep the host from being a contraction. */
+static bool only_initialises(OpList guest, OpList host) {
+    AccessList accesses = collect_accesses(guest.at[0]);
+    for (int i = 0; i < accesses.count; i++)
+        if (accesses.at[i].is_write && !op_may_write(host.at[0], accesses.at[i].memref, false))
+            return false;
+    return true;
+}
+
+/* The depths of the host's outermost loops that the guest can share, or none. */
+static IntList match_guest(const Job *job, OpList host, OpList guest, int direction) {
+    if (!guest.count || guest.count >= host.count || device_objection(job, guest.at[0]) ||
+        (direction < 0 && !only_initialises(guest, host)))
+        return (IntList){0};
+    OpList outer = op_sublist(host, 0, guest.count);
+    Nest analysis = analyze_nest(host.at[0]);
+    bool is_parallel = parallel_band(host.at[0], &analysis).count >= outer.count;
+    return is_parallel ? match_outer_loops(outer, guest) : (IntList){0};
+}
+
+static void attach_neighbours(const Job *job, OpList host) {
+    OpList guests[2];
+    IntList depths[2];
+    for (int after = 0; after < 2; after++) {
+        guests[after] = band_at(neighbour_of(host.at[0], 2 * after - 1));
+        depths[after] = match_guest(job, host, guests[after], 2 * after - 1);
+    }
+    for (int after = 0; after < 2; after++) {
+        if (!depths[after].count)
+            continue;
+        diag_remark(job->ctx, guests[after].at[0]->loc,
+                    "this runs just %s the nest of line %d, in its kernel",
+                    after ? "after" : "before", host.at[0]->loc.line);
+        fuse_bands(op_sublist(host, 0, guests[after].count), guests[after], depths[after],
+                   1 - 2 * after);
+    }
+}
+
+static void attach_in(const Job *job, const Op *parent) {
+    for (int r = 0; r < parent->region_count; r++) {
+        for (Op *op = op_block(parent, r) ? op_block(parent, r)->first : NULL; op; op = op->next) {
+            OpList band = band_at(op);
+            if (!band_is_innermost(band))
+                attach_in(job, band.count ? LIST_LAST(band) : op);
+            else if (!device_objection(job, op))
+                attach_neighbours(job, band);
+        }
+    }
+}
+
+/* A temporary scalar that only its own block stores to is just a name for the value stored last. */
+static void dissolve_cell(Op *alloca) {
+    Value *cell = alloca->results, *held = NULL;
+    if (cell->type->rank || !is_only_subscripted(cell))
+        return;
+    for (const Use *use = cell->uses; use; use = use->next)
+        if (use->op->kind == OP_AFFINE_STORE && use->op->block != alloca->block)
+            return;
+    for (Op *op = alloca->next, *next; op; op = next) {
+        next = op->next;
+        if (op->kind == OP_AFFINE_STORE && access_memref(op) == cell) {
+            held = op_operand(op, 0);
+            op_erase(op);
+        }
+        for (Use *use = cell->uses, *other; held && use; use = other) {
+            other = use->next;
+            if (use->op->kind == OP_AFFINE_LOAD && op_contains(op, use->op))
+                op_replace(use->op, VALUES(held));
+        }
+    }
+    if (!cell->uses)
+        op_erase(alloca);
+}
+
+static bool has_only_arithmetic(const Block *block) {
+    enum { MOST_OPS = 4 };
+    int count = 0;
+    FOR_EACH_OP(op, block)
+        if (op != block->last && (!op_has(op, PURE) || ++count > MOST_OPS))
+            return false;
+    return true;
+}
+
+/* A branch that keeps the best value so far is then a selection. */
+static void flatten_branch(Op *branch) {
+    if (!branch->result_count || !has_only_arithmetic(op_block(branch, 0)) ||
+        !has_only_arithmetic(op_block(branch, 1)))
+        return;
+    Builder b = builder_before(branch);
+    move_body(&b, op_block(branch, 0));
+    move_body(&b, op_block(branch, 1));
+    ValueList chosen = {0};
+    for (int i = 0; i < branch->result_count; i++)
+        LIST_PUSH(b.ctx, chosen,
+                  build_select(&b, op_operand(branch, 0), op_operand(op_block(branch, 0)->last, i),
+                               op_operand(op_block(branch, 1)->last, i)));
+    op_replace(branch, chosen);
+}
+
+bool pass_gpu_prepare(const Job *job, Op *func) {
+    bool has_candidate = false;
+    FOR_EACH_OP(op, op_body(func)) {
+        if (!op_attr(func, ATTR_IN_BOUNDS) || !op->region_count || device_objection(job, op))
+            continue;
+        has_candidate = true;
+        OpList band = band_at(op);
+        if (band.count > 1)
+            order_band(band);
+        order_bands(band.count ? LIST_LAST(band) : op);
+    }
+    if (!has_candidate)
+        return false;
+    pass_interchange(job, func);
+    attach_in(job, func);
+    pass_shrink(job, func);
+    pass_forward(job, func);
+    pass_promote(job, func);
+    pass_forward(job, func);
+    OpList allocas = op_collect(func, OP_MEMREF_ALLOCA);
+    for (int i = 0; i < allocas.count; i++)
+        dissolve_cell(allocas.at[i]);
+    OpList branches = op_collect(func, OP_SCF_IF);
+    for (int i = branches.count - 1; i >= 0; i--)
+        flatten_branch(branches.at[i]);
+    return true;
+}

@@ -1,0 +1,201 @@
+/* passes/gpu/transfers.c: tells the support library before the host touches memory.
+ *
+ *   %T = memref.alloc()                    %T = memref.alloc(); weft.fresh(%T)
+ *   call @mapped(%A, %T)                   call @mapped(%A, %T)
+ *   affine.for ... { %B[..] = %T[..] }  => weft.to_host(%T, %B) {written = [1]}
+ *   memref.dealloc %T                      affine.for ... { %B[..] = %T[..] }
+ *                                          weft.forget(%T); memref.dealloc %T
+ *
+ * A mark goes before the largest op that holds no launch, so that it is outside the CPU's loops.
+ * Functions with neither launches nor callers outside the module need none: their callers have
+ * them. */
+#include "passes/gpu/plan.h"
+
+typedef struct {
+    Context *ctx;
+    Map entered; /* the functions that the present question has reached */
+} Search;
+
+static const Op *callee_of(const Op *op) {
+    return op->kind == OP_CALL ? symbol_lookup(op, op_attr(op, "callee")->text) : NULL;
+}
+
+static bool any_op(Search *s, const Op *root, bool (*matches)(const Op *)) {
+    for (const Op *op = root; op; op = op_walk_next(op, root)) {
+        const Op *callee = callee_of(op);
+        if (matches(op))
+            return true;
+        if (!callee || map_get(&s->entered, callee))
+            continue;
+        map_put(s->ctx, &s->entered, callee, callee);
+        if (any_op(s, callee, matches))
+            return true;
+    }
+    return false;
+}
+
+/* Looks through calls too. */
+static bool reaches(const Op *root, bool (*matches)(const Op *)) {
+    return any_op(&(Search){.ctx = root->ctx}, root, matches);
+}
+
+/* A function that is called through a pointer may launch anything. */
+static bool launches(const Op *op) {
+    return op->kind == OP_GPU_LAUNCH_FUNC || op->kind == OP_CALL_INDIRECT;
+}
+
+static bool is_plain_memref(const Type *type) {
+    int64_t strides[MAX_RANK], offset;
+    return type->rank != UNRANKED && type->element->kind != TYPE_MEMREF &&
+           type_strides(type, strides, &offset);
+}
+
+static bool touches_memory(const Op *op) {
+    const Op *callee = callee_of(op);
+    if (op_has(op, READS | WRITES) || op->kind == OP_MEMREF_DEALLOC ||
+        op->kind == OP_MEMREF_REALLOC)
+        return true;
+    return callee && !op_body(callee);
+}
+
+/* True if it can reach memory outside the span of the memrefs that it is given. */
+static bool strays(const Op *op) {
+    const Op *callee = callee_of(op);
+    for (int i = 0; i < op->operand_count; i++) {
+        const Type *type = op_operand(op, i)->type;
+        if (type->kind == TYPE_MEMREF && !is_plain_memref(type))
+            return true;
+    }
+    return op->kind == OP_MEMREF_GET_GLOBAL || op->kind == OP_MEMREF_REINTERPRET_CAST ||
+           op->kind == OP_MEMREF_RESHAPE || (callee && !op_body(callee));
+}
+
+static bool may_write(const Value *memref, const Op *within, int depth);
+
+static bool use_may_write(const Use *use, const Op *within, int depth) {
+    enum { DEEPEST = 16 };
+    const Op *op = use->op, *callee = callee_of(op);
+    if (depth > DEEPEST)
+        return true;
+    if (callee && op_body(callee))
+        return may_write(op_body(callee)->args.at[use - op->operands], callee, depth + 1);
+    if (op_has(op, VIEW))
+        return may_write(op->results, within, depth + 1);
+    if (op->kind == OP_MEMREF_COPY)
+        return use != op->operands;
+    return op_has(op, WRITES | EFFECTS | TERMINATOR | NESTS) || op->kind == OP_SELECT;
+}
+
+static bool may_write(const Value *memref, const Op *within, int depth) {
+    for (const Use *use = memref->uses; use; use = use->next)
+        if (op_contains(within, use->op) && use_may_write(use, within, depth))
+            return true;
+    return false;
+}
+
+static void mark(Builder b, OpKind kind, ValueList memrefs, IntList written) {
+    Op *op = build_op(&b, kind, memrefs, NO_TYPES);
+    if (written.count)
+        op_set_attr(op, ATTR_WRITTEN, attr_ints(b.ctx, 64, written));
+}
+
+static void mark_everything(Op *before) {
+    mark(builder_before(before), OP_TO_HOST, NO_VALUES, (IntList){0});
+}
+
+/* What the host has been given since the last launch in one block. */
+typedef struct {
+    bool has_everything;
+    Map readable, writable;
+} Held;
+
+static void mark_accesses(Op *op, Held *held) {
+    if (held->has_everything)
+        return;
+    held->has_everything = reaches(op, strays);
+    ValueList used = op_free_values(op), memrefs = {0};
+    IntList written = {0};
+    for (int i = 0; !held->has_everything && i < used.count; i++) {
+        if (used.at[i]->type->kind != TYPE_MEMREF)
+            continue;
+        bool writes = may_write(used.at[i], op, 0);
+        if (map_get(&held->writable, used.at[i]) ||
+            (!writes && map_get(&held->readable, used.at[i])))
+            continue;
+        map_put(op->ctx, writes ? &held->writable : &held->readable, used.at[i], op);
+        if (writes)
+            LIST_PUSH(op->ctx, written, memrefs.count);
+        LIST_PUSH(op->ctx, memrefs, used.at[i]);
+    }
+    if (held->has_everything || memrefs.count)
+        mark(builder_before(op), OP_TO_HOST, memrefs, written);
+}
+
+static bool yields_memref(const Block *block) {
+    for (int i = 0; i < block->last->operand_count; i++)
+        if (op_operand(block->last, i)->type->kind == TYPE_MEMREF)
+            return true;
+    return false;
+}
+
+/* Nothing may be written back to a stack frame once it has gone. */
+static void mark_end_of_alloca(Op *alloca) {
+    const Block *block = alloca->block;
+    if (block->region->blocks.count == 1 && !yields_memref(block) &&
+        is_plain_memref(alloca->results->type)) {
+        mark(builder_before(block->last), OP_FORGET, op_results(alloca), (IntList){0});
+        return;
+    }
+    for (const Op *op = alloca; op->kind != OP_FUNC; op = op_parent(op)) {
+        BlockList blocks = op->block->region->blocks;
+        for (int i = 0; i < blocks.count; i++)
+            if (!blocks.at[i]->last->successors.count)
+                mark_everything(blocks.at[i]->last);
+    }
+}
+
+/* Returns whether the op begins or ends a buffer's life. */
+static bool mark_lifetime(Op *op, Held *held) {
+    if (op->kind == OP_MEMREF_DEALLOC && is_plain_memref(op_operand(op, 0)->type)) {
+        mark(builder_before(op), OP_FORGET, op_operands(op), (IntList){0});
+        return true;
+    }
+    if (!op_has(op, ALLOCATES))
+        return false;
+    if (is_plain_memref(op->results->type))
+        mark(builder_after(op), OP_FRESH, op_results(op), (IntList){0});
+    if (op->kind == OP_MEMREF_ALLOCA)
+        mark_end_of_alloca(op);
+    held->has_everything = false;
+    return true;
+}
+
+static void mark_inside(const Op *parent, bool has_launches) {
+    for (int r = 0; r < parent->region_count; r++) {
+        for (int i = 0; i < parent->regions[r].blocks.count; i++) {
+            OpList ops = block_ops(parent->regions[r].blocks.at[i]);
+            Held held = {0};
+            for (int j = 0; j < ops.count; j++) {
+                Op *op = ops.at[j];
+                if (op->kind == OP_CALL_INDIRECT)
+                    mark_everything(op);
+                if (has_launches && reaches(op, launches)) {
+                    mark_inside(op, true);
+                    held = (Held){0};
+                } else if (!(has_launches && mark_lifetime(op, &held)) &&
+                           reaches(op, touches_memory)) {
+                    mark_accesses(op, &held);
+                }
+            }
+        }
+    }
+}
+
+bool pass_gpu_transfers(const Job *job, Op *func) {
+    if (job->target.device == DEVICE_CPU)
+        return false;
+    bool has_launches = reaches(func, launches);
+    if (has_launches || symbol_is_public(func))
+        mark_inside(func, has_launches);
+    return has_launches || symbol_is_public(func);
+}
