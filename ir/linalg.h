@@ -20,7 +20,7 @@ const char *op_real_name(const Op *op);
  * upstream has retired becomes a linalg.generic. Reports an error if the operands do not suit. */
 bool linalg_complete(Op *op);
 
-/* True for the ops that stand for a nest: all of the dialect but linalg.index and linalg.yield. */
+/* True for the ops that have a body and stand for one nest. */
 bool linalg_is_structured(const Op *op);
 
 /* What a structured op does: for each point of the loops, outermost first, run the body on one

@@ -142,7 +142,9 @@ static bool check_terminator(const Block *block, const OpRule *rule) {
                op_error(last, "cannot stand in '%s'", op_name(owner));
     bool is_condition = owner->kind == OP_SCF_WHILE && block->region == owner->regions;
     OpKind expected = is_condition ? OP_SCF_CONDITION : rule->terminator;
-    if (last && (last->kind == expected || (is_branch(last) && strpbrk(rule->regions, "+*"))))
+    if (last && last->kind == expected)
+        return true;
+    if (last && (is_branch(last) || last->kind == OP_UNREACHABLE) && strpbrk(rule->regions, "+*"))
         return true;
     if (last && op_has(last, TERMINATOR))
         op_error(last, "cannot end a block of '%s'", op_real_name(owner));

@@ -88,6 +88,7 @@ static void parse_mask(Parser *p, Draft *d) {
 OpParser *data_parser(OpKind kind) {
     static OpParser *const parsers[OP_COUNT] = {
         [OP_SELECT] = parse_select,
+        [OP_MEMREF_DMA_START] = parse_dma_start,
         [OP_MEMREF_GLOBAL] = parse_global,
         [OP_MEMREF_GENERIC_ATOMIC_RMW] = parse_generic_atomic,
         [OP_VECTOR_EXTRACT] = parse_extract,

@@ -194,5 +194,6 @@ RuleTable arith_rules = {
     [OP_COMPLEX_NEQ] = RULE("c c -> b", .check = check_operands_agree),
 
     [OP_POISON] = RULE("-> a"),
+    [OP_UNREACHABLE] = RULE("->"),
     [OP_UNDEF] = RULE("-> a"),
 };

@@ -83,6 +83,16 @@ static bool check_transpose(const Op *op) {
            check_structured(op);
 }
 
+static bool check_softmax(const Op *op) {
+    const Type *from = operand_type(op, 0), *to = operand_type(op, 1);
+    int64_t axis = op_int_attr(op, "dimension", 0);
+    if (axis < 0 || axis >= from->rank)
+        return op_error(op, "needs a dimension less than %d", from->rank);
+    return (type_is_float(from->element) && from->element == to->element &&
+            shapes_may_equal(from, to)) ||
+           op_error(op, "needs two memrefs of floats, of one shape and element type");
+}
+
 static bool check_index(const Op *op) {
     const Op *parent = op_parent(op);
     return (parent && linalg_is_structured(parent)) ||
@@ -107,6 +117,7 @@ RuleTable linalg_rules = {
         RULE("m m ->", check_transpose, ATTRS(NEEDS("permutation", IS_INTS)), BODY),
     [OP_LINALG_BROADCAST] =
         RULE("m m ->", check_structured, ATTRS(NEEDS("dimensions", IS_INTS)), BODY),
+    [OP_LINALG_SOFTMAX] = RULE("m m ->", check_softmax, ATTRS(NEEDS("dimension", IS_INT))),
     [OP_LINALG_INDEX] = RULE("-> x", check_index, ATTRS(NEEDS("dim", IS_INT))),
     [OP_LINALG_YIELD] = RULE("a* ->"),
 };

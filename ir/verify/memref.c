@@ -80,7 +80,7 @@ static bool check_dense(const Op *op, const Type *memref) {
            op_error(op, "needs the identity layout, not that of %s", type_to_string(memref));
 }
 
-static bool shapes_may_equal(const Type *a, const Type *b) {
+bool shapes_may_equal(const Type *a, const Type *b) {
     if (a->rank == UNRANKED || b->rank == UNRANKED)
         return true;
     bool ok = a->rank == b->rank;
@@ -182,7 +182,46 @@ static bool check_dim(const Op *op) {
     return operand_type(op, 0)->rank || op_error(op, "needs a memref of rank 1 or more");
 }
 
+/* Checks a memref and its subscripts at operand `*at`, and moves past them. */
+static bool check_dma_place(const Op *op, int *at) {
+    const Type *type = *at < op->operand_count ? operand_type(op, *at) : NULL;
+    bool ok = type && type->kind == TYPE_MEMREF && type->rank != UNRANKED &&
+              *at + type->rank < op->operand_count;
+    for (int i = 1; ok && i <= type->rank; i++)
+        ok = operand_type(op, *at + i)->kind == TYPE_INDEX;
+    if (!ok)
+        return op_error(op, "needs a memref and its subscripts from operand %d on", *at);
+    *at += 1 + type->rank;
+    return true;
+}
+
+static bool check_dma_start(const Op *op) {
+    int at = 0;
+    if (!check_dma_place(op, &at))
+        return false;
+    int target = at;
+    if (!check_dma_place(op, &at))
+        return false;
+    int count = at++;
+    if (!check_dma_place(op, &at))
+        return false;
+    const Type *index = type_index(op->ctx);
+    return expect_type(op, "each element of its target", operand_type(op, target)->element,
+                       operand_type(op, 0)->element) &&
+           expect_type(op, "its count", operand_type(op, count), index) &&
+           (at == op->operand_count ||
+            expect_types(op, "stride operand", operand_types(op, at), TYPES(index, index)));
+}
+
+static bool check_dma_wait(const Op *op) {
+    return check_subscript_count(op, operand_type(op, 0), op->operand_count - 2);
+}
+
 /* Views. */
+
+static bool check_distinct_objects(const Op *op) {
+    return expect_types(op, "result", result_types(op), operand_types(op, 0));
+}
 
 static bool layouts_may_equal(const Type *a, const Type *b) {
     if (a->rank == UNRANKED || b->rank == UNRANKED)
@@ -393,10 +432,13 @@ RuleTable memref_rules = {
     [OP_MEMREF_GENERIC_ATOMIC_RMW] = RULE("m x* -> a", check_generic_atomic, .regions = "1",
                                           OP_MEMREF_ATOMIC_YIELD, check_atomic_body),
     [OP_MEMREF_ATOMIC_YIELD] = RULE("a ->"),
+    [OP_MEMREF_DMA_START] = RULE("m a* ->", .check = check_dma_start),
+    [OP_MEMREF_DMA_WAIT] = RULE("m x* x ->", .check = check_dma_wait),
     [OP_MEMREF_RANK] = RULE("M -> x"),
     [OP_MEMREF_DIM] = RULE("M x -> x", .check = check_dim),
     [OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX] = RULE("M -> x"),
 
+    [OP_MEMREF_DISTINCT_OBJECTS] = RULE("m m* -> m*", .check = check_distinct_objects),
     [OP_MEMREF_CAST] = RULE("M -> M", .check = check_cast),
     [OP_MEMREF_MEMORY_SPACE_CAST] = RULE("M -> M", .check = check_space_cast),
     [OP_MEMREF_ASSUME_ALIGNMENT] =

@@ -81,6 +81,7 @@ bool check_yields(const Op *op, int region, TypeList expected) {
     for (int i = 0; i < blocks.count; i++) {
         const Op *last = blocks.at[i]->last;
         if (!last || !op_has(last, TERMINATOR) || last->successors.count ||
+            last->kind == OP_UNREACHABLE ||
             expect_types(last, "operand", operand_types(last, 0), expected))
             continue;
         ok =

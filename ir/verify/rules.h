@@ -101,6 +101,7 @@ static inline const Type *result_type(const Op *op, int i) { return op->results[
 TypeList operand_types(const Op *op, int first);
 TypeList result_types(const Op *op);
 bool same_shape(const Type *a, const Type *b);
+bool shapes_may_equal(const Type *a, const Type *b);
 /* Equal, or one of them is DYNAMIC. */
 static inline bool may_equal(int64_t a, int64_t b) {
     return a == b || a == DYNAMIC || b == DYNAMIC;

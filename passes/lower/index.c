@@ -3,10 +3,8 @@
  *   index.add %a, %b                              =>  arith.addi %a, %b : index
  *   affine.delinearize_index %i into (4, 8)       =>  %i floordiv 8, %i mod 8
  *   affine.linearize_index [%i, %j] by (4, 8)     =>  %i * 8 + %j
- *   affine.dma_start %A[%i], %B[0], %tag[0], %n   =>  a loop that copies %n elements
  *
- * An index has 64 bits on every target. A DMA that ends at once is a valid one, and leaves
- * affine.dma_wait nothing to do. */
+ * An index has 64 bits on every target. */
 #include "ir/structured.h"
 #include "passes/lower/lower.h"
 
@@ -51,22 +49,21 @@ static Value *build_with_size(Builder *b, AtomKind kind, Value *index, Value *si
     return build_binary(b, OP_SUBI, index, build_binary(b, OP_MULI, quotient, size));
 }
 
-static Value *build_sum(Builder *b, Value *lhs, Value *rhs) {
+Value *build_index_sum(Builder *b, Value *lhs, Value *rhs) {
     return build_index(b, aff_add(aff_of_operand(lhs), aff_of_operand(rhs)));
 }
 
-/* In both directions the outermost size plays no part, and `basis` may leave it out. */
-static Value *build_linearized(Builder *b, ValueList indices, ValueList basis) {
+Value *build_linearized(Builder *b, ValueList indices, ValueList basis) {
     Value *linear = indices.count ? indices.at[0] : build_index(b, aff_const(0));
     for (int i = 1; i < indices.count; i++) {
         linear =
             build_with_size(b, ATOM_PRODUCT, linear, basis.at[basis.count - indices.count + i]);
-        linear = build_sum(b, linear, indices.at[i]);
+        linear = build_index_sum(b, linear, indices.at[i]);
     }
     return linear;
 }
 
-static ValueList build_delinearized(Builder *b, Value *linear, ValueList basis, int count) {
+ValueList build_delinearized(Builder *b, Value *linear, ValueList basis, int count) {
     ValueList indices = {NEW_ARRAY(b->ctx, Value *, count), count, count};
     for (int i = count - 1; i > 0; i--) {
         Value *size = basis.at[basis.count - count + i];
@@ -76,57 +73,6 @@ static ValueList build_delinearized(Builder *b, Value *linear, ValueList basis, 
     if (count)
         indices.at[0] = linear;
     return indices;
-}
-
-/* One end of a DMA: a position in the row-major order of a memref's elements. */
-typedef struct {
-    Value *memref, *start;
-    ValueList shape;
-} DmaPlace;
-
-/* Reads a memref and the operands of its map at `*at`, and moves past them. */
-static DmaPlace build_dma_place(Builder *b, const Op *op, const char *name, int *at) {
-    const AffMap *map = op_attr(op, name)->map;
-    DmaPlace place = {.memref = op_operand(op, *at)};
-    ValueList inputs = op_operand_range(op, *at + 1, map->dim_count + map->symbol_count);
-    *at += 1 + inputs.count;
-    for (int i = 0; i < place.memref->type->rank; i++)
-        LIST_PUSH(b->ctx, place.shape, build_index(b, build_dim(b, place.memref, i)));
-    ValueList indices = build_indices(b, affmap_apply(b->ctx, map, affs_of(b->ctx, inputs)));
-    place.start = build_linearized(b, indices, place.shape);
-    return place;
-}
-
-static ValueList build_dma_indices(Builder *b, const DmaPlace *place, Value *offset) {
-    Value *linear = build_sum(b, place->start, offset);
-    return build_delinearized(b, linear, place->shape, place->shape.count);
-}
-
-static int64_t memory_space(const Value *memref) {
-    const Attr *space = memref->type->space;
-    return space && space->kind == ATTR_INT ? space->integer : 0;
-}
-
-/* A stride applies to the end in the slower memory, which is the one with the lower number. */
-static void build_dma(Builder *b, const Op *op) {
-    int at = 0;
-    DmaPlace from = build_dma_place(b, op, "src_map", &at);
-    DmaPlace to = build_dma_place(b, op, "dst_map", &at);
-    const AffMap *tag = op_attr(op, "tag_map")->map;
-    at += 1 + tag->dim_count + tag->symbol_count;
-
-    Value *zero = build_index(b, aff_const(0));
-    Value *one = build_index(b, aff_const(1));
-    Op *loop = enter_scf_for(b, zero, op_operand(op, at), one, NO_VALUES);
-    Value *dense = op_body(loop)->args.at[0], *strided = dense;
-    if (at + 1 < op->operand_count) {
-        ValueList run = build_delinearized(b, dense, VALUES(op_operand(op, at + 2)), 2);
-        strided = build_linearized(b, run, VALUES(op_operand(op, at + 1)));
-    }
-    bool gathers = memory_space(from.memref) <= memory_space(to.memref);
-    Value *element =
-        build_memref_load(b, from.memref, build_dma_indices(b, &from, gathers ? strided : dense));
-    build_memref_store(b, element, to.memref, build_dma_indices(b, &to, gathers ? dense : strided));
 }
 
 static Value *build_replacement(Builder *b, const Op *op) {
@@ -157,17 +103,14 @@ static void lower_index_op(Op *op) {
         ValueList basis = build_mixed_list(&b, op_ints_attr(op, "static_basis"),
                                            op_operand_range(op, 1, op->operand_count - 1));
         op_replace(op, build_delinearized(&b, op_operand(op, 0), basis, op->result_count));
-    } else if (op->result_count) {
-        op_replace(op, VALUES(build_replacement(&b, op)));
     } else {
-        if (op->kind == OP_AFFINE_DMA_START)
-            build_dma(&b, op);
-        op_erase(op);
+        op_replace(op, VALUES(build_replacement(&b, op)));
     }
 }
 
 static bool is_index_op(const Op *op) {
-    return op_has(op, LOWERED) && (op_in_dialect(op, "index") || op_in_dialect(op, "affine"));
+    return op_in_dialect(op, "index") || op->kind == OP_AFFINE_LINEARIZE_INDEX ||
+           op->kind == OP_AFFINE_DELINEARIZE_INDEX;
 }
 
 bool pass_lower_index(const Job *job, Op *func) {

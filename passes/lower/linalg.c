@@ -12,6 +12,8 @@
 #include "ir/linalg.h"
 #include "passes/lower/lower.h"
 
+#include <math.h>
+
 static AffList subscripts_at(const LinalgNest *nest, int operand, AffList point, Context *ctx) {
     AffMap map = {.dim_count = nest->loop_count, .results = nest->subscripts[operand]};
     return affmap_apply(ctx, &map, point);
@@ -63,30 +65,74 @@ static void outline_between(const Op *previous, const Op *end) {
                 arena_format(end->ctx, "%s_%s", symbol_name(op_enclosing(end, OP_FUNC)), name));
 }
 
-static void lower_structured(Op *op) {
+static AffList build_structured(Builder *b, const Op *op) {
     LinalgNest nest;
     linalg_nest(op, &nest);
-    const Op *previous = op->prev;
-    Builder b = builder_before(op);
     AffList extents = {0}, point = {0};
-    bool is_affine = true;
     for (int loop = 0; loop < nest.loop_count; loop++) {
         int operand, axis;
         linalg_extent_source(op, &nest, loop, &operand, &axis);
-        Aff extent = build_dim(&b, op_operand(op, operand), axis);
-        is_affine &= aff_is_valid(extent);
-        LIST_PUSH(b.ctx, extents, extent);
+        LIST_PUSH(b->ctx, extents, build_dim(b, op_operand(op, operand), axis));
     }
     for (int loop = 0; loop < nest.loop_count; loop++)
-        LIST_PUSH(b.ctx, point, builder_enter_for(&b, extents.at[loop]));
-    build_point(&b, op, &nest, point);
+        LIST_PUSH(b->ctx, point, builder_enter_for(b, extents.at[loop]));
+    build_point(b, op, &nest, point);
     op_set_operands(op_body(op)->last, NO_VALUES);
+    return extents;
+}
+
+/* Enters a loop that carries `init`, sets `iv`, and returns the running value. */
+static Value *enter_reduction(Builder *b, Aff extent, Value *init, Aff *iv) {
+    Op *loop = build_for(b, bounds_between(b->ctx, aff_const(0), extent), 1, VALUES(init));
+    builder_enter(b, op_body(loop));
+    *iv = aff_var(loop_iv(loop));
+    return loop_carried(loop).at[0];
+}
+
+/* Along one axis: out = exp(in - max(in)), divided by its sum. */
+static AffList build_softmax(Builder *b, const Op *op) {
+    Value *in = op_operand(op, 0), *out = op_operand(op, 1);
+    const Type *type = in->type->element;
+    int axis = (int)op_int_attr(op, "dimension", 0);
+    AffList extents = {0}, point = {0};
+    for (int i = 0; i < in->type->rank; i++)
+        LIST_PUSH(b->ctx, extents, build_dim(b, in, i));
+    for (int i = 0; i < extents.count; i++)
+        LIST_PUSH(b->ctx, point, i == axis ? aff_const(0) : builder_enter_for(b, extents.at[i]));
+    Aff length = extents.at[axis], *lane = &point.at[axis];
+
+    Value *max = enter_reduction(b, length, build_float(b, type, -INFINITY), lane);
+    max = build_binary(b, OP_MAXNUMF, max, build_load(b, in, point));
+    max = leave_yielding(b, VALUES(max)).at[0];
+
+    Value *sum = enter_reduction(b, length, build_float(b, type, 0), lane);
+    Value *shifted = build_binary(b, OP_SUBF, build_load(b, in, point), max);
+    Value *weight = build_value(b, OP_EXP, VALUES(shifted), type);
+    build_store(b, weight, out, point);
+    sum = leave_yielding(b, VALUES(build_binary(b, OP_ADDF, sum, weight))).at[0];
+
+    *lane = builder_enter_for(b, length);
+    build_store(b, build_binary(b, OP_DIVF, build_load(b, out, point), sum), out, point);
+    return extents;
+}
+
+static void lower_linalg_op(Op *op) {
+    const Op *previous = op->prev;
+    Builder b = builder_before(op);
+    AffList extents = linalg_is_structured(op) ? build_structured(&b, op) : build_softmax(&b, op);
+    bool is_affine = true;
+    for (int i = 0; i < extents.count; i++)
+        is_affine &= aff_is_valid(extents.at[i]);
     if (!is_affine)
         outline_between(previous, op);
     op_erase(op);
 }
 
+static bool is_linalg_nest(const Op *op) {
+    return linalg_is_structured(op) || op->kind == OP_LINALG_SOFTMAX;
+}
+
 bool pass_lower_linalg(const Job *job, Op *func) {
     (void)job;
-    return lower_each(func, linalg_is_structured, lower_structured);
+    return lower_each(func, is_linalg_nest, lower_linalg_op);
 }

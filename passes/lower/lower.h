@@ -30,6 +30,11 @@ Aff aff_of_operand(Value *value);
 /* The list with each DYNAMIC replaced by the next of `operands`. */
 ValueList build_mixed_list(Builder *b, IntList statics, ValueList operands);
 
+Value *build_index_sum(Builder *b, Value *lhs, Value *rhs);
+/* In both directions the outermost size plays no part, and `basis` may leave it out. */
+Value *build_linearized(Builder *b, ValueList indices, ValueList basis);
+ValueList build_delinearized(Builder *b, Value *linear, ValueList basis, int count);
+
 /* memref.load and memref.store, which take any index. */
 Value *build_memref_load(Builder *b, Value *memref, ValueList indices);
 void build_memref_store(Builder *b, Value *value, Value *memref, ValueList indices);

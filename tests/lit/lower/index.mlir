@@ -15,10 +15,7 @@ func.func @flat(%A: memref<?x?xf32>, %n: index) {
 
 // CHECK-LABEL: @main
 // CHECK-NOT: = index.
-// CHECK-NOT: affine.dma
-memref.global constant @digits : memref<2x4xi32> = dense<[[0, 1, 2, 3], [4, 5, 6, 7]]>
 func.func @main() {
-  %zero = index.constant 0
   %two = index.constant 2
   %four = index.constant 4
   %minus = index.constant -7
@@ -42,15 +39,5 @@ func.func @main() {
     %signed = arith.index_cast %b : vector<4xindex> to vector<4xi64>
     vector.print %signed : vector<4xi64>
   }
-
-  %from = memref.get_global @digits : memref<2x4xi32>
-  %to = memref.alloca() : memref<4xi32, 1>
-  %tag = memref.alloca() : memref<1xi32>
-  affine.dma_start %from[0, 1], %to[0], %tag[0], %four, %four, %two
-    : memref<2x4xi32>, memref<4xi32, 1>, memref<1xi32>
-  affine.dma_wait %tag[0], %four : memref<1xi32>
-  %moved = vector.load %to[%zero] : memref<4xi32, 1>, vector<4xi32>
-  // RESULT-NEXT: ( 1, 2, 5, 6 )
-  vector.print %moved : vector<4xi32>
   return
 }

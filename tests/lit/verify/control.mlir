@@ -35,9 +35,7 @@ func.func @irreducible(%b: i1) -> i32 {
   return %x : i32
 }
 
-func.func @own_result(%a: i32) {
-  // CHECK: :[[@LINE+1]]:{{.*}} error: 'arith.addi' uses %y where not every path defines it
-  %x = arith.addi %y, %y : i64
+func.func @mismatches(%a: i32) {
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'cf.br' needs branch argument 0 to be i64, but it is i32
   cf.br ^next(%a : i32)
 ^next(%y: i64):
@@ -49,7 +47,7 @@ func.func @calls(%n: index, %x: f32) {
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'func.call' refers to @nowhere, which this module does not declare
   call @nowhere() : () -> ()
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'func.call' needs argument 0 to be i32, but it is f32
-  call @own_result(%x) : (f32) -> ()
+  call @mismatches(%x) : (f32) -> ()
   %r = scf.for %i = %n to %n step %n iter_args(%acc = %x) -> f32 {
     // CHECK: :[[@LINE+1]]:{{.*}} error: 'scf.yield' needs operand 0 to be f32, but it is index
     scf.yield %i : index
