@@ -430,6 +430,12 @@ static void print_rearrangement(Printer *p, const Op *op) {
     emit_other_attrs(p, op, " ", axes);
 }
 
+/* A body that was written out, and so has locations of its own, may not be the usual one. */
+static bool has_implied_body(const Op *op) {
+    Loc body = op_body(op)->last->loc;
+    return body.line == op->loc.line && body.column == op->loc.column;
+}
+
 OpPrinter *custom_printer(const Op *op) {
     static OpPrinter *const printers[OP_COUNT] = {
         [OP_MODULE] = print_module,
@@ -461,7 +467,9 @@ OpPrinter *custom_printer(const Op *op) {
         op_operand(op, 0)->type->kind == TYPE_VECTOR)
         return print_lanewise_select;
     /* Upstream's named ops differ in where they take their maps; the generic form suits all. */
-    if (op->kind == OP_LINALG_NAMED && !op_attr(op, "indexing_maps"))
-        return print_linalg_named;
+    if (op->kind == OP_LINALG_NAMED)
+        return has_implied_body(op) && !op_attr(op, "indexing_maps") ? print_linalg_named : NULL;
+    if (printers[op->kind] == print_rearrangement && !has_implied_body(op))
+        return NULL;
     return printers[op->kind];
 }

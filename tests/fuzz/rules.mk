@@ -20,7 +20,7 @@ fuzz-seeds:
 
 run-%-fuzzer: $(BUILD)/%_fuzzer $(BUILD)/fuzz.dict fuzz-seeds
 	$< $(BUILD)/corpus/$* -dict=$(BUILD)/fuzz.dict -artifact_prefix=$(BUILD)/ -max_len=8192 \
-	    -timeout=10 -max_total_time=$(FUZZ_SECONDS) -len_control=0 -verbosity=0 -print_final_stats=1
+	    -timeout=10 -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1
 
 .PHONY: fuzz fuzz-seeds
 .PRECIOUS: $(BUILD)/%_fuzzer $(BUILD)/tests/fuzz/%_fuzzer.o
