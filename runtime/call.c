@@ -27,10 +27,7 @@ static const char *data_problem(const Frame *frame, int index) {
         return "is read-only, but the function writes it";
     if (value->flags & WEFT_ON_DEVICE && device_of(value) != frame->function->module->target.device)
         return "is on a GPU that is not the device that the module was loaded for";
-    if (!value->data)
-        return weft_element_count(value) ? "has no data" : NULL;
-    size_t alignment = frame->function->arguments[index].size >> is_complex_type(value->type);
-    return (uintptr_t)value->data & (alignment - 1) ? "is not aligned to its elements" : NULL;
+    return !value->data && weft_element_count(value) ? "has no data" : NULL;
 }
 
 /* A copy gives the same answer unless a write could be seen through some other subscript. */
@@ -47,8 +44,8 @@ static bool may_copy(const Frame *frame, int index) {
 static weft_status make_copy(Frame *frame, int index, weft_error **error) {
     if (!may_copy(frame, index))
         return fail_on_argument(frame->function, index, error,
-                                "must be contiguous, since the function depends on its layout and "
-                                "it overlaps a buffer that is written");
+                                "must be contiguous and aligned: it overlaps what the function "
+                                "writes, so a copy will not do");
     return buffer_clone(frame->values[index], &frame->copies[index], error);
 }
 

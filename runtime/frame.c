@@ -167,7 +167,12 @@ static void add_to_pattern(Pattern *pattern, Layout layout, int rank,
     pattern->count = (int)(word - pattern->words);
 }
 
-/* The function depends on its layout, so it is given a row-major copy, if that will do. */
+static bool can_take(const Parameter *kept, Layout layout) {
+    return layout != LAYOUT_RESTRIDED || kept->takes_any_strides;
+}
+
+/* For a view that is misaligned, as one in a network buffer may be, or whose strides the function
+ * cannot take. */
 static weft_status plan_copy(Frame *frame, int index, Layout *layout, int64_t *dims,
                              weft_error **error) {
     const weft_function *function = frame->function;
@@ -175,9 +180,9 @@ static weft_status plan_copy(Frame *frame, int index, Layout *layout, int64_t *d
     weft_value copy = weft_buffer(NULL, value->type, value->rank, value->shape);
     take_shape(value->rank, value->shape, NULL, dims);
     *layout = choose_layout(&function->arguments[index], &copy, frame->pattern.level, dims);
-    if (*layout == LAYOUT_RESTRIDED || value->flags & WEFT_ON_DEVICE)
+    if (!can_take(&function->arguments[index], *layout) || value->flags & WEFT_ON_DEVICE)
         return fail_on_argument(function, index, error,
-                                "does not have the strides of %s, which the function depends on",
+                                "must be aligned, and have the strides of %s",
                                 function->signature.arguments[index].spelling);
     if (!frame->copies)
         frame->copies = calloc((size_t)function->signature.argument_count, sizeof copy);
@@ -203,7 +208,8 @@ static weft_status add_buffer(Frame *frame, int index, void **slot, weft_error *
     if (!take_shape(rank, value->shape, parameter->shape, descriptor->dims))
         return fail_on_type(function, index, value, error);
     Layout layout = choose_layout(kept, value, frame->pattern.level, descriptor->dims);
-    if (layout == LAYOUT_RESTRIDED && !kept->takes_any_strides) {
+    size_t alignment = kept->size >> is_complex_type(value->type);
+    if (!can_take(kept, layout) || (uintptr_t)value->data & (alignment - 1)) {
         weft_status status = plan_copy(frame, index, &layout, descriptor->dims, error);
         if (status)
             return status;

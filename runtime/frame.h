@@ -30,7 +30,7 @@ typedef struct {
     void **slots;              /* for libffi: the address of each result pointer and argument */
     const weft_value **values; /* each argument, with the bound ones filled in */
     Pattern pattern;
-    /* Row-major copies that stand in for views whose strides the function cannot take, by argument;
+    /* Row-major copies that stand in for views that the function cannot use in place, by argument;
      * NULL if there is none. */
     weft_value *copies;
     int64_t *next_word, *heap;

@@ -97,6 +97,13 @@ def test_strides_reach_subviews_and_strided_types(level):
         assert module.at(array, np.int8(3)) == array[3]
 
 
+def test_misaligned_arrays(module):
+    source, target = np.frombuffer(bytearray(2 * 4 * 48 + 1), "f4", offset=1).reshape(2, 6, 8)
+    source[...] = grid()
+    module.copy(source[::-1], target)
+    np.testing.assert_array_equal(target, grid()[::-1])
+
+
 def test_a_copy_never_hides_an_overlap(module):
     array = grid()
     with pytest.raises(weft.ArgumentError, match="must be contiguous"):
@@ -196,4 +203,5 @@ def test_dask(corner):
 
     with Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
         assert client.gather(client.map(corner, BLOCKS)) == [0, 1, 2, 3]
-        assert isinstance(client.submit(corner, BLOCKS[0][:1]).exception(), weft.FaultError)
+        with pytest.raises(weft.FaultError, match="out of bounds"):
+            client.submit(corner, BLOCKS[0][:1]).result()

@@ -97,7 +97,7 @@ START_TEST(wrong_arguments_are_refused) {
     wrong[0].type = WEFT_F32;
     wrong[1].rank = 0;
     wrong[2].data = NULL;
-    wrong[3].data = (char *)data + 1;
+    wrong[3].shape = NULL;
     wrong[4].flags = WEFT_READ_ONLY;
     wrong[5].shape = (int64_t[]){-1};
     wrong[6].flags = WEFT_ON_CUDA;
