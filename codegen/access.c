@@ -9,7 +9,7 @@ static const OpKind atomic_combiners[] = {
 
 /* The lanes of a vector lie at consecutive addresses, and may run past the end of a row. */
 static void check_lanes(Emitter *e, Access *access, int64_t lanes) {
-    if (!needs_bounds_check(e))
+    if (!needs_bounds_check(e) || e->window.first)
         return;
     Span span = span_from_access(e, access);
     LLVMValueRef ok = span_holds(e, span, const_i64(e, 0), const_i64(e, lanes));

@@ -26,6 +26,18 @@ static bool emit_by_family(Emitter *e, const Op *op) {
            emit_call_op(e, op) || emit_alloc_op(e, op) || emit_view_op(e, op) || emit_gpu_op(e, op);
 }
 
+static bool has_one_lane(const Emitter *e, const Type *type) {
+    return type->kind == TYPE_VECTOR && type->rank < 2 && !e->as_scalars &&
+           lane_count(llvm_type(e, type)) == 1;
+}
+
+/* LLVM's back ends crash on some arithmetic on vectors of one lane. */
+static void emit_as_scalar(Emitter *e, const Op *op) {
+    e->as_scalars = true;
+    emit_op(e, op);
+    e->as_scalars = false;
+}
+
 void emit_op(Emitter *e, const Op *op) {
     const Op *outer = e->op;
     const DeviceHooks *device = e->unit->device;
@@ -37,6 +49,8 @@ void emit_op(Emitter *e, const Op *op) {
             emit_op(e, op);
         }
         e->window = (Lanes){0};
+    } else if (op_has(op, LANEWISE) && has_one_lane(e, op_result(op, 0)->type)) {
+        emit_as_scalar(e, op);
     } else if (!(device && device->emit_op(e, op)) && !emit_by_family(e, op)) {
         refuse_op(e, "'%s' cannot be compiled for this device", op_name(op));
         bind_zeros(e, op_results(op));

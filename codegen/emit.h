@@ -68,10 +68,11 @@ struct Emitter {
     LLVMBuilderRef b;
     LLVMValueRef function, call;
     Map values, pieces;
-    Lanes window;   /* if it has a count, vectors mean only these of their lanes */
-    const Op *op;   /* being emitted: faults and errors take its location */
-    const Op *loop; /* the innermost one around it, or NULL */
-    bool in_bounds; /* only ops that carry ATTR_CHECKED are checked */
+    Lanes window;    /* if it has a count, vectors mean only these of their lanes */
+    bool as_scalars; /* vectors have one lane, and mean it */
+    const Op *op;    /* being emitted: faults and errors take its location */
+    const Op *loop;  /* the innermost one around it, or NULL */
+    bool in_bounds;  /* only ops that carry ATTR_CHECKED are checked */
     Effort effort;
     Join fault_exit; /* takes a status, and returns it */
     ScratchScope *scope;
@@ -131,6 +132,7 @@ void bind_zeros(Emitter *e, ValueList values);
 ValueList stand_ins(Context *ctx, TypeList types);
 
 /* pieces.c */
+enum { LONGEST_PIECE = 128 };
 bool is_in_pieces(const Emitter *e, const Type *type);
 Lanes next_piece(const Emitter *e, const Type *vector, Lanes previous);
 #define FOR_EACH_PIECE(lanes, e, vector)                                                           \
@@ -270,6 +272,8 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
 /* The parts of `args` are the function's parameters from number `first` on. */
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
                   const bool *is_noalias);
+/* Reports what is past a limit of the code generator. */
+bool is_compilable(const Op *func);
 /* Declares it, and adds it to those that the unit has reached. */
 LLVMValueRef function_for(const Emitter *e, const Op *func);
 void emit_function(Unit *unit, const Op *func);

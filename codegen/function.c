@@ -6,8 +6,12 @@
  * entry point reaches are emitted. */
 #include "codegen/emit.h"
 
+#include "ir/print.h"
+
 /* Past this many ops, LLVM's optimiser takes longer than the function is likely to run. */
 enum { LARGEST_OPTIMIZED = 20000 };
+/* LLVM takes minutes over vectors much larger than these. */
+enum { LONGEST_ROW = 8192, LARGEST_VECTOR = 65536 };
 
 LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, Effort effort) {
     const Target *target = &e->unit->job->target;
@@ -26,6 +30,39 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
     }
     set_effort(e->unit, function, effort);
     return function;
+}
+
+static bool fit_llvm(const Op *op, TypeList types) {
+    for (int i = 0; i < types.count; i++) {
+        const Type *type = types.at[i];
+        if (type->kind == TYPE_VECTOR && type->rank &&
+            (type->shape[type->rank - 1] > LONGEST_ROW ||
+             type_element_count(type) > LARGEST_VECTOR))
+            return diag_error(
+                op->ctx, op->loc,
+                "%s is too large to compile: a vector may have %d elements in a row and %d in all",
+                type_to_string(type), LONGEST_ROW, LARGEST_VECTOR);
+    }
+    return true;
+}
+
+bool is_compilable(const Op *func) {
+    if (!fit_llvm(func, func_type(func)->inputs) || !fit_llvm(func, func_type(func)->results))
+        return false;
+    WALK(op, func) {
+        for (int i = 0; i < op->result_count; i++)
+            if (!fit_llvm(op, TYPES(op_result(op, i)->type)))
+                return false;
+        for (int i = 0; op->kind == OP_RETURN && i < op->operand_count; i++) {
+            if (value_is(view_root(op_operand(op, i)), OP_MEMREF_ALLOCA)) {
+                diag_error(op->ctx, op->loc,
+                           "this returns a memref.alloca, which ends with its function");
+                return diag_note(op->ctx, view_root(op_operand(op, i))->op->loc,
+                                 "use memref.alloc here");
+            }
+        }
+    }
+    return true;
 }
 
 static Effort effort_for(const Job *job, const Op *func) {
@@ -78,24 +115,11 @@ static bool has_unranked(TypeList types) {
     return false;
 }
 
-static void refuse_returned_allocas(Emitter *e, const Op *func) {
-    BlockList blocks = func->regions[0].blocks;
-    for (int i = 0; i < blocks.count; i++) {
-        e->op = blocks.at[i]->last;
-        for (int j = 0; e->op->kind == OP_RETURN && j < e->op->operand_count; j++)
-            if (value_is(view_root(op_operand(e->op, j)), OP_MEMREF_ALLOCA))
-                refuse_op(
-                    e,
-                    "this returns a memref.alloca, which ends with its function; use memref.alloc");
-    }
-    e->op = func;
-}
-
 void emit_function(Unit *unit, const Op *func) {
     Emitter emitter = emitter_begin(unit, map_get(&unit->symbols, func)), *e = &emitter;
     const Type *type = func_type(func);
     map_put(e->ctx, &unit->started, func, func);
-    refuse_returned_allocas(e, func);
+    e->op = func;
     e->call = LLVMGetParam(e->function, 0);
     e->in_bounds = op_attr(func, ATTR_IN_BOUNDS) != NULL;
     e->effort = effort_for(unit->job, func);

@@ -37,6 +37,7 @@ static void check_consecutive(Emitter *e, Masked *m, bool is_compressed) {
     }
     LLVMValueRef fits = span_holds(e, span, first, count);
     LLVMBasicBlockRef passed = begin_fault(e, either(e, fits, compare_int(e, LLVMIntEQ, bits, 0)));
+    first = index_add(e, first, const_i64(e, e->window.first));
     LLVMValueRef last = operate_int(e, LLVMSub, index_add(e, first, count), 1);
     end_access_fault(e, passed, &m->access, " (lanes %ld to %ld)", PARTS(first, last));
     LLVMBuildBr(e->b, done);
@@ -55,6 +56,7 @@ static void check_scattered(Emitter *e, Masked *m) {
     LLVMValueRef lane =
         count_bits(e, "llvm.cttz", PARTS(mask_bits(e, outside), const_bool(e, false)));
     LLVMValueRef offset = LLVMBuildExtractElement(e->b, m->offsets, lane, "");
+    lane = index_add(e, lane, const_i64(e, e->window.first));
     end_access_fault(e, passed, &m->access, " (lane %ld, at offset %ld)", PARTS(lane, offset));
 }
 
@@ -185,6 +187,10 @@ bool emit_masked_op(Emitter *e, const Op *op) {
     else if (needs_bounds_check(e))
         check_consecutive(e, &m, is_compressed);
     LLVMValueRef base = access_pointer(e, &m.access);
+    if (is_scattered && m.lanes == 1) {
+        base = lane_pointer(e, &m, base, 0);
+        m.offsets = NULL;
+    }
     if (op->result_count)
         bind_result(e, op, from_storage(e, m.element, read_lanes(e, &m, base)));
     else

@@ -62,7 +62,8 @@ static void emit_module(Unit *unit, const Op *module) {
             emit_entry_points(unit, exports.at[i]);
     }
     for (int i = 0; i < unit->reached.count && !context_out_of_memory(unit->ctx); i++)
-        emit_function(unit, unit->reached.at[i]);
+        if (is_compilable(unit->reached.at[i]))
+            emit_function(unit, unit->reached.at[i]);
 }
 
 bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,

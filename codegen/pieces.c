@@ -3,7 +3,8 @@
  * LLVM splits a vector of several registers well only if its length is a power of two; any other
  * crosses from block to block as scalars. So such a vector is cut into powers of two, and a rest of
  * less than a register. An op that treats lanes alike is emitted once for each piece, with the
- * emitter's window on that piece; any other op sees the pieces joined. */
+ * emitter's window on that piece; any other op sees the pieces joined. Very long vectors are cut
+ * too, since LLVM's time grows with the square of their length. */
 #include "codegen/emit.h"
 
 /* A mask is cut like the 32-bit lanes that it most often governs. */
@@ -16,13 +17,13 @@ bool is_in_pieces(const Emitter *e, const Type *type) {
     if (type->kind != TYPE_VECTOR || type->rank != 1 || e->window.count || e->unit->device)
         return false;
     int64_t lanes = type->shape[0];
-    return lanes & (lanes - 1) && lanes > register_lanes(e, type);
+    return lanes > LONGEST_PIECE || (lanes & (lanes - 1) && lanes > register_lanes(e, type));
 }
 
 Lanes next_piece(const Emitter *e, const Type *vector, Lanes previous) {
     int first = previous.first + previous.count, rest = (int)vector->shape[0] - first;
     int count = rest > register_lanes(e, vector) ? 1 << (31 - __builtin_clz((unsigned)rest)) : rest;
-    return (Lanes){first, count};
+    return (Lanes){first, (int)min64(count, LONGEST_PIECE)};
 }
 
 /* Puts what `piece` has of the wanted lanes in their places in `result`, which may be NULL. */
@@ -62,14 +63,13 @@ void bind_piece(Emitter *e, const Value *vector, Lanes lanes, LLVMValueRef piece
     LIST_PUSH(e->ctx, *pieces, piece);
 }
 
-/* An access is checked as a whole, before any of it happens. */
-static bool treats_lanes_alike(const Emitter *e, const Op *op) {
+static bool treats_lanes_alike(const Op *op) {
     if (op_has(op, LANEWISE) || op->kind == OP_VECTOR_BROADCAST ||
         op->kind == OP_VECTOR_CREATE_MASK)
         return true;
     const Value *memref = op_has(op, READS | WRITES) ? access_memref(op) : NULL;
-    return memref && type_is_scalar(memref->type->element) && !needs_bounds_check(e) &&
-           op->kind != OP_VECTOR_EXPANDLOAD && op->kind != OP_VECTOR_COMPRESSSTORE;
+    return memref && type_is_scalar(memref->type->element) && op->kind != OP_VECTOR_EXPANDLOAD &&
+           op->kind != OP_VECTOR_COMPRESSSTORE;
 }
 
 const Type *piecewise_type(const Emitter *e, const Op *op) {
@@ -79,5 +79,5 @@ const Type *piecewise_type(const Emitter *e, const Op *op) {
         if (is_in_pieces(e, type) && (!finest || type->element->width > finest->element->width))
             finest = type;
     }
-    return finest && treats_lanes_alike(e, op) ? finest : NULL;
+    return finest && treats_lanes_alike(op) ? finest : NULL;
 }

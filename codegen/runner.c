@@ -72,7 +72,10 @@ static void print_vector(Emitter *e, const Value *vector) {
     const Type *type = vector->type;
     int64_t size = type_byte_size(type->element);
     LLVMValueRef data = allocate_checked(e, NULL, const_i64(e, type_element_count(type) * size));
-    store_rows(e, type->element, value_of(e, vector), data);
+    Parts pieces = parts_of(e, VALUES((Value *)vector));
+    LLVMValueRef end = data;
+    for (int i = 0; i < pieces.count; i++)
+        end = store_rows(e, type->element, pieces.at[i], end);
     IntList shape = type->rank ? type_shape(type) : INTS(1);
     Parts sizes = {0};
     for (int i = 0; i < shape.count; i++)

@@ -43,7 +43,7 @@ LLVMTypeRef llvm_type(const Emitter *e, const Type *type) {
         return struct_of(e->unit, PART_TYPES(part, part));
     }
     case TYPE_VECTOR:
-        return vector_type(e, type);
+        return e->as_scalars ? llvm_type(e, type->element) : vector_type(e, type);
     case TYPE_MEMREF:
         return descriptor_type(e->unit, type->rank);
     case TYPE_FUNCTION:
@@ -99,9 +99,11 @@ LLVMValueRef llvm_constant(const Emitter *e, const Type *type, const Attr *attr)
 
 LLVMValueRef value_of(const Emitter *e, const Value *value) {
     const Type *type = value->type;
-    if (type->kind != TYPE_VECTOR || type->rank != 1)
+    if (type->kind != TYPE_VECTOR || type->rank > 1)
         return map_get(&e->values, value);
-    return some_lanes(e, value, e->window.count ? e->window : (Lanes){0, (int)type->shape[0]});
+    Lanes all = {0, (int)type_element_count(type)};
+    LLVMValueRef vector = some_lanes(e, value, e->window.count ? e->window : all);
+    return e->as_scalars ? lane_of(e, vector, 0) : vector;
 }
 
 LLVMValueRef operand_of(const Emitter *e, const Op *op, int index) {
@@ -116,6 +118,8 @@ Parts values_of(const Emitter *e, ValueList values) {
 }
 
 void bind_value(Emitter *e, const Value *value, LLVMValueRef llvm) {
+    if (e->as_scalars)
+        llvm = vector_of(e, PARTS(llvm));
     if (e->window.count)
         bind_piece(e, value, e->window, llvm);
     else if (is_in_pieces(e, value->type))

@@ -73,7 +73,8 @@ static LLVMValueRef reduce(const Emitter *e, const Op *op) {
     if (!result && in_order)
         result = llvm_constant(e, element, attr_float(element, combiner == OP_MULF));
     for (int first = 0, rest = lanes_of(e, vector); rest;) {
-        int count = in_order ? 1 : 1 << (31 - __builtin_clz((unsigned)rest));
+        int count =
+            in_order ? 1 : (int)min64(1 << (31 - __builtin_clz((unsigned)rest)), LONGEST_PIECE);
         LLVMValueRef part =
             reduce_by_halves(e, combiner, element, some_lanes(e, vector, (Lanes){first, count}));
         result = result ? emit_binary(e, combiner, element, result, part) : part;
@@ -96,8 +97,12 @@ static LLVMValueRef compute(const Emitter *e, const Op *op) {
     switch (op->kind) {
     case OP_VECTOR_BROADCAST:
         return splat(e, operand_of(e, op, 0), lanes_of(e, result));
-    case OP_VECTOR_EXTRACT:
-        return extract(e, op, operand_of(e, op, 0), op_ints_attr(op, "static_position"));
+    case OP_VECTOR_EXTRACT: {
+        IntList position = op_ints_attr(op, "static_position");
+        if (is_in_pieces(e, op_operand(op, 0)->type) && position.count && position.at[0] >= 0)
+            return lane_of(e, some_lanes(e, op_operand(op, 0), (Lanes){(int)position.at[0], 1}), 0);
+        return extract(e, op, operand_of(e, op, 0), position);
+    }
     case OP_VECTOR_INSERT:
         return insert(e, op, operand_of(e, op, 1), op_ints_attr(op, "static_position"));
     case OP_VECTOR_SHUFFLE:

@@ -13,7 +13,7 @@
 // CHECK-NEXT: [[LOOP:.LBB[0-9_]+]]:
 // CHECK-NEXT: vmovups {{.*}}), %ymm
 // CHECK-NEXT: vmovups {{.*}}), %ymm
-// CHECK-NOT:  {{mov|rsp}}
+// CHECK-NOT:  {{mov|lea|rsp}}
 // CHECK:      j{{[a-z]+}} [[LOOP]]
 func.func @tile(%A: !Matrix {llvm.noalias}, %B: !Matrix {llvm.noalias}, %C: !Matrix {llvm.noalias}, %m: index, %n: index)
     attributes {weft.in_bounds} {
