@@ -5,14 +5,16 @@ BUILD_PACKAGES := gcc libc6-dev binutils pkg-config llvm-$(LLVM_VERSION)-dev lib
 TEST_PACKAGES  := g++ gdb git check llvm-$(LLVM_VERSION)-tools mlir-22-tools python3-dev python3-venv \
     spirv-tools mesa-vulkan-drivers qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 LINT_PACKAGES  := clang-format-22 clang-tidy-22
-BENCH_PACKAGES := clang-22 libxsmm-dev
+FUZZ_PACKAGES  := clang-22 libclang-rt-22-dev
+BENCH_PACKAGES := libxsmm-dev
 
 APT   = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 CONDA ?= micromamba
 
 deps: ## install what the build, the tests and the linters need (Debian)
 	$(APT) update
-	$(APT) install --no-install-recommends $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	$(APT) install --no-install-recommends $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) \
+	    $(FUZZ_PACKAGES)
 	python3 -m venv .venv
 	.venv/bin/pip install --quiet --requirement tests/requirements.txt
 
