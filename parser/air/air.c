@@ -32,6 +32,8 @@ static bool is_binary(Source source) {
 bool source_is_air(Source source) {
     static const char *const endings[] = {".ll", ".air", ".bc", ".metallib"};
     const char *ending = strrchr(source.name, '.');
+    if (ending && !strcmp(ending, ".mlir")) /* which may be too long to search for nothing */
+        return false;
     for (int i = 0; ending && i < COUNT_OF(endings); i++)
         if (!strcmp(ending, endings[i]))
             return true;

@@ -127,7 +127,7 @@ ValueList air_parts_for(Importer *im, LLVMValueRef value, LLVMValueRef user);
 /* For a getelementptr or a cast of a pointer. */
 ValueList air_derive_pointer(Importer *im, LLVMValueRef derived);
 /* An i64 that orders the bytes of one root, and tells roots apart. */
-Value *air_address(Importer *im, LLVMValueRef pointer);
+Value *air_address(Importer *im, LLVMValueRef value);
 
 /* memory.c */
 typedef struct {

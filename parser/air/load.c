@@ -10,6 +10,7 @@
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#if LLVM_VERSION_MAJOR < 22 /* the older one frees its buffer, which is not used again */
+#define LLVMParseIRInContext2 LLVMParseIRInContext
+#endif
 
 enum { CPU_SECONDS = 10, WALL_SECONDS = 120 };
 #define EXTRA_MEMORY (UINT64_C(1) << 30)

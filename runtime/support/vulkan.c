@@ -124,7 +124,7 @@ static bool create_device(Vulkan *vk, uint32_t family, GpuError *error) {
                         "make a command buffer", error);
 }
 
-static uint32_t *fault_word(const Vulkan *vk) { return (uint32_t *)(void *)vk->fault.mapped; }
+static uint32_t *fault_word(const Vulkan *vk) { return (uint32_t *)vk->fault.mapped; }
 
 bool vulkan_open(Vulkan *vk, GpuError *error) {
     uint32_t family = 0;

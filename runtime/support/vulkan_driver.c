@@ -172,7 +172,7 @@ static bool launch(void *loaded, const uint64_t grid[3], const uint64_t *args, G
         vulkan_flush(&driver.vk);
     if (!driver.vk.is_recording)
         driver.argument_bytes = 0;
-    uint64_t *slots = (uint64_t *)(void *)(driver.arguments.mapped + driver.argument_bytes);
+    uint64_t *slots = (uint64_t *)(driver.arguments.mapped + driver.argument_bytes);
     for (uint32_t i = 0; i < kernel->slot_count; i++) {
         slots[i] = args[i];
         if (i >= kernel->buffer_count || !args[i]) /* an empty buffer may have no address */
