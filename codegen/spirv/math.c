@@ -77,11 +77,23 @@ static Reg to_integral(Spv *s, enum GLSLstd450 rounding, Reg x) {
     return spv_copysign(s, spv_glsl(s, rounding, x), x);
 }
 
-static Reg round_half_away(Spv *s, Reg x) {
+static Reg is_fractional(Spv *s, Reg x) {
+    return spv_binary(s, SpvOpFUnordNotEqual, x, spv_glsl(s, GLSLstd450Trunc, x));
+}
+
+static Reg is_odd(Spv *s, Reg whole) {
+    return is_fractional(s, spv_real_op(s, SpvOpFMul, whole, 0.5));
+}
+
+/* Vulkan's Round may break ties either way, and lavapipe's RoundEven is wrong for f64. */
+static Reg round_to_nearest(Spv *s, Reg x, bool ties_to_even) {
     Reg size = absolute(s, x);
     Reg whole = spv_glsl(s, GLSLstd450Floor, size);
+    Reg fraction = spv_binary(s, SpvOpFSub, size, whole);
+    Reg tie_goes_up = ties_to_even ? is_odd(s, whole) : spv_bits(s, REG_BOOL, true);
+    Reg is_tie = spv_real_op(s, SpvOpFOrdEqual, fraction, 0.5);
     Reg goes_up =
-        spv_real_op(s, SpvOpFOrdGreaterThanEqual, spv_binary(s, SpvOpFSub, size, whole), 0.5);
+        spv_select(s, is_tie, tie_goes_up, spv_real_op(s, SpvOpFOrdGreaterThan, fraction, 0.5));
     return spv_copysign(s, spv_select(s, goes_up, spv_real_op(s, SpvOpFAdd, whole, 1), whole), x);
 }
 
@@ -165,16 +177,12 @@ static Reg erf_of(Spv *s, Reg x) {
     return split_at(s, x, 1, near, far);
 }
 
-static Reg is_fractional(Spv *s, Reg x) {
-    return spv_binary(s, SpvOpFUnordNotEqual, x, spv_glsl(s, GLSLstd450Trunc, x));
-}
-
 static Reg power(Spv *s, Reg x, Reg y) {
     Reg size = absolute(s, x);
     Reg result = exp2_of(s, spv_binary(s, SpvOpFMul, y, log_of(s, size, M_LOG2E)));
     result = except(s, result, size, SpvOpFOrdEqual, 1, 1);
-    Reg is_odd = is_fractional(s, spv_real_op(s, SpvOpFMul, y, 0.5));
-    result = spv_select(s, is_odd, spv_copysign(s, result, x), result);
+    Reg keeps_sign = is_odd(s, y);
+    result = spv_select(s, keeps_sign, spv_copysign(s, result, x), result);
     Reg root = except(s, absolute(s, result), x, SpvOpFOrdLessThan, 0, NAN);
     Reg is_infinite = spv_real_op(s, SpvOpFOrdEqual, size, INFINITY);
     root = spv_select(s, is_infinite, absolute(s, result), root);
@@ -224,7 +232,6 @@ Reg spv_float_op(Spv *s, OpKind kind, Reg a, Reg b) {
         [OP_CEIL] = GLSLstd450Ceil,
         [OP_FLOOR] = GLSLstd450Floor,
         [OP_TRUNC] = GLSLstd450Trunc,
-        [OP_ROUNDEVEN] = GLSLstd450RoundEven,
     };
     if (basic[kind])
         return spv_binary(s, basic[kind], a, b);
@@ -244,7 +251,8 @@ Reg spv_float_op(Spv *s, OpKind kind, Reg a, Reg b) {
     case OP_MINNUMF:
         return extremum(s, kind, a, b);
     case OP_ROUND:
-        return round_half_away(s, a);
+    case OP_ROUNDEVEN:
+        return round_to_nearest(s, a, kind == OP_ROUNDEVEN);
     case OP_REMF:
         return remainder_of(s, a, b);
     case OP_SQRT:
