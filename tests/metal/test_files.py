@@ -1,17 +1,15 @@
 """Text, bitcode and libraries; what is refused, and what is damaged."""
 
-import hashlib
 import random
-import struct
 import subprocess
 
 import numpy as np
 import pytest
 
 from tests.metal import air
+from tests.metal.metallib import library
 
 OUT = air.buffer("out", 0, "int")
-STAGES = {"vertex": 0, "fragment": 1, "kernel": 2}
 
 
 def filler(number, name="k", stage="kernel"):
@@ -24,27 +22,10 @@ def bitcode(text):
     ).stdout
 
 
-def library(functions):
-    def tag(name, body):
-        return name + struct.pack("<H", len(body)) + body
-
-    listing, modules = struct.pack("<I", len(functions)), b""
-    for number, (name, stage) in enumerate(functions):
-        code = bitcode(filler(number + 1, name, stage))
-        tags = tag(b"NAME", name.encode() + b"\0") + tag(b"TYPE", bytes([STAGES[stage]]))
-        tags += tag(b"HASH", hashlib.sha256(code).digest())
-        tags += tag(b"OFFT", struct.pack("<3Q", 0, 0, len(modules)))
-        tags += tag(b"MDSZ", struct.pack("<Q", len(code))) + b"ENDT"
-        listing += struct.pack("<I", len(tags) + 4) + tags
-        modules += code
-    start = 88 + len(listing)
-    ranges = [88, len(listing) - 4, start, 0, start, 0, start, len(modules)]
-    return b"MTLB" + struct.pack("<12x9Q", start + len(modules), *ranges) + listing + modules
-
-
 @pytest.fixture(scope="module")
 def metallib():
-    return library([("first", "kernel"), ("shade", "fragment"), ("third", "kernel")])
+    functions = [("first", "kernel"), ("shade", "fragment"), ("third", "kernel")]
+    return library([(*f, bitcode(filler(n + 1, *f))) for n, f in enumerate(functions)])
 
 
 def result_of(path, *words):
