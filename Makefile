@@ -27,7 +27,8 @@ LANGUAGE    = -std=c11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -isystem $(LLVM_IN
 SANITIZERS  = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE     = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden $(CFLAGS) $(SANITIZERS)
 LINK        = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed,--build-id
-LIBS        = $(LLVM_LIBS) -lisl -lffi -lsleef -lpthreadpool -lm -lpthread -ldl
+# isl comes first: libLLVM may export the copy that Polly carries, which is another version.
+LIBS        = -lisl $(LLVM_LIBS) -lffi -lsleef -lpthreadpool -lm -lpthread -ldl
 
 FOLDERS     := ir parser passes codegen runtime cli python samples tests bench
 files        = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))

@@ -22,6 +22,9 @@ sanitize: ## run the suites under AddressSanitizer and UBSan, built in $(BUILD)/
 	@$(MAKE) BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS="-O1 -g1" \
 	    SUITES="$(SANITIZED_SUITES)" test
 
+# glibc's inline CPU_FEATURE_ACTIVE shifts 1 into the sign bit.
+$(BUILD)/runtime/support/cpu.o: SANITIZERS += -fno-sanitize=shift-base
+
 $(BUILD)/tests/unit/libshared.a: $(filter-out %_test.o,$(UNIT_OBJECTS))
 	@$(RM) $@ && $(AR) rcs $@ $^
 
