@@ -239,6 +239,9 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
         array->as.is_impossible |=
             aff_is_const(size) && (size.constant < 1 || size.constant > INT32_MAX);
         last = aff_add(last, aff_binary(b->ctx, ATOM_PRODUCT, aff_plus(size, -1), stride));
+        /* The view is made even if the loops do not run, or the test fails. */
+        if (!aff_is_const(size) && !is_nonnegative(op_enclosing(at, OP_FUNC), size))
+            size = aff_var(build_extremum(b, OP_AFFINE_MAX, AT(size, aff_const(0))));
         LIST_PUSH(b->ctx, sizes, size);
         LIST_PUSH(b->ctx, shape, static_part(size));
         LIST_PUSH(b->ctx, strides, aff_scale(stride, unit));

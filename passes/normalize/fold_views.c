@@ -167,13 +167,15 @@ static bool fold_inner_view(Op *view) {
     for (int i = 0; i < users.count; i++)
         if (!plan_edit(&as, view, users.at[i], &edits[i]))
             return false;
-    if (view->kind == OP_MEMREF_SUBVIEW) {
-        AffList conditions = subview_conditions(view, memref_sizes(op_operand(view, 0)));
-        for (int i = 0; i < conditions.count; i++)
-            assume(&as, view, conditions.at[i]);
-    } else if (!is_speculatable(view)) {
+    AffList conditions = {0};
+    if (view->kind == OP_MEMREF_SUBVIEW)
+        conditions = subview_conditions(view, memref_sizes(op_operand(view, 0)));
+    else if (is_plain_reinterpretation(view))
+        conditions = view_sizes(view);
+    else if (!is_speculatable(view))
         return false;
-    }
+    for (int i = 0; i < conditions.count; i++)
+        assume(&as, view, conditions.at[i]);
     if (!commit_assumptions(&as))
         return false;
     for (int i = 0; i < users.count; i++)

@@ -82,6 +82,8 @@ const Value *underlying_buffer(const Value *memref);
 /* True for a reinterpret_cast of a buffer whose size its function knows. Moved to another function,
  * it would lose its check. */
 bool is_checked_reinterpretation(const Op *op);
+/* True if only a negative size could make this reinterpret_cast fault. */
+bool is_plain_reinterpretation(const Op *op);
 /* The value before any such casts. */
 Value *strip_casts(Value *memref);
 /* Expressions that are all >= 0 only if the subview lies inside a source of these sizes. */

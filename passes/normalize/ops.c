@@ -54,6 +54,15 @@ static bool is_static_subview_inside(const Op *subview) {
     return true;
 }
 
+/* Wherever the view may be moved to. */
+static bool has_no_negative_size(const Op *view) {
+    AffList sizes = view_sizes(view);
+    for (int i = 0; i < sizes.count; i++)
+        if (!is_nonnegative(op_enclosing(view, OP_FUNC), sizes.at[i]))
+            return false;
+    return true;
+}
+
 static bool is_static_and_dense(const Type *memref) {
     return type_has_identity_layout(memref) && type_element_count(memref) != DYNAMIC;
 }
@@ -77,7 +86,7 @@ bool is_speculatable(const Op *op) {
     case OP_MEMREF_CAST:
         return cast_only_forgets(op_operand(op, 0)->type, op_result(op, 0)->type);
     case OP_MEMREF_REINTERPRET_CAST:
-        return !is_checked_reinterpretation(op);
+        return is_plain_reinterpretation(op) && has_no_negative_size(op);
     case OP_MEMREF_SUBVIEW:
         return is_static_subview_inside(op);
     case OP_MEMREF_EXPAND_SHAPE:

@@ -183,3 +183,10 @@ bool is_checked_reinterpretation(const Op *op) {
     return op->kind == OP_MEMREF_REINTERPRET_CAST && !op_attr(op, ATTR_TRUSTED) &&
            underlying_buffer(op_operand(op, 0))->op;
 }
+
+bool is_plain_reinterpretation(const Op *op) {
+    /* The identity layout says things of the strides that are checked when the op runs. */
+    const Type *type = op_result(op, 0)->type;
+    return op->kind == OP_MEMREF_REINTERPRET_CAST && !is_checked_reinterpretation(op) &&
+           (type->is_strided || op->operand_count == 1);
+}

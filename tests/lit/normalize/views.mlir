@@ -2,6 +2,7 @@
 // RUN: not weft run %s -e past_the_view 8x16xf32=0 1 2>&1 | FileCheck %s --check-prefix=FAULT
 // RUN: not weft run %s -e leading_dimension 22xf32=0 3 5 9 1 2>&1 | FileCheck %s --check-prefix=FAULT
 // RUN: weft run %s -e leading_dimension 23xf32=0 3 5 9 1
+// RUN: weft run %s -e leading_dimension 23xf32=0 --specialize=none -- -3 5 9 1
 // FAULT: out of bounds
 !Row = memref<8xf32, strided<[1], offset: ?>>
 
@@ -31,7 +32,7 @@ func.func @past_the_view(%A: memref<8x16xf32>, %x: f32) {
 }
 
 // CHECK-LABEL: func.func @leading_dimension(
-// CHECK:       [[VIEW:%.*]] = memref.reinterpret_cast %A to offset: [0], sizes: [%m, %n], strides: [%lda, 1]
+// CHECK:       [[VIEW:%.*]] = memref.reinterpret_cast %A {{.*}} strides: [%lda, 1]
 // CHECK:       scf.if
 // CHECK:         affine.store %x, [[VIEW]][%i, %j]
 func.func @leading_dimension(%A: memref<?xf32>, %m: index, %n: index, %lda: index, %x: f32) {
