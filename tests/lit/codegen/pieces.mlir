@@ -7,7 +7,7 @@
 // ASM-LABEL: weft.sums:
 // ASM:         .p2align 5
 // ASM-NEXT:    [[LOOP:.LBB[0-9_]+]]:
-// ASM-COUNT-3: vaddps {{.*}}), %ymm
+// ASM-COUNT-3: vaddps {{.*}}), %ymm{{.*}}
 // ASM-NOT:     %{{[xy]}}mm
 // ASM:         j{{[a-z]+}} [[LOOP]]
 func.func @sums(%A: memref<?xf32>, %n: index) -> vector<24xf32> attributes {weft.in_bounds} {
