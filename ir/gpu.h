@@ -35,6 +35,7 @@ typedef enum { SHUFFLE_XOR, SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_IDX } ShuffleMode;
 #define ATTR_WRITTEN "written"                 /* the positions of the operands that may change */
 /* Kernel: how many blocks should fit on a multiprocessor at once, which caps its registers. */
 #define ATTR_RESIDENT_BLOCKS "weft.resident_blocks"
+#define ATTR_COLD "weft.cold" /* loop: it seldom runs, and is not worth unrolling */
 
 /* memref<SIZExT, SPACE> */
 const Type *type_flat_memref(const Type *element, int64_t size, int space);

@@ -3,6 +3,7 @@
 #include "codegen/gpu/emit.h"
 
 #include <llvm-c/BitReader.h>
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,20 @@ static void emit_remainder(Emitter *e, const Op *op) {
     bind_result(e, op, narrow_half(e, op->results->type, call_c(e, name, type, args)));
 }
 
+static void emit_cold_loop(Emitter *e, const Op *op) {
+    static const char name[] = "llvm.loop.unroll.disable";
+    LLVMMetadataRef hint = LLVMMDStringInContext2(e->unit->llvm, name, strlen(name));
+    emit_control_op(e, op);
+    LLVMBasicBlockRef last = LLVMGetPreviousBasicBlock(LLVMGetInsertBlock(e->b));
+    LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(e->unit->llvm, NULL, 0),
+                                LLVMMDNodeInContext2(e->unit->llvm, &hint, 1)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->unit->llvm, fields, 2);
+    LLVMMetadataReplaceAllUsesWith(fields[0], loop);
+    LLVMSetMetadata(LLVMGetBasicBlockTerminator(last),
+                    LLVMGetMDKindIDInContext(e->unit->llvm, name, strlen("llvm.loop")),
+                    LLVMMetadataAsValue(e->unit->llvm, loop));
+}
+
 static bool emit_kernel_op(Emitter *e, const Op *op) {
     static const char *const registers[OP_COUNT] = {[OP_GPU_THREAD_ID] = "tid",
                                                     [OP_GPU_BLOCK_ID] = "ctaid",
@@ -100,6 +115,8 @@ static bool emit_kernel_op(Emitter *e, const Op *op) {
         emit_array(e, op);
     else if (op->kind == OP_VECTOR_LOAD || op->kind == OP_VECTOR_STORE)
         emit_wide_access(e, op);
+    else if (op->kind == OP_SCF_FOR && op_attr(op, ATTR_COLD))
+        emit_cold_loop(e, op);
     else if (op->kind == OP_REMF)
         emit_remainder(e, op);
     else

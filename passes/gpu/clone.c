@@ -203,7 +203,8 @@ static void clone_loop(Kernel *k, Lanes lanes, const Op *loop) {
     Aff begin = scope_extremum(k, lanes.at[0], OP_AFFINE_MAX, bounds.lower);
     Aff end = scope_extremum(k, lanes.at[0], OP_AFFINE_MIN, bounds.upper);
     ValueList inits = gather_lanes(k, lanes, loop_inits(loop));
-    const Op *copy = enter_range(&k->b, begin, end, aff_const(loop_step(loop)), inits);
+    Op *copy = enter_range(&k->b, begin, end, aff_const(loop_step(loop)), inits);
+    op_set_attr(copy, ATTR_COLD, op_attr(loop, ATTR_COLD));
     Lanes inner = lanes_inside(k, &lanes, lanes.count);
     for (int i = 0; i < lanes.count; i++)
         bind_one(k, inner.at[i], loop_iv(loop), loop_iv(copy));
@@ -211,14 +212,34 @@ static void clone_loop(Kernel *k, Lanes lanes, const Op *loop) {
     bind_lanes(k, lanes, op_results(loop), clone_block(k, inner, op_body(loop)));
 }
 
-Value *scope_condition(Kernel *k, Scope *scope, const Op *branch) {
+/* 0 <= a <= most, in the 32 bits that a GPU computes in if `a` is known to fit. */
+static Value *test_range(Kernel *k, Scope *scope, Facts facts, Aff a, int64_t most) {
+    Builder *b = &k->b;
+    Range range = facts_range(facts, a);
+    Value *number = index_value(b, scope_index(k, scope, a));
+    if (range.min >= INT32_MIN && range.max <= INT32_MAX) {
+        number = build_value(b, OP_INDEX_CAST, VALUES(number), type_int(k->ctx, 32));
+        most = min64(most, INT32_MAX);
+    }
+    return build_cmpi(b, CMPI_ULE, number, build_int(b, number->type, most));
+}
+
+static Value *test_conditions(Kernel *k, Scope *scope, const Op *branch) {
     if (branch->kind == OP_SCF_IF)
         return scope_value(k, scope, op_operand(branch, 0));
     AffList conditions = if_conditions(branch);
+    Facts facts = facts_in(branch->block);
     Value *all = NULL;
     for (int i = 0; i < conditions.count; i++) {
-        Value *holds = index_less(&k->b, aff_const(-1), scope_index(k, scope, conditions.at[i]));
-        all = conjoin(&k->b, all, holds);
+        int64_t most = INT64_MAX;
+        for (int j = conditions.count - 1; j > i; j--) { /* the other end of a range is free */
+            Aff width = aff_add(conditions.at[i], conditions.at[j]);
+            if (aff_is_const(width) && width.constant >= 0) {
+                most = min64(most, width.constant);
+                conditions.at[j] = conditions.at[--conditions.count];
+            }
+        }
+        all = conjoin(&k->b, all, test_range(k, scope, facts, conditions.at[i], most));
     }
     return all ? all : build_int(&k->b, type_int(k->ctx, 1), 1);
 }
@@ -227,7 +248,7 @@ static void clone_branch(Kernel *k, Lanes lanes, const Op *branch) {
     TypeList types = {0};
     for (int i = 0; i < lanes.count * branch->result_count; i++)
         LIST_PUSH(k->ctx, types, op_result(branch, i % branch->result_count)->type);
-    Value *condition = scope_condition(k, lanes.at[0], branch);
+    Value *condition = test_conditions(k, lanes.at[0], branch);
     const Op *copy = build_scf_if(&k->b, condition, types, op_block(branch, 1));
     for (int side = 0; side < 2 && op_block(branch, side); side++) {
         builder_enter(&k->b, op_block(copy, side));
@@ -250,9 +271,7 @@ static void clone_scalar(Kernel *k, Scope *scope, const Op *op) {
     if (op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX) {
         bind_index(k, scope, result, scope_extremum(k, scope, op->kind, op_affs(op)));
     } else if (op->kind == OP_POISON) {
-        const Type *type = result->type;
-        bind_one(k, scope, result,
-                 type_is_float(type) ? build_float(&k->b, type, 0) : build_int(&k->b, type, 0));
+        bind_one(k, scope, result, build_zero(&k->b, result->type));
     } else if (op->kind == OP_MEMREF_ALLOCA) {
         int64_t size = max64(type_element_count(result->type), 1);
         bind_one(k, scope, result, kernel_array(k, result->type->element, size, false));

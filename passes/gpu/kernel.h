@@ -115,8 +115,6 @@ ValueList scope_values(Kernel *k, Scope *scope, ValueList sources);
 Aff scope_index(Kernel *k, Scope *scope, Aff source);
 /* `kind` is OP_AFFINE_MIN or OP_AFFINE_MAX. */
 Aff scope_extremum(Kernel *k, Scope *scope, OpKind kind, AffList affs);
-/* Of an affine.if or scf.if. */
-Value *scope_condition(Kernel *k, Scope *scope, const Op *branch);
 void clone_op(Kernel *k, Lanes lanes, const Op *op);
 void clone_ops(Kernel *k, Lanes lanes, OpList ops);
 

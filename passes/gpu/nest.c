@@ -93,6 +93,10 @@ OpList parallel_band(Op *loop, const Nest *analysis) {
     return op_sublist(band, 0, depth);
 }
 
+Value *build_zero(Builder *b, const Type *type) {
+    return type_is_float(type) ? build_float(b, type, 0) : build_int(b, type, 0);
+}
+
 Value *build_alloc(Builder *b, const Type *memref, ValueList sizes) {
     Value *buffer = build_value(b, OP_MEMREF_ALLOC, sizes, memref);
     op_set_attr(buffer->op, "operandSegmentSizes", attr_ints(b->ctx, 32, INTS(sizes.count, 0)));

@@ -57,11 +57,8 @@ static Value *build_factor(Builder *b, const Op *branch, Value *factor, bool is_
         if (!op->results->uses)
             op_erase(op);
     }
-    const Type *type = factor->type;
     Builder otherwise = builder_in(op_block(copy, 1));
-    Value *zero =
-        type_is_float(type) ? build_float(&otherwise, type, 0) : build_int(&otherwise, type, 0);
-    block_set_yield(otherwise.block, VALUES(zero));
+    block_set_yield(otherwise.block, VALUES(build_zero(&otherwise, factor->type)));
     if (!is_guarded)
         if_set_conditions(copy, bounds_of_loads(b, then));
     return copy->results;
@@ -90,6 +87,9 @@ static void replace_sum(Op *written, Op *fast) {
     Op *choice = build_scf_if(&b, is_nan, TYPES(fast->results->type), true);
     value_replace_uses(written->results, choice->results);
     op_move_before(written, op_body(choice)->last);
+    WALK(op, choice)
+        if (op->kind == OP_AFFINE_FOR)
+            op_set_attr(op, ATTR_COLD, attr_unit(b.ctx));
     block_set_yield(op_body(choice), op_results(written));
     block_set_yield(op_block(choice, 1), op_results(fast));
 }

@@ -79,6 +79,7 @@ OpList block_ops(const Block *block);
 OpList band_body(Op *root, int depth);
 /* The loops at the start of `loop`'s chain that carry nothing at all. */
 OpList parallel_band(Op *loop, const Nest *analysis);
+Value *build_zero(Builder *b, const Type *type);
 /* Aligned for the widest access. */
 Value *build_alloc(Builder *b, const Type *memref, ValueList sizes);
 bool is_scalar_access(const Op *op);

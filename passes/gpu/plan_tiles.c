@@ -117,8 +117,11 @@ static int64_t lanes_along(AccessList accesses, Op *loop) {
     return is_unit && (trips == DYNAMIC || trips % MAX_LANES == 0) ? MAX_LANES : 1;
 }
 
-static void plan_operand(Planner *p, AccessList loads, Op *last_of_side, Op *last_of_sum) {
+static void plan_operand(Planner *p, AccessList loads, Op *last_of_side, Op *last_of_sum,
+                         bool is_flattened) {
     bool along_sum = contiguity(loads, last_of_sum) > contiguity(loads, last_of_side);
+    /* Single elements along a sum of several loops would have each thread track many rows. */
+    along_sum &= !is_flattened || lanes_along(loads, last_of_sum) > 1;
     LIST_PUSH(p->ctx, p->plan.along_sum, along_sum);
     LIST_PUSH(p->ctx, p->plan.operand_lanes,
               lanes_along(loads, along_sum ? last_of_sum : last_of_side));
@@ -192,7 +195,7 @@ const char *plan_tiles(Planner *p) {
         LIST_APPEND(p->ctx, plan->order, sides[s]);
         LIST_PUSH(p->ctx, plan->sides, sides[s].count);
         plan_operand(p, accesses_on(p, sum, true, sides[s]), p->band.at[LIST_LAST(sides[s])],
-                     c.sum.at[LIST_LAST(sum_plan.order)]);
+                     c.sum.at[LIST_LAST(sum_plan.order)], c.sum.count > 1);
     }
     plan->lanes = lanes_along(stores, p->band.at[LIST_LAST(plan->order)]);
     if (plan->splits > 1 || has_short_epilogue(sum))

@@ -1,11 +1,11 @@
 /* passes/gpu/tiles.c: a contraction, a tile of results to each block.
  *
  *   for rows, columns:                  stage the first slices of a and b in shared memory
- *     r = first(...)                    for each later slice of the sum:
- *     for sum: r = f(r, a, b)    =>       fetch it into registers
- *     last(r)                             update the thread's results from the staged slice
- *                                         stage what was fetched in the other half; barrier
- *                                       update from the last slice; last(r) for each result
+ *     r = first(...)                    for each slice of the sum:
+ *     for sum: r = f(r, a, b)    =>       update the thread's results from the staged slice
+ *     last(r)                             stage the next, which is in registers, in the other half
+ *                                         fetch the one after that; barrier
+ *                                       last(r) for each result
  *
  * Rows, columns and the sum may each be several loops, flattened, so a convolution needs no copy of
  * its input. Every result sees its terms in their written order, and none that is not there, so
@@ -130,7 +130,6 @@ static void stage_slice(const Tiler *t, Aff half, ValueList fetched) {
             }
         }
     }
-    kernel_barrier(t->k);
 }
 
 /* Where the thread's row or column `index` lies in the tile. Its runs are spread evenly. */
@@ -174,21 +173,51 @@ static ValueList update_from_slice(const Tiler *t, Aff half, ValueList results) 
     return results;
 }
 
+static ValueList fetch_if_below(const Tiler *t, Aff slice, Aff end, ValueList otherwise) {
+    Builder *b = &t->k->b;
+    const Op *test =
+        build_scf_if(b, index_less(b, slice, end), value_types(b->ctx, otherwise), true);
+    block_set_yield(op_block(test, 1), otherwise);
+    builder_enter(b, op_body(test));
+    return leave_yielding(b, fetch_slice(t, slice));
+}
+
+static ValueList nothing_fetched(const Tiler *t) {
+    ValueList zeros = {0};
+    for (const Side *side = t->sides; side < t->sides + 2; side++)
+        for (int i = 0; i < side->fetches.count * side->lanes; i++)
+            LIST_PUSH(t->k->ctx, zeros, build_zero(&t->k->b, side->operand->type));
+    return zeros;
+}
+
+/* Fetches are carried round the loop: within one trip, NVIDIA's assembler would move them down to
+ * the stores that use them, and expose their latency. */
 static ValueList run_sum(const Tiler *t, Aff begin, Aff end, ValueList results) {
     Builder *b = &t->k->b;
-    Aff last = index_greatest(b, aff_plus(end, -1), begin);
-    BUILD_WHEN(b, index_less(b, begin, end))
-        stage_slice(t, index_remainder(b, begin, aff_const(2)), fetch_slice(t, begin));
+    Aff two = aff_const(2), depth = aff_const(t->depth);
+    Aff whole = index_greatest(b, index_least(b, end, index_quotient(b, t->terms, depth)), begin);
+    ValueList first = fetch_if_below(t, begin, end, nothing_fetched(t));
+    ValueList carried = fetch_if_below(t, aff_plus(begin, 1), end, nothing_fetched(t));
+    int fetched_count = carried.count;
+    stage_slice(t, index_remainder(b, begin, two), first);
+    kernel_barrier(t->k);
 
-    const Op *loop = enter_range(b, begin, last, aff_const(1), results);
-    Aff slice = aff_var(loop_iv(loop)), half = index_remainder(b, slice, aff_const(2));
-    ValueList fetched = fetch_slice(t, aff_plus(slice, 1));
-    results = update_from_slice(t, half, loop_carried(loop));
+    LIST_APPEND(b->ctx, carried, results);
+    const Op *loop = enter_range(b, begin, whole, aff_const(1), carried);
+    Aff slice = aff_var(loop_iv(loop)), half = index_remainder(b, slice, two);
+    ValueList fetched = {loop_carried(loop).at, fetched_count, 0};
+    results = update_from_slice(t, half, (ValueList){fetched.at + fetched_count, results.count, 0});
     stage_slice(t, aff_sub(aff_const(1), half), fetched);
-    results = leave_yielding(b, results);
+    carried = fetch_if_below(t, aff_plus(slice, 2), end, fetched);
+    kernel_barrier(t->k);
+    LIST_APPEND(b->ctx, carried, results);
+    results = (ValueList){leave_yielding(b, carried).at + fetched_count, results.count, 0};
 
-    Aff left = index_least(b, aff_sub(t->terms, aff_scale(last, t->depth)), aff_const(t->depth));
-    return update_in_loop(t, index_remainder(b, last, aff_const(2)), left, results);
+    if (aff_is(aff_mod(t->terms, t->depth), 0))
+        return results;
+    Aff left = index_choose(b, index_less(b, whole, end), index_remainder(b, t->terms, depth),
+                            aff_const(0));
+    return update_in_loop(t, index_remainder(b, whole, two), left, results);
 }
 
 /* The place in the tile of the thread's result `index`, counted row by row. */
