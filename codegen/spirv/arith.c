@@ -117,6 +117,11 @@ Reg spv_constant(Emitter *e, const Attr *scalar) {
     if (scalar->kind != ATTR_FLOAT)
         return spv_bits(e->s, kind,
                         (uint64_t)scalar->integer & UINT64_MAX >> (64 - width_of(e, scalar->type)));
+    if (attr_float_value(scalar) == 0 && !e->shader) { /* lavapipe would fold -0.0 + 0.0 to -0.0 */
+        Reg zero = spv_resize(e->s, e->unknown_zero, kind == REG_F64 ? REG_U64 : REG_U32);
+        return spv_from_bits(e, spv_int_op(e->s, SpvOpIAdd, zero, (int64_t)scalar->bits),
+                             scalar->type);
+    }
     return scalar->type->width < 32 ? spv_real(e->s, kind, attr_float_value(scalar))
                                     : spv_bits(e->s, kind, scalar->bits);
 }

@@ -16,6 +16,7 @@ typedef struct {
     ShaderHost host;
     RegKind index_kind;
     Id launch, thread_id, block_id; /* variables */
+    Reg unknown_zero;               /* in a mapped nest */
     Local fault;                    /* the thread's last VulkanFault */
     Map values;                     /* to Lanes, or to what memory.c and texture.c keep */
     int depth;                      /* of the block being emitted */

@@ -199,6 +199,7 @@ void spv_emit_block(Emitter *e, const Block *block) {
 static void load_arguments(Emitter *e, const Op *kernel) {
     Spv *s = e->s;
     ValueList arguments = op_body(kernel)->args;
+    e->unknown_zero = launch_word(e, offsetof(VulkanLaunch, zero), 0);
     Reg slots = launch_address(e, offsetof(VulkanLaunch, arguments));
     for (int i = 0; i < arguments.count; i++) {
         const Value *argument = arguments.at[i];

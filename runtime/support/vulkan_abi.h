@@ -10,7 +10,7 @@ typedef struct {
     uint32_t first_block[3];  /* added to the block's position, so that a grid can be split */
     /* Each thread ends with a loop of this many trips, and reports a fault if it made fewer. */
     uint32_t canary_trips;
-    uint32_t unused;
+    uint32_t zero;      /* one that the driver cannot fold */
     uint64_t fault;     /* the address of the 32-bit word that receives a VulkanFault */
     uint64_t arguments; /* of a mapped nest: the address of one 64-bit slot for each */
 } VulkanLaunch;

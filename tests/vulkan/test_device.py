@@ -70,6 +70,11 @@ def float_pairs(type_):
 def test_exact_float_ops(type_):
     rows = binary("arith.addf", "arith.subf", "arith.mulf", "arith.maximumf", "arith.minimumf")
     rows += unary("absf", "ceil", "floor", "trunc", "round", "roundeven")
+    for name, k in itertools.product(["addf", "subf", "mulf"], ["0.0", "-0.0", "1.0", "-1.0"]):
+        rows += [
+            f"$k = arith.constant {k} : T\n$ = arith.{name} {x} : T" for x in ("%a, $k", "$k, %a")
+        ]
+    rows += ["$ = arith.subf %a, %a : T", "$s = arith.addf %a, %b : T\n$ = arith.subf $s, %b : T"]
     rows += comparisons("arith.cmpf", "oeq one olt oge ord ueq une ult uge uno")
     for row, vulkan, cpu in on_both(type_, rows, *float_pairs(type_)):
         vulkan, cpu = vulkan.astype(float), cpu.astype(float)
