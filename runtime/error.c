@@ -37,6 +37,18 @@ static const char *find_line(Context *ctx, Source source, LineStarts *starts, in
     return line <= starts->count ? starts->at[line - 1] : NULL;
 }
 
+/* The length of the UTF-8 sequence at `c`; 0 for a stray byte or a control character. */
+static int printable_length(const char *c, const char *end) {
+    unsigned char lead = (unsigned char)*c;
+    if (lead < 0x80)
+        return (lead >= ' ' && lead != 0x7F) || lead == '\t';
+    int length = lead < 0xC2 || lead > 0xF4 ? 0 : 2 + (lead >= 0xE0) + (lead >= 0xF0);
+    for (int i = 1; i < length; i++)
+        if (c + i == end || !continues_character(c[i]))
+            return 0;
+    return length;
+}
+
 static void write_excerpt(FILE *out, const char *line, const char *limit, int column) {
     const char *caret = line + min64(max64(column - 1, 0), limit - line);
     const char *first = caret - min64(caret - line, EXCERPT_REACH);
@@ -49,13 +61,15 @@ static void write_excerpt(FILE *out, const char *line, const char *limit, int co
         end--;
 
     fputs(first > line ? "..." : "", out);
-    for (const char *c = first; c < end; c++)
-        fputc((unsigned char)*c < ' ' && *c != '\t' ? ' ' : *c, out);
+    for (const char *c = first; c < end;) {
+        int length = printable_length(c, end);
+        fprintf(out, "%.*s", length ? length : 1, length ? c : "?");
+        c += length ? length : 1;
+    }
     fputs(end < limit && *end != '\n' && *end != '\r' ? "...\n" : "\n", out);
     fputs(first > line ? "   " : "", out);
-    for (const char *c = first; c < caret; c++)
-        if (!continues_character(*c))
-            fputc(*c == '\t' ? '\t' : ' ', out);
+    for (const char *c = first; c < caret; c += max64(printable_length(c, end), 1))
+        fputc(*c == '\t' ? '\t' : ' ', out);
     fputs("^\n", out);
 }
 

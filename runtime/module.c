@@ -67,6 +67,17 @@ static weft_status choose_target(weft_module *module, weft_error **error) {
     return WEFT_OK;
 }
 
+/* By running them on nothing, so that a misspelt name is a wrong option rather than wrong input. */
+static weft_status check_passes(const weft_module *module, weft_error **error) {
+    Context *ctx = module->ctx;
+    if (!module->options.passes)
+        return WEFT_OK;
+    Op *empty = op_create(ctx, OP_MODULE, (Loc){0}, NO_VALUES, NO_TYPES, 1);
+    region_add_block(&empty->regions[0], NO_TYPES);
+    bool exist = run_pipeline(&(Job){.ctx = ctx}, empty, module->options.passes);
+    return exist ? WEFT_OK : fail_from(error, WEFT_BAD_OPTION, ctx);
+}
+
 static weft_status parse(weft_module *module, const char *name, weft_error **error) {
     Context *ctx = module->ctx;
     module->source =
@@ -97,6 +108,8 @@ static weft_status load(const char *name, Bytes text, const weft_options *option
                             .ctx = ctx,
                             .kernel_done = PTHREAD_COND_INITIALIZER};
     weft_status status = choose_target(module, error);
+    if (!status)
+        status = check_passes(module, error);
     if (!status)
         status = parse(module, name, error);
     if (status)

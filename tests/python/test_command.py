@@ -46,6 +46,7 @@ def test_version_and_help_agree_with_the_docs(root):
         ("run FILE --fp=loose", 2, "reorder|strict|fast"),
         ("run FILE --threads 0", 2, "from 1 to"),
         ("run FILE --cpu abacus", 2, "abacus"),
+        ("opt FILE --passes=polish", 2, "no pass 'polish'"),
         ("run FILE -D T", 2, "NAME=VALUE"),
         ("run FILE 2x2xf33=0", 2, "shape such as"),
         ("run FILE 2x2xi8=300", 2, "cannot be filled"),
@@ -69,6 +70,11 @@ def test_caret_follows_tabs_and_wide_characters():
     line = '\tfunc.func @"é"() { return %x : f32 }'
     shown = weft("check", "-", input="\ufeff" + line + "\r\n", status=1).splitlines()
     assert shown[1:3] == [line, "\t" + " " * (line.index("%") - 1) + "^"]
+
+
+def test_an_excerpt_is_always_text(tmp_path):
+    (path := tmp_path / "latin1.mlir").write_bytes(b"nonsense // caf\xe9 \x1b[2J")
+    assert "nonsense // caf? ?[2J\n" in weft("check", path, status=1)
 
 
 def limit_file_size():
