@@ -53,8 +53,10 @@ static Expr parse_factor(Variables *v) {
     Parser *p = v->p;
     Expr e = {0};
 
-    if (!at(p, TOKEN_INT) && !at(p, '(') && !at(p, '-') && ++v->terms > MAX_AFFINE_TERMS)
-        exceed_limit(p, token(p).loc, "terms in an affine expression", MAX_AFFINE_TERMS);
+    v->terms += !at(p, '(') && !at(p, '-');
+    if (v->terms > MAX_AFFINE_TERMS)
+        exceed_limit(p, token(p).loc, "variables and numbers in an affine expression",
+                     MAX_AFFINE_TERMS);
     if (at(p, TOKEN_INT)) {
         e.aff = aff_const(parse_integer(p));
     } else if (at(p, '-') || at(p, '(')) {

@@ -19,8 +19,9 @@ static const Attr *parse_application(Parser *p, Span *group, AttrKind kind) {
         expect(p, ']');
     }
     give_type(p, *group, type_index(p->ctx));
-    if (attr && !p->halted &&
-        (dims != attr->map->dim_count || group->count - dims != attr->map->symbol_count))
+    /* Upstream lets affine.min and affine.max put an operand in either list, so only the total
+     * counts. */
+    if (attr && !p->halted && group->count != attr->map->dim_count + attr->map->symbol_count)
         fail(p, loc, "this takes %d (dimensions) and %d [symbols], but is given %d and %d",
              attr->map->dim_count, attr->map->symbol_count, dims, group->count - dims);
     return p->halted ? NULL : attr;

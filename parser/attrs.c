@@ -43,7 +43,12 @@ static uint64_t integer_bits(Parser *p, Token number, bool is_negative, const Ty
 }
 
 static Token expect_number(Parser *p) {
-    return at(p, TOKEN_FLOAT) ? advance(p) : expect_token(p, TOKEN_INT, "a number");
+    if (at(p, TOKEN_FLOAT))
+        return advance(p);
+    Token number = expect_token(p, TOKEN_INT, "a number");
+    if (at(p, TOKEN_WORD) && token(p).text == token_end(number) && (*token(p).text | 0x20) == 'e')
+        fail(p, number.loc, "a float needs a point before its exponent, as in 1.0e-5");
+    return number;
 }
 
 static uint64_t number_bits(Parser *p, Token number, bool is_negative, const Type *type) {

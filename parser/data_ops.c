@@ -64,8 +64,8 @@ static void parse_extract(Parser *p, Draft *d) {
 /* The attributes come first, and often through an alias. */
 void parse_trait_dict(Parser *p, Draft *d) {
     const Attr *dict = parse_attr_of_kind(p, ATTR_DICT, "a dictionary with indexing_maps");
-    for (int i = 0; dict && i < dict->dict.count; i++)
-        set_attr(p, d, dict->dict.at[i].name, dict->dict.at[i].value);
+    if (dict) /* a copy, since an alias shares its own */
+        d->attrs = attr_dict(p->ctx, dict->dict)->dict;
 }
 
 static void parse_contract(Parser *p, Draft *d) {
@@ -87,12 +87,9 @@ static void parse_mask(Parser *p, Draft *d) {
 
 OpParser *data_parser(OpKind kind) {
     static OpParser *const parsers[OP_COUNT] = {
-        [OP_SELECT] = parse_select,
-        [OP_MEMREF_DMA_START] = parse_dma_start,
-        [OP_MEMREF_GLOBAL] = parse_global,
-        [OP_MEMREF_GENERIC_ATOMIC_RMW] = parse_generic_atomic,
-        [OP_VECTOR_EXTRACT] = parse_extract,
-        [OP_VECTOR_CONTRACT] = parse_contract,
+        [OP_SELECT] = parse_select,          [OP_MEMREF_DMA_START] = parse_dma_start,
+        [OP_MEMREF_GLOBAL] = parse_global,   [OP_MEMREF_GENERIC_ATOMIC_RMW] = parse_generic_atomic,
+        [OP_VECTOR_EXTRACT] = parse_extract, [OP_VECTOR_CONTRACT] = parse_contract,
         [OP_VECTOR_MASK] = parse_mask,
     };
     return parsers[kind];

@@ -56,8 +56,13 @@ static void parse_rows(Parser *p, const Type *type, int axis, char **out) {
     Loc loc = token(p).loc;
     expect(p, '[');
     int64_t count = 0;
-    for (; in_list(p, count > 0, ']') && count++ < type->shape[axis];)
+    for (; in_list(p, count > 0, ']'); count++) {
+        if (count == type->shape[axis]) {
+            count++;
+            break;
+        }
         parse_rows(p, type, axis + 1, out);
+    }
     if (count != type->shape[axis])
         fail(p, loc, "too %s elements: dimension %d of %s has %" PRId64,
              count < type->shape[axis] ? "few" : "many", axis, type_to_string(type),

@@ -83,6 +83,7 @@ struct Parser {
     Map reported; /* what has been refused once already */
 
     Map ops, formats;
+    Map supported;       /* types that have been checked */
     Operands operands;   /* of the drafts, innermost last */
     Definitions results; /* likewise */
     ValueList values;    /* scratch */

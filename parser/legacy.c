@@ -91,6 +91,8 @@ static void upgrade_generic_attrs(Parser *p, Draft *d) {
         const Attr *value = applies ? dict_get(d->attrs, int_arrays[i].name) : NULL;
         if (!value || (value->kind != ATTR_ARRAY && value->kind != ATTR_DENSE))
             continue;
+        if (value->is_splat && type_element_count(value->type) > MAX_RANK + d->successors.count)
+            continue;
         IntList ints = attr_int_list(p->ctx, value);
         for (int j = 0; j < ints.count && !strcmp(int_arrays[i].name, "static_sizes"); j++)
             ints.at[j] = ints.at[j] == -1 ? DYNAMIC : ints.at[j];

@@ -275,6 +275,8 @@ void refuse_tensors(Parser *p, Loc loc, const char *example) {
 }
 
 void require_supported(Parser *p, Loc loc, const Type *type) {
+    if (type_is_scalar(type) || map_get(&p->supported, type))
+        return;
     const char *text = type->kind == TYPE_OPAQUE ? type->text : "";
     if (type->kind == TYPE_TENSOR || starts_with(text, "tensor"))
         refuse_tensors(p, loc, type_to_string(type));
@@ -288,6 +290,8 @@ void require_supported(Parser *p, Loc loc, const Type *type) {
         require_supported(p, loc, type->inputs.at[i]);
     for (int i = 0; i < type->results.count; i++)
         require_supported(p, loc, type->results.at[i]);
+    if (!p->halted)
+        map_put(p->ctx, &p->supported, type, type);
 }
 
 const Type *parse_type(Parser *p) {

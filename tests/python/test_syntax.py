@@ -48,7 +48,7 @@ LIMITS = {
     "parentheses": (lambda n: affine("(" * n + "d" + ")" * n), 120, "128 levels"),
     "negations": (lambda n: affine("-" * n + "d"), 120, "128 levels"),
     "divisions": (lambda n: affine("d" + " floordiv s" * n), 120, "128 levels"),
-    "terms": (lambda n: affine("+".join(f"d mod {i + 2}" for i in range(n))), 1024, "1024 terms"),
+    "terms": (lambda n: affine("+".join(f"d mod {i + 2}" for i in range(n))), 256, "512 variables"),
     "alias depth": (lambda n: alias_chain(n, "[#]"), 120, "128 levels"),
     "alias growth": (lambda n: alias_chain(n, "[#, #]"), 10, "bytes of other aliases"),
     "rank": (lambda n: with_attribute("memref<" + "1x" * n + "f32>"), 32, "32 dimensions"),

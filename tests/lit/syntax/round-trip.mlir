@@ -161,6 +161,8 @@ module @ops attributes {note.author = "x"} {
     %scoped = memref.alloca_scope -> (f32) {
       memref.alloca_scope.return %x : f32
     }
+    %apart:2 = memref.distinct_objects %A, %bytes : memref<8x?xf32>, memref<64xi8>
+    memref.dma_wait %bytes[%i], %i : memref<64xi8>
     memref.dealloc %grown : memref<?xf32>
     return
   }
@@ -213,6 +215,7 @@ module @ops attributes {note.author = "x"} {
       %i = linalg.index 0 : index
       linalg.yield %x : f32
     }
+    linalg.softmax dimension(1) ins(%A : memref<4x4xf32>) outs(%A : memref<4x4xf32>)
     linalg.transpose ins(%A : memref<4x4xf32>) outs(%A : memref<4x4xf32>) permutation = [1, 0]
     linalg.broadcast ins(%v : memref<4xf32>) outs(%A : memref<4x4xf32>) dimensions = [1]
     return
