@@ -9,6 +9,7 @@
 
 enum {
     ROWS_PER_COPY = 2048,  /* enough to make the cost of packing vanish */
+    SHALLOWEST_BLOCK = 64, /* enough to hide loading and storing the accumulators */
     STREAMS_AT_ONCE = 8,   /* as many as a core's prefetcher follows well */
     TRANSPOSED_BLOCK = 64, /* elements a side */
 };
@@ -44,8 +45,9 @@ static int64_t fit_all(Plan *plan, AxisSet axes, int64_t room) {
     for (int pass = 0; pass < 2; pass++)
         for (int i = plan->model->axis_count - 1; i >= 0; i--)
             if (has_axis(axes, i) && (tile_size(plan, i) > 1) == (pass == 0))
-                taken *= min64(fit(plan, i, room / taken),
-                               plan->model->axes[i].is_exact ? INT64_MAX : max64(room / taken / 4, 1));
+                taken *=
+                    min64(fit(plan, i, room / taken),
+                          plan->model->axes[i].is_exact ? INT64_MAX : max64(room / taken / 4, 1));
     return taken;
 }
 
@@ -67,16 +69,30 @@ static int64_t fit_depth(Plan *plan, int64_t room, bool keep_sums) {
     return taken;
 }
 
+static bool comes_from_afar(const Plan *plan, const Stream *stream) {
+    return stream->strides[plan->tile.vector_axis] == 1 &&
+           is_packed(plan->model, &plan->tile, stream) &&
+           stream->footprint > (double)plan->model->job->target.l2_bytes;
+}
+
 static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bool keep_sums) {
     const Model *model = plan->model;
     const Job *job = model->job;
-    AxisSet outer = model->all & ~plan->tile.inner, batch = outer & ~axis_bit(plan->tile.vector_axis);
+    AxisSet outer = model->all & ~plan->tile.inner,
+            batch = outer & ~axis_bit(plan->tile.vector_axis);
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
         batch &= s->axes & plan->tile.inner ? s->axes : batch;
     int64_t room = job->target.l2_bytes / 2 / bytes;
-    int64_t depth = min64(job->target.l1_bytes / 2 / (8 * bytes), (int64_t)sqrt(4.0 * (double)room));
-    if (getenv("KC")) depth = atoi(getenv("KC"));
-    if (getenv("ROOM")) room = atoi(getenv("ROOM")) * 1024 / bytes;
+    bool is_wide_source = false;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        is_wide_source |= comes_from_afar(plan, s);
+    int64_t depth =
+        min64(job->target.l1_bytes / 2 / (8 * bytes), (int64_t)sqrt(4.0 * (double)room));
+    /* With few rows to share the copy, it is the copy that must be quick: wide, so as to read long
+     * runs. */
+    double rows = axes_extent(model, outer & ~packed_axes);
+    if (is_wide_source)
+        depth = (int64_t)fmin((double)depth, fmax(SHALLOWEST_BLOCK, 2 * rows));
     depth = fit_depth(plan, job->tiny_tiles ? 5 : depth, keep_sums);
     fit_all(plan, packed_axes & outer & ~batch,
             job->tiny_tiles ? 2 * tile_width(model, &plan->tile) : room / depth);

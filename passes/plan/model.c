@@ -21,7 +21,8 @@ int64_t guess_extent(const Op *loop, AccessList accesses) {
         is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
         for (int i = 0; i < a->subscripts.count; i++) {
             slides |= shares_subscript(a->subscripts.at[i], a, loop);
-            if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) && a->memref->type->shape[i] != DYNAMIC)
+            if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) &&
+                a->memref->type->shape[i] != DYNAMIC)
                 most = min64(most, a->memref->type->shape[i]);
         }
     }
@@ -46,9 +47,13 @@ static Axis measure_axis(const Model *model, OpList band, int depth) {
     axis.can_tile = !aff_uses_any(bounds.lower.at[0], ivs) ||
                     facts_range(facts_in(op_body(loop)), aff_var(loop_iv(loop))).min != INT64_MIN;
     DependenceList all = model->nest->dependences;
-    for (const Dependence *d = all.at; d < all.at + all.count; d++)
-        axis.is_parallel &= d->level < model->first ||
-                            (!d->distance[depth].min && !d->distance[depth].max);
+    axis.safe_lanes = INT32_MAX;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++) {
+        Range distance = d->distance[depth];
+        axis.is_parallel &= d->level < model->first || (!distance.min && !distance.max);
+        if (d->level == depth && distance.min > 1 && d->source->position >= d->sink->position)
+            axis.safe_lanes = min64(axis.safe_lanes, distance.min);
+    }
     return axis;
 }
 
@@ -105,14 +110,15 @@ double op_cost(const Op *op) {
     case OP_COPYSIGN:
         return 1;
     default: /* the rest of the math dialect is mostly library calls */
-        return op_has(op, MAY_FAULT) || !strncmp(op_name(op), "math.", 5) ? 30 : op_has(op, LANEWISE);
+        return op_has(op, MAY_FAULT) || !strncmp(op_name(op), "math.", 5) ? 30
+                                                                          : op_has(op, LANEWISE);
     }
 }
 
 /* Follows a load through the arithmetic that involves nothing else that varies. */
 static void find_operand(const Model *model, Stream *stream, Map *members) {
-    for (Op *op = stream->operand; op->kind != OP_AFFINE_STORE && op->result_count == 1 &&
-                                   value_has_one_use(op->results);) {
+    for (Op *op = stream->operand;
+         op->kind != OP_AFFINE_STORE && op->result_count == 1 && value_has_one_use(op->results);) {
         Op *user = op->results->uses->op;
         if (!op_has(user, LANEWISE) || !op_has(user, PURE) || user->result_count != 1 ||
             user->block != op->block || user->results->type->width < 8)
@@ -144,7 +150,8 @@ static void measure_work(Model *model) {
             const AxisSet *own = map_get(&varies, op_operand(op, i));
             *axes |= own ? *own : 0;
         }
-        if (op->region_count || (op_has(op, READS) && op_may_write(innermost, access_memref(op), false)))
+        if (op->region_count ||
+            (op_has(op, READS) && op_may_write(innermost, access_memref(op), false)))
             *axes = model->all;
         for (int i = 0; i < op->result_count; i++) {
             const Type *type = op_result(op, i)->type;

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 
 enum { LATENCY = 4, MOST_VECTORS = 8, MOST_COPIES = 8, SHUFFLED_STRIDE = 4 };
-enum { REUSE_THAT_REPAYS_A_COPY = 10 };
+enum { REUSE_THAT_REPAYS_A_COPY = 7, DEPTH_THAT_REPAYS_A_COPY = 16, CYCLES_PER_MISSED_LINE = 20 };
 
 static double reuse(const Model *model, const RegisterTile *tile, const Stream *stream) {
-    return axes_extent(model, model->all & ~stream->axes & ~tile->inner & ~axis_bit(tile->vector_axis));
+    return axes_extent(model,
+                       model->all & ~stream->axes & ~tile->inner & ~axis_bit(tile->vector_axis));
 }
 
 static bool is_contiguous(const Stream *stream, int axis) {
@@ -18,7 +19,8 @@ static bool is_contiguous(const Stream *stream, int axis) {
 }
 
 /* The fewest bytes that an inner axis moves the stream by. */
-static int64_t smallest_inner_step(const Model *model, const RegisterTile *tile, const Stream *stream) {
+static int64_t smallest_inner_step(const Model *model, const RegisterTile *tile,
+                                   const Stream *stream) {
     int64_t step = INT32_MAX;
     for (int i = 0; i < model->axis_count; i++)
         if (has_axis(tile->inner & stream->axes, i))
@@ -36,18 +38,22 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
     bool is_computed = stream->operand != stream->access->op;
     if (!has_axis(stream->axes, v)) /* a broadcast operand is reused along the vector axis */
         return model->axes[v].extent > 2 * tile_width(model, tile) &&
-               (is_computed || (is_large && !stream->is_window && smallest_inner_step(model, tile, stream) > CACHE_LINE_BYTES));
+               (is_computed || (is_large && !stream->is_window &&
+                                smallest_inner_step(model, tile, stream) > CACHE_LINE_BYTES));
     if (!is_contiguous(stream, v) || is_computed)
         return reuse(model, tile, stream) >= 4;
-    bool is_one_panel = smallest_inner_step(model, tile, stream) <= tile_width(model, tile) * stream->element_bytes;
-    return is_large && !stream->is_window && !is_one_panel &&
-           reuse(model, tile, stream) >= (model->job->tiny_tiles ? 2 : REUSE_THAT_REPAYS_A_COPY);
+    bool is_one_panel =
+        smallest_inner_step(model, tile, stream) <= tile_width(model, tile) * stream->element_bytes;
+    bool repays = reuse(model, tile, stream) >= REUSE_THAT_REPAYS_A_COPY &&
+                  axes_extent(model, tile->inner) >= DEPTH_THAT_REPAYS_A_COPY;
+    return is_large && !stream->is_window && !is_one_panel && (repays || model->job->tiny_tiles);
 }
 
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
     int64_t columns = 0;
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
-        if (has_axis(s->axes, tile->vector_axis) && llabs(s->strides[axis]) == 1 && !is_contiguous(s, tile->vector_axis) && !is_packed(model, tile, s))
+        if (has_axis(s->axes, tile->vector_axis) && llabs(s->strides[axis]) == 1 &&
+            !is_contiguous(s, tile->vector_axis) && !is_packed(model, tile, s))
             columns = max64(columns, SHUFFLE_BYTES / s->element_bytes);
     return columns;
 }
@@ -69,7 +75,8 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
     if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
         return plain;
     int64_t stride = llabs(stream->strides[v]);
-    if (!stream->access->is_write && has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
+    if (!stream->access->is_write && has_axis(stream->exact_strides, v) &&
+        stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;
     if (is_transposed(model, tile, stream))
         return 2 + plain * (double)(model->lanes * stream->element_bytes) / SHUFFLE_BYTES;
@@ -114,8 +121,9 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
             continue;
         }
         if (is_packed(model, tile, s)) {
-            double uses = has_axis(s->axes, v) ? reuse(model, tile, s) / (double)tile->copies[0]
-                                               : (double)model->axes[v].extent / (double)tile_width(model, tile);
+            double uses = has_axis(s->axes, v)
+                              ? reuse(model, tile, s) / (double)tile->copies[0]
+                              : (double)model->axes[v].extent / (double)tile_width(model, tile);
             operations += count * (cost + 2) / fmax(uses, 1) / (has_axis(s->axes, v) ? 1 : 4);
             cost = 1;
         }
@@ -162,7 +170,8 @@ static double price_band(const Model *model, RegisterTile tile) {
             continue;
         Price price = price_tile(model, &tile);
         /* When the vector loop is among those that step, its steps share one set-up. */
-        double tiles = has_axis(stepping, v) ? count / (covers[0].count[0] + covers[0].count[1]) : count;
+        double tiles =
+            has_axis(stepping, v) ? count / (covers[0].count[0] + covers[0].count[1]) : count;
         cycles += count * steps * price.step + tiles * price.setup;
         code += instances(&tile, model->all) * (model->work.count + model->streams.count);
     }
@@ -170,14 +179,21 @@ static double price_band(const Model *model, RegisterTile tile) {
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
 }
 
-/* Dot products have no cache blocks, so they pay in full for operands that are met again. */
+/* What the tile costs in memory, beyond reading each large stream once along its rows. */
 static double cache_penalty(const Model *model, const RegisterTile *tile) {
+    int v = tile->vector_axis;
     double cycles = 0;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
-        if (has_axis(model->reduced & s->axes, tile->vector_axis) &&
-            s->footprint > (double)model->job->target.l2_bytes / 2 && reuse(model, tile, s) > 1)
-            cycles = cycles > 0 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 1;
-    return cycles;
+    int met_again = 0;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+        if (v == NO_AXIS || s->footprint <= (double)model->job->target.l2_bytes / 2)
+            continue;
+        /* Dot products have no cache blocks to hold an operand until it is met again. */
+        met_again += has_axis(model->reduced & s->axes, v) && reuse(model, tile, s) > 1;
+        if (!has_axis(s->axes, v) && (s->axes & tile->inner) &&
+            smallest_inner_step(model, tile, s) > CACHE_LINE_BYTES)
+            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE;
+    }
+    return cycles + (met_again > 1 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 0);
 }
 
 static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
@@ -202,12 +218,16 @@ static void consider(const Model *model, RegisterTile tile, RegisterTile *best) 
 
 static void try_unrolling(const Model *model, RegisterTile tile, int level, RegisterTile *best) {
     consider(model, tile, best);
-    bool has_room = level == 0 || (level < UNROLLED_AXES && has_axis(model->reduced, tile.vector_axis));
+    bool has_room =
+        level == 0 || (level < UNROLLED_AXES && has_axis(model->reduced, tile.vector_axis));
     for (int axis = model->axis_count - 1; has_room && axis >= 0; axis--) {
-        if (!can_unroll(model, &tile, axis) || (level && (axis == tile.unrolled[0] || !model->axes[axis].is_parallel)))
+        if (!can_unroll(model, &tile, axis) ||
+            (level && (axis == tile.unrolled[0] || !model->axes[axis].is_parallel)))
             continue;
         tile.unrolled[level] = axis;
-        int64_t most = min64(model->axes[axis].extent, tile.inner || level ? MOST_COPIES : max64(4, transposed_columns(model, &tile, axis)));
+        int64_t most = min64(
+            model->axes[axis].extent,
+            tile.inner || level ? MOST_COPIES : max64(4, transposed_columns(model, &tile, axis)));
         for (tile.copies[level] = 2; tile.copies[level] <= most; tile.copies[level]++)
             try_unrolling(model, tile, level + 1, best);
     }
@@ -229,10 +249,14 @@ RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_
     RegisterTile tile = {vector_axis, 1, {NO_AXIS, NO_AXIS}, {1, 1}, inner_axes(model, vector_axis),
                          INFINITY};
     RegisterTile best = tile;
-    int64_t most = vector_axis == NO_AXIS ? 1 : ceil_div(model->axes[vector_axis].extent, model->lanes);
+    int64_t most = vector_axis == NO_AXIS
+                       ? 1
+                       : min64(ceil_div(model->axes[vector_axis].extent, model->lanes),
+                               max64(model->axes[vector_axis].safe_lanes / model->lanes, 1));
     /* Steps that are not a power of two leave ragged edges on the sizes that people choose. */
     bool any_size = vector_axis != NO_AXIS && model->axes[vector_axis].is_exact && tile.inner;
-    for (; tile.vectors <= min64(most, tile.inner ? MOST_VECTORS : MOST_VECTORS / 2); tile.vectors++)
+    for (; tile.vectors <= min64(most, tile.inner ? MOST_VECTORS : MOST_VECTORS / 2);
+         tile.vectors++)
         if (any_size || !(tile.vectors & (tile.vectors - 1)))
             try_unrolling(model, tile, may_unroll ? 0 : UNROLLED_AXES, &best);
     return best;

@@ -12,7 +12,7 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
-enum { LARGEST_BUFFER = 1 << 24, PAGE = 4096 };
+enum { LARGEST_BUFFER = 1 << 24, PAGE = 4096, ROWS_AT_ONCE = 8 };
 
 typedef struct {
     Op *operand;
@@ -56,8 +56,8 @@ static double source_reach(const Pack *p, const Op *loop) {
     AffList subscripts = p->loads.at[0].subscripts;
     double reach = 0;
     for (int i = 0; i < subscripts.count; i++)
-        reach = reach * 0x1p24 +
-                aff_magnitude(aff_const(aff_coeff(subscripts.at[i], loop_iv(loop))));
+        reach =
+            reach * 0x1p24 + aff_magnitude(aff_const(aff_coeff(subscripts.at[i], loop_iv(loop))));
     return reach;
 }
 
@@ -123,7 +123,8 @@ static bool copy_is_exact(const Pack *p) {
         const Op *loop = p->loops.at[i];
         bool is_axis = varies_with(p, loop);
         for (int j = 0; j < i; j++)
-            if (bounds_use(loop_bounds(loop), ivs.at[j]) && is_axis != varies_with(p, p->loops.at[j]))
+            if (bounds_use(loop_bounds(loop), ivs.at[j]) &&
+                is_axis != varies_with(p, p->loops.at[j]))
                 return false;
         if (!is_axis && facts_trip_count(facts_in(loop->block), loop_bounds(loop)).min < 1)
             return false;
@@ -150,7 +151,8 @@ static bool copy_domain(const Pack *p, AffList *domain) {
         const Access *load = &p->loads.at[i];
         if (value_block(load->memref) != entry && type_element_count(load->memref->type) == DYNAMIC)
             return false;
-        Builder top = load->memref->op ? builder_after(load->memref->op) : builder_before(entry->first);
+        Builder top =
+            load->memref->op ? builder_after(load->memref->op) : builder_before(entry->first);
         for (int axis = 0; axis < load->subscripts.count; axis++) {
             Aff subscript = load->subscripts.at[axis], size = build_dim(&top, load->memref, axis);
             LIST_PUSH(ctx, limits, subscript);
@@ -184,12 +186,19 @@ static void mark_copy(const Job *job, const Pack *p, OpList copy) {
     if (!width)
         width = attr_ints(job->ctx, 64, INTS(min64(2 * lanes, range.max - range.min + 1), lanes));
     op_set_attr(LIST_LAST(copy), PLAN_VECTORIZE, width);
-    /* A copy that changes the contiguous axis takes a few columns at once, and transposes them. */
     const Access *source = &p->loads.at[0];
-    if (copy.count > 1 && access_stride(source, loop_iv(LIST_LAST(p->axes))) != 1 &&
-        access_stride(source, copy_order(p).at[copy.count - 2]) == 1)
+    int64_t bytes = type_byte_size(source->memref->type->element);
+    ValueList order = copy_order(p);
+    if (access_stride(source, LIST_LAST(order)) == 1) {
+        /* From beyond L2, several rows at once keep more of their lines in flight. */
+        if (copy.count > 2 &&
+            type_element_count(source->memref->type) > job->target.l2_bytes / bytes)
+            op_set_attr(copy.at[copy.count - 3], PLAN_UNROLL, attr_i64(job->ctx, ROWS_AT_ONCE));
+    } else if (copy.count > 1 && access_stride(source, order.at[copy.count - 2]) == 1) {
+        /* Neighbouring columns are taken together, and transposed. */
         op_set_attr(copy.at[copy.count - 2], PLAN_UNROLL,
-                    attr_i64(job->ctx, SHUFFLE_BYTES / type_byte_size(source->memref->type->element)));
+                    attr_i64(job->ctx, SHUFFLE_BYTES / bytes));
+    }
 }
 
 static bool pack(const Job *job, Op *operand) {

@@ -1,0 +1,36 @@
+// RUN: weft opt --verify-each --passes=sink %s | FileCheck %s
+// RUN: weft opt --verify-each --passes=sink,hoist %s | FileCheck %s --check-prefix=BACK
+
+// CHECK-LABEL: @scale_rows
+// CHECK:         affine.for %i
+// CHECK-NEXT:      affine.for %j
+// CHECK-NEXT:        affine.load %S[%i]
+// BACK-LABEL:  @scale_rows
+// BACK:          affine.for %i
+// BACK-NEXT:       affine.load %S[%i]
+// BACK-NEXT:       affine.for %j
+func.func @scale_rows(%S: memref<8xf32> {llvm.noalias}, %A: memref<8x8xf32>) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 8 {
+    %s = affine.load %S[%i] : memref<8xf32>
+    affine.for %j = 0 to 8 {
+      affine.store %s, %A[%i, %j] : memref<8x8xf32>
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: @pivot_is_overwritten
+// CHECK:         affine.for %i
+// CHECK-NEXT:      affine.load %A[%i, %i]
+// CHECK-NEXT:      affine.for %j
+func.func @pivot_is_overwritten(%A: memref<8x8xf32>) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 8 {
+    %pivot = affine.load %A[%i, %i] : memref<8x8xf32>
+    affine.for %j = 0 to 8 {
+      %x = affine.load %A[%i, %j] : memref<8x8xf32>
+      %y = arith.divf %x, %pivot : f32
+      affine.store %y, %A[%i, %j] : memref<8x8xf32>
+    }
+  }
+  return
+}
