@@ -101,15 +101,6 @@ void emit_successor(Printer *p, const Block *block) {
 
 /* Attributes. */
 
-static bool has_word(const char *words, const char *word) {
-    for (size_t length; *words; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (!strncmp(words, word, length) && !word[length])
-            return true;
-    }
-    return false;
-}
-
 static bool format_spells(const Format *format, const char *name) {
     for (int i = 0; i < format->pieces.count; i++) {
         const Piece *piece = &format->pieces.at[i];

@@ -33,8 +33,9 @@ static const Spelling spellings[] = {
     {"i64", SPELL_INT, .width = 64},
     {"ints32", SPELL_INTS, .width = 32},
     {"ints", SPELL_INTS, .width = 64},
-    {"fastmath", SPELL_DIALECT, .dialect = "arith.fastmath"},
-    {"overflow", SPELL_DIALECT, .dialect = "arith.overflow"},
+    {"fastmath", SPELL_DIALECT, .dialect = "arith.fastmath",
+     .words = "none reassoc nnan ninf nsz arcp contract afn fast"},
+    {"overflow", SPELL_DIALECT, .dialect = "arith.overflow", .words = "none nsw nuw"},
     {"combiner", SPELL_DIALECT, .dialect = "vector.kind"},
     {"punctuation", SPELL_DIALECT, .dialect = "vector.punctuation"},
     {"access", SPELL_WORD, 1, .words = "read write"},
@@ -55,6 +56,15 @@ const Spelling *spelling_named(const char *name) {
     while (strcmp(spelling->name, name) != 0)
         spelling++;
     return spelling;
+}
+
+bool has_word(const char *words, const char *word) {
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (!strncmp(words, word, length) && !word[length])
+            return true;
+    }
+    return false;
 }
 
 /* NULL past the last. */

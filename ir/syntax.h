@@ -43,11 +43,13 @@ typedef struct {
     int width;           /* of its integers; 0 for index */
     const char *dialect; /* the name after the # */
     const char *prefix;  /* WORD with a dialect: the body is this, then the word */
-    const char *words;   /* WORD: separated by spaces */
+    const char *words;   /* separated by spaces; for DIALECT, the flags that the body may list */
 } Spelling;
 
 /* The spelling of that name, which must be in the table. */
 const Spelling *spelling_named(const char *name);
+/* True if `word` is among the words, which are separated by spaces. */
+bool has_word(const char *words, const char *word);
 /* The attribute that a keyword stands for, or NULL. */
 const Attr *spelling_attr(Context *ctx, const Spelling *spelling, const char *word);
 /* The reverse, or NULL. */

@@ -150,7 +150,7 @@ static const Attr *parse_symbol_reference(Parser *p) {
     return attr_new(p->ctx, symbol);
 }
 
-const char *parse_dialect_body(Parser *p) {
+static const char *parse_dialect_body(Parser *p) {
     const char *start = token(p).text;
     skip_brackets(p, '<');
     if (p->halted)
@@ -162,12 +162,32 @@ const char *parse_dialect_body(Parser *p) {
     return intern(p->ctx, text + first, end - first);
 }
 
+/* A misspelt flag would otherwise be ignored without a word. */
+static void check_flags(Parser *p, const Spelling *spelling, const char *name) {
+    if (strcmp(name, spelling->dialect) != 0)
+        return;
+    Lexer start = p->lexer;
+    expect(p, '<');
+    do {
+        if (!has_word(spelling->words, token_name(p, token(p))))
+            fail_expected(p, arena_format(p->ctx, "one of: %s", spelling->words));
+        advance(p);
+    } while (in_list(p, 1, '>'));
+    if (!p->halted)
+        p->lexer = start;
+}
+
+const Attr *parse_attr_body(Parser *p, const char *name) {
+    check_flags(p, spelling_named("fastmath"), name);
+    check_flags(p, spelling_named("overflow"), name);
+    return attr_dialect(p->ctx, name, parse_dialect_body(p));
+}
+
 static const Attr *parse_dialect_attr(Parser *p) {
     Token name = advance(p);
-    const char *body = at(p, '<') ? parse_dialect_body(p) : NULL;
-    if (consume(p, ':'))
-        return opaque_attr_since(p, name.text, parse_any_type(p));
-    return attr_dialect(p->ctx, token_name(p, name) + 1, body);
+    const char *text = token_name(p, name) + 1;
+    const Attr *attr = at(p, '<') ? parse_attr_body(p, text) : attr_dialect(p->ctx, text, NULL);
+    return consume(p, ':') ? opaque_attr_since(p, name.text, parse_any_type(p)) : attr;
 }
 
 void skip_location(Parser *p) {

@@ -64,8 +64,8 @@ static void parse_extract(Parser *p, Draft *d) {
 /* The attributes come first, and often through an alias. */
 void parse_trait_dict(Parser *p, Draft *d) {
     const Attr *dict = parse_attr_of_kind(p, ATTR_DICT, "a dictionary with indexing_maps");
-    if (dict) /* a copy, since an alias shares its own */
-        d->attrs = attr_dict(p->ctx, dict->dict)->dict;
+    if (dict)
+        d->attrs = dict->dict;
 }
 
 static void parse_contract(Parser *p, Draft *d) {

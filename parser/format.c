@@ -91,7 +91,7 @@ static const Attr *parse_spelled(Parser *p, const Spelling *spelling) {
     case SPELL_DIALECT:
         if (at(p, TOKEN_HASH) || at(p, TOKEN_STRING))
             return parse_attr(p);
-        return attr_dialect(p->ctx, spelling->dialect, parse_dialect_body(p));
+        return parse_attr_body(p, spelling->dialect);
     case SPELL_WORD:
         break;
     }

@@ -167,8 +167,8 @@ const Type *parse_function_type(Parser *p);
 const Attr *parse_attr(Parser *p);
 /* NULL after an error. */
 const Attr *parse_attr_of_kind(Parser *p, AttrKind kind, const char *what);
-/* <...> of something that belongs to a dialect: the text between the brackets. */
-const char *parse_dialect_body(Parser *p);
+/* The <...> that follows #name, or stands for both. */
+const Attr *parse_attr_body(Parser *p, const char *name);
 const Attr *opaque_attr_since(Parser *p, const char *start, const Type *type);
 /* {...}, if it is there. */
 void parse_attr_dict(Parser *p, AttrDict *dict);

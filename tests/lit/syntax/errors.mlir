@@ -52,6 +52,8 @@ func.func @syntax(%x: f32, %n: index) -> f32 {
   %d = arith.constant 256 : i8
   // CHECK: :[[@LINE+1]]:25: error: a float needs a point before its exponent
   %eps = arith.constant 1e-5 : f32
+  // CHECK: :[[@LINE+1]]:40: error: expected one of: none reassoc {{.*}}, found 'reasoc'
+  %fast = arith.negf %x fastmath<nnan, reasoc> : f32
   // CHECK: :[[@LINE+1]]:29: error: too few elements: dimension 0 of vector<3xi8> has 3
   %e = arith.constant dense<[1, 2]> : vector<3xi8>
   // CHECK: :[[@LINE+1]]:29: error: this string holds something other than hexadecimal digits
