@@ -26,16 +26,20 @@ int64_t even_block(const Plan *plan, int axis, int64_t count) {
     return round_up(ceil_div(plan->model->axes[axis].extent, count), tile_size(plan, axis));
 }
 
+static bool is_guessed_window(const Plan *plan, int axis) {
+    const Axis *a = &plan->model->axes[axis];
+    return !a->is_exact && a->extent < STREAMS_AT_ONCE && tile_size(plan, axis) == 1;
+}
+
 /* Gives the axis a block of about `room` iterations, and returns how many that takes. */
 static int64_t fit(Plan *plan, int axis, int64_t room) {
     const Axis *a = &plan->model->axes[axis];
     int64_t unit = tile_size(plan, axis), size = max64(room / unit, 1) * unit;
     if (a->is_exact && a->extent <= size + size / 4)
         return a->extent;
-    bool is_guessed_window = a->extent < STREAMS_AT_ONCE && unit == 1;
-    plan->blocks[axis] = a->is_exact         ? even_block(plan, axis, ceil_div(a->extent, size))
-                         : is_guessed_window ? min64(a->extent, size)
-                                             : size;
+    plan->blocks[axis] = a->is_exact ? even_block(plan, axis, ceil_div(a->extent, size))
+                         : is_guessed_window(plan, axis) ? min64(a->extent, size)
+                                                         : size;
     return plan->blocks[axis];
 }
 
@@ -51,20 +55,25 @@ static int64_t fit_all(Plan *plan, AxisSet axes, int64_t room) {
     return taken;
 }
 
-/* A window stays whole if the sum may be reordered, since its steps reuse one another's data. */
+/* The innermost axis is served first, to keep its loop long. But a window of unknown size is
+ * likely to be small, so if the sum may be reordered, room is kept for all of it. */
 static int64_t fit_depth(Plan *plan, int64_t room, bool keep_sums) {
     const Model *model = plan->model;
     int64_t taken = 1;
     bool is_cut = false;
     for (AxisSet left = plan->tile.inner; left;) {
         int next = NO_AXIS;
-        for (int i = 0; i < model->axis_count; i++)
-            if (has_axis(left, i) &&
-                (next == NO_AXIS || keep_sums || model->axes[i].extent <= model->axes[next].extent))
-                next = i;
+        for (int i = 0; i < model->axis_count; i++) {
+            bool next_is_window = next != NO_AXIS && is_guessed_window(plan, next);
+            if (has_axis(left, i) && (keep_sums || !next_is_window))
+                next = next == NO_AXIS || keep_sums || is_guessed_window(plan, i) ||
+                               axis_reach(model, i) <= axis_reach(model, next)
+                           ? i
+                           : next;
+        }
         left &= ~axis_bit(next);
-        taken *= fit(plan, next, is_cut && keep_sums ? 1 : room / taken);
-        is_cut |= plan->blocks[next] > 0;
+        taken *= fit(plan, next, is_cut ? 1 : room / taken);
+        is_cut |= plan->blocks[next] > 0 && (keep_sums || !is_guessed_window(plan, next));
     }
     return taken;
 }
@@ -91,8 +100,10 @@ static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bo
     /* With few rows to share the copy, it is the copy that must be quick: wide, so as to read long
      * runs. */
     double rows = axes_extent(model, outer & ~packed_axes);
+    int64_t half_row = ceil_div(model->axes[plan->tile.vector_axis].extent, 2);
     if (is_wide_source)
-        depth = (int64_t)fmin((double)depth, fmax(SHALLOWEST_BLOCK, 2 * rows));
+        depth = (int64_t)fmin((double)depth,
+                              fmax(3 * rows, (double)max64(SHALLOWEST_BLOCK, room / half_row)));
     depth = fit_depth(plan, job->tiny_tiles ? 5 : depth, keep_sums);
     fit_all(plan, packed_axes & outer & ~batch,
             job->tiny_tiles ? 2 * tile_width(model, &plan->tile) : room / depth);

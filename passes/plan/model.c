@@ -38,6 +38,13 @@ double axes_extent(const Model *model, AxisSet axes) {
     return product;
 }
 
+double axis_reach(const Model *model, int axis) {
+    double sum = 0;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        sum += log2(1 + fabs((double)s->strides[axis])) * (s->access->is_write ? 2 : 1);
+    return sum;
+}
+
 static Axis measure_axis(const Model *model, OpList band, int depth) {
     Op *loop = band.at[depth];
     Bounds bounds = loop_bounds(loop);

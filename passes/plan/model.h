@@ -56,6 +56,8 @@ typedef struct {
 Model build_model(const Job *job, const Nest *nest, OpList band, int first);
 /* The product of their extents. */
 double axes_extent(const Model *model, AxisSet axes);
+/* The further an axis moves the streams, the further out it belongs. Stores count double. */
+double axis_reach(const Model *model, int axis);
 /* In issue slots, for one vector or scalar. Loads and stores are priced elsewhere. */
 double op_cost(const Op *op);
 /* How many iterations a loop probably has. */

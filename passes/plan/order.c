@@ -1,17 +1,6 @@
 /* passes/plan/order.c: puts a plan's loops in order, and checks that order against dependences. */
 #include "passes/plan/plan.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-/* The further an axis moves the streams, the further out it belongs. Stores count double. */
-static double reach(const Model *model, int axis) {
-    double sum = 0;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
-        sum += log2(1 + fabs((double)s->strides[axis])) * (s->access->is_write ? 2 : 1);
-    return sum;
-}
-
 static void add_piece(Plan *plan, int axis, int64_t size) {
     if (axis != NO_AXIS)
         LIST_PUSH(plan->model->job->ctx, plan->order, (Piece){axis, size});
@@ -24,7 +13,8 @@ static void add_axes(Plan *plan, AxisSet axes, bool blocks, bool as_written) {
         int next = NO_AXIS;
         for (int i = 0; i < model->axis_count; i++)
             if (has_axis(axes, i) &&
-                (next == NO_AXIS || (!as_written && reach(model, i) > reach(model, next))))
+                (next == NO_AXIS ||
+                 (!as_written && axis_reach(model, i) > axis_reach(model, next))))
                 next = i;
         axes &= ~axis_bit(next);
         if (blocks ? plan->blocks[next] > 0 : plan->blocks[next] != 1)
@@ -35,7 +25,8 @@ static void add_axes(Plan *plan, AxisSet axes, bool blocks, bool as_written) {
 static bool packs(const Plan *plan, bool vectors) {
     const Model *model = plan->model;
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
-        if (has_axis(s->axes, plan->tile.vector_axis) == vectors && is_packed(model, &plan->tile, s))
+        if (has_axis(s->axes, plan->tile.vector_axis) == vectors &&
+            is_packed(model, &plan->tile, s))
             return !plan->is_plain;
     return false;
 }
@@ -73,7 +64,8 @@ void choose_order(Plan *plan, bool keep_sums) {
 }
 
 /* True if the dependence runs forwards through the pieces; if all leave it open, `at_end`. */
-static bool is_kept(const Plan *plan, const Dependence *d, const Piece *pieces, int count, bool at_end) {
+static bool is_kept(const Plan *plan, const Dependence *d, const Piece *pieces, int count,
+                    bool at_end) {
     for (int i = 0; i < count; i++) {
         Range distance = d->distance[plan->model->first + pieces[i].axis];
         if (distance.min < 0 || distance.min >= pieces[i].size)
@@ -92,7 +84,8 @@ static bool survives_tile(const Plan *plan, const Dependence *d) {
     for (int i = 0; i < UNROLLED_AXES && tile->unrolled[i] != NO_AXIS; i++)
         pieces[count++] = (Piece){tile->unrolled[i], 1};
     bool crosses_lanes = v != NO_AXIS && d->distance[plan->model->first + v].max > 0;
-    return is_kept(plan, d, pieces, count, !crosses_lanes || d->source->position < d->sink->position);
+    return is_kept(plan, d, pieces, count,
+                   !crosses_lanes || d->source->position < d->sink->position);
 }
 
 const Dependence *broken_dependence(const Plan *plan) {

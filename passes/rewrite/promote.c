@@ -70,11 +70,10 @@ static bool is_private_cell(const Access *access, const Op *loop) {
 
 /* An element that is written just before the loop can be written again after it. */
 static bool is_accessed_beside(const Access *element, const Op *loop) {
-    const Op *before = loop->prev;
-    while (before && op_has(before, PURE))
-        before = before->prev;
-    return before && before->kind == OP_AFFINE_STORE &&
-           same_element(element, collect_accesses((Op *)before).at);
+    for (Op *op = loop->prev; op && !op->region_count && !op_has(op, EFFECTS); op = op->prev)
+        if (op->kind == OP_AFFINE_STORE && same_element(element, collect_accesses(op).at))
+            return true;
+    return false;
 }
 
 static bool record_access(Promotion *p, const Access *access, const Op *loop) {
@@ -93,10 +92,11 @@ static bool record_access(Promotion *p, const Access *access, const Op *loop) {
 /* Fills in the promotion and the conditions under which the loop touches the element. */
 static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *when) {
     const Access *element = p->element;
-    if (!element->is_affine || !type_is_scalar(element->memref->type->element) || value_is_inside(element->memref, loop) ||
-        !is_fixed_in(element->subscripts, loop))
+    if (!element->is_affine || !type_is_scalar(element->memref->type->element) ||
+        value_is_inside(element->memref, loop) || !is_fixed_in(element->subscripts, loop))
         return false;
-    bool is_known = is_private_cell(element, loop) || is_accessed_beside(element, loop), is_alone = true;
+    bool is_known = is_private_cell(element, loop) || is_accessed_beside(element, loop),
+         is_alone = true;
     *when = (AffList){0};
     for (const Access *other = all.at; other < all.at + all.count; other++) {
         if (!same_element(element, other)) {
