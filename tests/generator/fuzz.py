@@ -85,6 +85,8 @@ def main():
     with multiprocessing.get_context("fork").Pool(arguments.jobs) as pool:
         for seed, verdict in pool.imap(check_seed, seeds):
             fired.update(verdict.passes)
+            if (seed - seeds.start) % 250 == 249:
+                print(f"{seed - seeds.start + 1} of {len(seeds)}", flush=True)
             faults += verdict.faulted
             if verdict.failure:
                 saved = "" if failures[verdict.failure] else f": {save(seed, verdict, arguments)}"
