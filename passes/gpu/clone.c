@@ -148,19 +148,22 @@ static void clone_access(Kernel *k, Lanes lanes, const Op *op) {
     Value *memref = access_memref(op);
     bool is_store = op_has(op, WRITES);
     Aff offset = access_offset(k->nest, op);
-    bool is_wide = make_wide(k, lanes, memref, offset);
+    bool is_checked = needs_check(k->nest->job, op);
+    bool is_wide = !is_checked && make_wide(k, lanes, memref, offset);
     ValueList stored = is_store ? lanes_value(k, lanes, op_operand(op, 0)) : NO_VALUES;
     int count = is_wide ? lanes.count : 1;
     for (int first = 0; first < lanes.count; first += count) {
         Value *buffer = is_hosts(k, memref) ? kernel_buffer(k, memref, is_store)
                                             : scope_value(k, lanes.at[first], memref);
         Aff at = scope_index(k, lanes.at[first], offset);
-        if (is_store) {
+        if (is_checked)
+            enter_checked_access(k, lanes.at[first], op);
+        ValueList loaded = is_store ? NO_VALUES : load_elements(k, buffer, at, count, is_wide);
+        if (is_store)
             store_elements(k, (ValueList){stored.at + first, count, 0}, buffer, at, is_wide);
-            continue;
-        }
-        ValueList loaded = load_elements(k, buffer, at, count, is_wide);
-        for (int i = 0; i < count; i++)
+        if (is_checked)
+            loaded = leave_yielding(&k->b, loaded);
+        for (int i = 0; i < loaded.count; i++)
             bind_one(k, lanes.at[first + i], op_result(op, 0), loaded.at[i]);
     }
 }
@@ -277,6 +280,8 @@ static void clone_scalar(Kernel *k, Scope *scope, const Op *op) {
         bind_one(k, scope, result, kernel_array(k, result->type->element, size, false));
     } else {
         ValueList operands = scope_values(k, scope, op_operands(op));
+        if (needs_check(k->nest->job, op))
+            operands.at[1] = checked_divisor(k, op, operands.at[1]);
         Op *copy = build_op(&k->b, op->kind, operands, value_types(k->ctx, op_results(op)));
         LIST_APPEND(k->ctx, copy->attrs, op->attrs);
         copy->loc = op->loc;

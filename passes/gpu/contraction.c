@@ -50,12 +50,40 @@ static bool can_stage(const Type *type) {
     return type_is_scalar(type) && type_byte_size(type) * 8 == type->width;
 }
 
+static bool reads_written_memory(const Value *value, const Op *root, Map *seen) {
+    if (!value->op || !value_is_inside(value, root) || map_get(seen, value))
+        return false;
+    map_put(root->ctx, seen, value, value);
+    bool reads = !is_floating(value->op, root);
+    ValueList inputs = op_free_values(value->op);
+    for (int i = 0; !reads && i < inputs.count; i++)
+        reads = reads_written_memory(inputs.at[i], root, seen);
+    return reads;
+}
+
+static bool has_fixed_operands(const Op *op, const Op *root) {
+    Map seen = {0};
+    for (int i = 0; i < op->operand_count; i++)
+        if (reads_written_memory(op_operand(op, i), root, &seen))
+            return false;
+    return true;
+}
+
+/* Threads past an edge run it too, while others store, so only what is fixed may decide a fault. */
+static bool can_run_early(const Op *op, const Op *root) {
+    for (const Op *inner = op; inner; inner = op_walk_next(inner, op))
+        if (inner->kind == OP_AFFINE_FOR || op_has(inner, WRITES | ALLOCATES) ||
+            ((op_has(inner, MAY_FAULT) || inner->kind == OP_MEMREF_LOAD) &&
+             !has_fixed_operands(inner, root)))
+            return false;
+    return true;
+}
+
 /* Operands are read out of turn, and the first value long before the last is stored. */
 bool find_sum(Op *root, int depth, OpList *sum) {
     OpList body = band_body(root, depth);
     int at = 0;
-    while (at < body.count && !(op_effects(body.at[at]) & (WRITES | ALLOCATES)) &&
-           !op_collect(body.at[at], OP_AFFINE_FOR).count && body.at[at]->kind != OP_AFFINE_FOR)
+    while (at < body.count && can_run_early(body.at[at], root))
         at++;
     if (at == body.count || body.at[at]->kind != OP_AFFINE_FOR || body.at[at]->result_count != 1)
         return false;
@@ -66,17 +94,6 @@ bool find_sum(Op *root, int depth, OpList *sum) {
     FOR_EACH_OP(op, op_body(LIST_LAST(*sum)))
         fits &= is_floating(op, root);
     return fits;
-}
-
-static bool reads_written_memory(Finder *f, const Value *value, Map *seen) {
-    if (!value->op || !value_is_inside(value, f->root) || map_get(seen, value))
-        return false;
-    map_put(f->root->ctx, seen, value, value);
-    bool reads = !is_floating(value->op, f->root);
-    ValueList inputs = op_free_values(value->op);
-    for (int i = 0; !reads && i < inputs.count; i++)
-        reads = reads_written_memory(f, inputs.at[i], seen);
-    return reads;
 }
 
 bool find_contraction(Op *root, int depth, Contraction *found) {
@@ -93,7 +110,8 @@ bool find_contraction(Op *root, int depth, Contraction *found) {
 
     Value *next = op_operand(op_body(innermost)->last, 0);
     f.output = variation(&f, next) & ~(ON_SUM | ON_RESULT);
-    if (!find_inputs(&f, next) || f.inputs.count != 2 || reads_written_memory(&f, next, &(Map){0}))
+    if (!find_inputs(&f, next) || f.inputs.count != 2 ||
+        reads_written_memory(next, root, &(Map){0}))
         return false;
     for (int side = 0; side < 2; side++) {
         found->operands[side] = f.inputs.at[side];

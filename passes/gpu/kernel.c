@@ -7,8 +7,7 @@ typedef struct {
     Aff offset, strides[MAX_RANK];
 } Layout;
 
-/* Before the nest, so that every version of every launch can use what it computes. */
-static Builder before_launches(const GpuNest *nest, const Value *memref) {
+Builder where_defined(const GpuNest *nest, const Value *memref) {
     Builder b = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
     b.loc = nest->root->loc;
     return b;
@@ -41,7 +40,7 @@ static const Layout *layout_of(GpuNest *nest, Value *memref) {
         *field = aff_const(numbers[i]);
         if (numbers[i] != DYNAMIC)
             continue;
-        Builder b = before_launches(nest, memref);
+        Builder b = where_defined(nest, memref);
         metadata = metadata ? metadata : build_metadata(&b, memref);
         *field = aff_var(op_result(metadata, i ? 1 + rank + i : 1));
     }
@@ -60,7 +59,7 @@ Aff access_offset(GpuNest *nest, const Op *access) {
 Aff memref_address(GpuNest *nest, Value *memref) {
     Value *pointer = map_get(&nest->pointers, memref);
     if (!pointer) {
-        Builder b = before_launches(nest, memref);
+        Builder b = where_defined(nest, memref);
         pointer = build_value(&b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(memref),
                               type_index(nest->ctx));
         map_put(nest->ctx, &nest->pointers, memref, pointer);

@@ -23,8 +23,11 @@ Value *conjoin(Builder *b, Value *first, Value *second);
 /* Enters the body of a new scf.for, which leave_yielding() ends. */
 Op *enter_range(Builder *b, Aff begin, Aff end, Aff step, ValueList inits);
 /* Runs the statement that follows with the builder inside an scf.if, unless `condition` is NULL. */
-#define BUILD_WHEN(b, condition)                                                                   \
-    for (int when_ = enter_when(b, condition); when_; when_ = leave_when(b, when_))
+#define BUILD_WHEN(b, condition) BUILD_WHEN_AT(b, condition, __LINE__)
+#define BUILD_WHEN_AT(b, condition, line) BUILD_WHEN_AS(b, condition, line)
+#define BUILD_WHEN_AS(b, condition, line)                                                          \
+    for (int when##line = enter_when(b, condition); when##line;                                    \
+         when##line = leave_when(b, when##line))
 int enter_when(Builder *b, Value *condition);
 int leave_when(Builder *b, int entered);
 
@@ -38,6 +41,8 @@ typedef struct {
     OpList body;
     Builder host;
     Map layouts, pointers; /* of each memref, once they have been asked for */
+    OpList checked;        /* the ops that may fault... */
+    Value *records;        /* ...and the buffer in which kernels say that they did */
 } GpuNest;
 
 /* What the nest's values are in one of the iterations that a thread runs. */
@@ -65,6 +70,7 @@ typedef struct {
     IntList divisors;   /* ...this, or the kernel cannot be used */
     ValueList captured; /* the host's values that it uses */
     Map stand_ins, written;
+    Value *is_real; /* false in a thread whose results are not used; NULL if there is none */
 } Kernel;
 
 /* kernel.c */
@@ -87,6 +93,8 @@ Aff kernel_index(Kernel *k, OpKind kind);
 void kernel_barrier(Kernel *k);
 /* In shared memory, or private to the thread. */
 Value *kernel_array(Kernel *k, const Type *element, int64_t size, bool is_shared);
+/* Just after it, so that every version of every launch can use what is built there. */
+Builder where_defined(const GpuNest *nest, const Value *memref);
 /* The distance of an access from its memref's first element, in the nest's own values. */
 Aff access_offset(GpuNest *nest, const Op *access);
 /* Where the memref's first element is, in bytes, as the host computes it. */
@@ -117,6 +125,15 @@ Aff scope_index(Kernel *k, Scope *scope, Aff source);
 Aff scope_extremum(Kernel *k, Scope *scope, OpKind kind, AffList affs);
 void clone_op(Kernel *k, Lanes lanes, const Op *op);
 void clone_ops(Kernel *k, Lanes lanes, OpList ops);
+
+/* faults.c. The nest's launches go between these two. */
+void faults_begin(GpuNest *nest);
+void faults_end(GpuNest *nest);
+/* Enters the branch of a new scf.if in which the access is safe. The if has the access's results.
+ */
+void enter_checked_access(Kernel *k, Scope *scope, const Op *op);
+/* A divisor that is never 0. */
+Value *checked_divisor(Kernel *k, const Op *op, Value *divisor);
 
 /* space.c */
 

@@ -33,7 +33,7 @@ static bool is_well_formed(const Job *job, Op *loop, const char *name, const Op 
 
 static bool can_build(const Job *job, Op *root) {
     bool can = is_well_formed(job, root, ATTR_GPU, root) && !root->result_count &&
-               !device_objection(job, root);
+               !device_objection(job, root) && !large_temporary(root);
     OpList spread = ops_with_attr(root, ATTR_SPREAD);
     for (int i = 0; i < spread.count; i++)
         can &= is_well_formed(job, spread.at[i], ATTR_SPREAD, root);
@@ -48,10 +48,12 @@ bool pass_gpu_map(const Job *job, Op *func) {
                         .host = builder_before(root)};
         nest.band = ops_in_order(loop_chain(root, root), nest.plan.order);
         nest.body = band_body(root, nest.band.count);
+        faults_begin(&nest);
         if (nest.plan.tile.count)
             launch_contraction(&nest);
         else
             launch_teams(&nest);
+        faults_end(&nest);
         op_erase(root);
     }
     return roots.count;

@@ -77,6 +77,13 @@ static Placement place_loop(const Job *job, Op *loop, int host_depth, const char
     *reason = why_sequential(&analysis, loop);
     if (loop_depth(loop) < host_depth)
         return ON_CPU;
+    const Op *temporary = large_temporary(loop);
+    if (temporary) {
+        *reason = arena_format(job->ctx,
+                               "the buffer of line %d is too large for each thread to have its own",
+                               temporary->loc.line);
+        return maps_throughout(job, loop, host_depth + 1) ? AS_HOST_LOOP : ON_CPU;
+    }
     OpList band = parallel_band(loop, &analysis);
     if (band.count && (trip_count(band) != 1 || !contains_loop(LIST_LAST(band))))
         return AS_BAND;
@@ -173,7 +180,7 @@ static void plan_block(const Job *job, const Block *block, int host_depth) {
         Op *op = ops.at[i];
         if (op->kind == OP_AFFINE_FOR) {
             plan_loop(&run, op, host_depth);
-        } else if (contains_loop(op) || op_has(op, ALLOCATES) || device_objection(job, op)) {
+        } else if (contains_loop(op) || (op_effects(op) & ALLOCATES) || device_objection(job, op)) {
             close_run(&run);
             if (op->kind == OP_AFFINE_IF || op->kind == OP_SCF_IF)
                 plan_inside(job, op, host_depth);

@@ -15,6 +15,7 @@
 
 #define ATTR_GPU "weft.gpu"
 #define ATTR_SPREAD "weft.gpu_spread"
+#define ATTR_FAULTS "weft.faults" /* an access that is made only to report a fault */
 
 enum { MAX_LANES = 4, WIDEST_ACCESS = 16 /* bytes */ };
 
@@ -89,6 +90,10 @@ bool ops_conflict(Op *a, Op *b);
 
 /* support.c: why the device cannot run the op or something in it, or NULL if it can. */
 const char *device_objection(const Job *job, const Op *root);
+/* A buffer inside it that is too large for each thread to have one, or NULL. */
+const Op *large_temporary(const Op *root);
+/* True for an access that may be out of bounds, or a division that may be by zero. */
+bool needs_check(const Job *job, const Op *op);
 /* True for the math functions that are no instruction. */
 bool calls_library(const Op *op);
 

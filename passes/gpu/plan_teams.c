@@ -22,8 +22,9 @@ typedef LIST(Candidate) Candidates;
 static bool can_scan(const Nest *analysis, OpList loops) {
     for (int i = 0; i < analysis->dependences.count; i++) {
         const Dependence *d = &analysis->dependences.at[i];
-        if (d->source->is_write && !d->sink->is_write && op_contains(loops.at[0], d->source->op) &&
-            op_contains(loops.at[0], d->sink->op))
+        int depth = d->level < d->depth ? d->level : d->depth - 1;
+        if (d->source->is_write && !d->sink->is_write &&
+            op_contains(loops.at[0], d->source->loops.at[depth]))
             return false;
     }
     return has_fixed_bounds(loops.at[0], analysis->root);

@@ -70,9 +70,10 @@ static void attach_neighbours(const Job *job, OpList host) {
     for (int after = 0; after < 2; after++) {
         if (!depths[after].count)
             continue;
-        diag_remark(job->ctx, guests[after].at[0]->loc,
-                    "this runs just %s the nest of line %d, in its kernel",
-                    after ? "after" : "before", host.at[0]->loc.line);
+        if (guests[after].at[0]->loc.line != host.at[0]->loc.line) /* else distribute parted them */
+            diag_remark(job->ctx, guests[after].at[0]->loc,
+                        "this runs just %s the nest of line %d, in its kernel",
+                        after ? "after" : "before", host.at[0]->loc.line);
         fuse_bands(op_sublist(host, 0, guests[after].count), guests[after], depths[after],
                    1 - 2 * after);
     }

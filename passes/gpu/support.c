@@ -132,28 +132,45 @@ static bool divides_by_variable(Aff a) {
     return false;
 }
 
-static bool may_fault(const Job *job, const Op *op) {
+static bool is_division(const Op *op) {
+    return op_has(op, MAY_FAULT) && op->operand_count == 2 && op->kind != OP_IPOWI &&
+           op->kind != OP_MEMREF_DIM;
+}
+
+bool needs_check(const Job *job, const Op *op) {
     int64_t divisor;
     if (is_scalar_access(op))
         return op_attr(op, ATTR_CHECKED) && !job->unchecked;
+    return is_division(op) && !(value_constant_int(op_operand(op, 1), &divisor) && divisor);
+}
+
+/* The faults that faults.c cannot hand to the host. */
+static bool may_fault_unseen(const Job *job, const Op *op, const Op *root) {
+    if (is_scalar_access(op))
+        return needs_check(job, op) && (value_is_inside(access_memref(op), root) ||
+                                        !type_is_scalar(access_memref(op)->type->element));
     if (op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX) {
         AffList affs = op_affs(op);
         for (int i = 0; i < affs.count; i++)
             if (divides_by_variable(affs.at[i]))
                 return true;
     }
-    return op_has(op, MAY_FAULT) &&
-           !(op->operand_count == 2 && op->kind != OP_IPOWI && op->kind != OP_MEMREF_DIM &&
-             value_constant_int(op_operand(op, 1), &divisor) && divisor);
+    return op_has(op, MAY_FAULT) && !is_division(op);
+}
+
+const Op *large_temporary(const Op *root) {
+    WALK(op, root) {
+        const Type *type = op->kind == OP_MEMREF_ALLOCA ? op->results->type : NULL;
+        if (type && (type_element_count(type) == DYNAMIC ||
+                     type_element_count(type) > MOST_PRIVATE_BYTES / type_byte_size(type->element)))
+            return op;
+    }
+    return NULL;
 }
 
 static bool has_kernel_form(const Op *op) {
-    if (op->kind == OP_MEMREF_ALLOCA) {
-        const Type *type = op->results->type;
-        int64_t count = type_element_count(type);
-        return type_has_identity_layout(type) && count != DYNAMIC &&
-               count <= MOST_PRIVATE_BYTES / type_byte_size(type->element);
-    }
+    if (op->kind == OP_MEMREF_ALLOCA)
+        return type_has_identity_layout(op->results->type);
     if (op->kind == OP_POISON || op->kind == OP_UNDEF)
         return op->kind == OP_POISON && type_is_scalar(op->results->type);
     for (int i = 0; i < op->operand_count; i++)
@@ -164,14 +181,14 @@ static bool has_kernel_form(const Op *op) {
             op->kind != OP_UNREALIZED_CONVERSION_CAST);
 }
 
-static const char *objection_to(const Job *job, const Op *op) {
+static const char *objection_to(const Job *job, const Op *op, const Op *root) {
     const Type *type = foreign_type_in(job, op);
     if (type)
         return arena_format(job->ctx, "on %s, which kernels do not hold", type_to_string(type));
     if (!has_kernel_form(op))
         return "which kernels do not have";
-    if (may_fault(job, op))
-        return "which must be checked as it runs";
+    if (may_fault_unseen(job, op, root))
+        return "whose faults a kernel cannot report";
     Accuracy accuracy = job->target.device == DEVICE_CUDA ? on_cuda(op) : on_vulkan(op);
     if (accuracy == MISSING)
         return "which the device does not have";
@@ -186,7 +203,7 @@ const char *device_objection(const Job *job, const Op *root) {
     if (count_ops(root) > MOST_OPS || op_free_values(root).count > MOST_FREE_VALUES)
         return "it is too large for one kernel";
     for (const Op *op = root; op; op = op_walk_next(op, root)) {
-        const char *reason = objection_to(job, op);
+        const char *reason = objection_to(job, op, root);
         if (reason)
             return arena_format(job->ctx, "line %d has %s, %s", op->loc.line, op_name(op), reason);
     }

@@ -64,7 +64,7 @@ static Team join_team(Kernel *k, const Stage *stage, Aff *point, Aff *points) {
         team.rank = index_remainder(b, thread, aff_const(team.size));
         number = aff_add(aff_scale(number, k->threads / team.size), in_block);
         Aff teams = index_times(b, *points, team.splits);
-        team.is_active = index_less(b, number, teams);
+        k->is_real = team.is_active = index_less(b, number, teams);
         number = index_least(b, number, aff_plus(teams, -1));
     }
     team.split = stage->for_each_split ? index_quotient(b, number, *points) : aff_const(0);

@@ -52,8 +52,8 @@ static bool is_plain_memref(const Type *type) {
 
 static bool touches_memory(const Op *op) {
     const Op *callee = callee_of(op);
-    if (op_has(op, READS | WRITES) || op->kind == OP_MEMREF_DEALLOC ||
-        op->kind == OP_MEMREF_REALLOC)
+    if ((op_has(op, READS | WRITES) && !op_attr(op, ATTR_FAULTS)) ||
+        op->kind == OP_MEMREF_DEALLOC || op->kind == OP_MEMREF_REALLOC)
         return true;
     return callee && !op_body(callee);
 }
