@@ -49,9 +49,10 @@ typedef struct {
     Value *value;
     bool is_written;
     TexelKind texel;
-    bool is_storage;      /* a texture that the kernel may write */
-    bool is_constant;     /* a sampler whose state the kernel gives */
-    SamplerState sampler; /* that state, else Metal's default */
+    bool is_storage;       /* a texture that the kernel may write */
+    unsigned image_format; /* its SpvImageFormat, if the host has said; else 0 */
+    bool is_constant;      /* a sampler whose state the kernel gives */
+    SamplerState sampler;  /* that state, else Metal's default */
 } Resource;
 
 typedef struct {

@@ -7,12 +7,13 @@
 #include "runtime/support/vulkan.h"
 #include "runtime/value.h"
 
+#include <spirv/unified1/spirv.h>
 #include <string.h>
 
 enum { SET_COUNT = RESOURCE_SAMPLER + 1, SHARED_GRANULE = 16 };
 
 typedef struct {
-    const Resource *resource;
+    Resource *resource;
     const weft_value *value;
     size_t size;
     VulkanBuffer buffer;      /* a texture's texels pass through it too */
@@ -37,30 +38,35 @@ typedef struct {
     VulkanPipeline pipeline;
 } Run;
 
+/* One format, by both of its names. */
+typedef struct {
+    VkFormat vulkan;
+    SpvImageFormat spirv;
+} Format;
+
 /* Integers under a float texture are normalised, as they are in an image file. */
-static VkFormat texture_format(const weft_value *texels, TexelKind kind) {
-#define FORMATS(bits, kind)                                                                        \
-    {VK_FORMAT_R##bits##_##kind, VK_FORMAT_R##bits##G##bits##_##kind, VK_FORMAT_UNDEFINED,         \
-     VK_FORMAT_R##bits##G##bits##B##bits##A##bits##_##kind}
-#define INTEGER_FORMATS(kind)                                                                      \
-    {                                                                                              \
-        [WEFT_I8] = FORMATS(8, kind), [WEFT_U8] = FORMATS(8, kind),                                \
-        [WEFT_I16] = FORMATS(16, kind), [WEFT_U16] = FORMATS(16, kind),                            \
-        [WEFT_I32] = FORMATS(32, kind), [WEFT_U32] = FORMATS(32, kind)                             \
-    }
-    static const VkFormat formats[][WEFT_F32 + 1][4] = {
-        [TEXEL_FLOAT] = {[WEFT_F32] = FORMATS(32, SFLOAT),
-                         [WEFT_F16] = FORMATS(16, SFLOAT),
-                         [WEFT_U8] = FORMATS(8, UNORM),
-                         [WEFT_U16] = FORMATS(16, UNORM)},
-        [TEXEL_SIGNED] = INTEGER_FORMATS(SINT),
-        [TEXEL_UNSIGNED] = INTEGER_FORMATS(UINT),
+static Format texture_format(const weft_value *texels, TexelKind kind) {
+    /* clang-format off */
+#define FORMATS(n, kind, suffix) {                                                    \
+    [0] = {VK_FORMAT_R##n##_##kind,                   SpvImageFormatR##n##suffix},    \
+    [1] = {VK_FORMAT_R##n##G##n##_##kind,             SpvImageFormatRg##n##suffix},   \
+    [3] = {VK_FORMAT_R##n##G##n##B##n##A##n##_##kind, SpvImageFormatRgba##n##suffix}}
+#define INTEGER_FORMATS(kind, suffix) {                                             \
+    [WEFT_I8] = FORMATS(8, kind, suffix),   [WEFT_U8] = FORMATS(8, kind, suffix),   \
+    [WEFT_I16] = FORMATS(16, kind, suffix), [WEFT_U16] = FORMATS(16, kind, suffix), \
+    [WEFT_I32] = FORMATS(32, kind, suffix), [WEFT_U32] = FORMATS(32, kind, suffix)}
+    static const Format formats[][WEFT_F32 + 1][4] = {
+        [TEXEL_FLOAT] = {[WEFT_F32] = FORMATS(32, SFLOAT, f), [WEFT_F16] = FORMATS(16, SFLOAT, f),
+                         [WEFT_U8] = FORMATS(8, UNORM, ),     [WEFT_U16] = FORMATS(16, UNORM, )},
+        [TEXEL_SIGNED] = INTEGER_FORMATS(SINT, i),
+        [TEXEL_UNSIGNED] = INTEGER_FORMATS(UINT, ui),
     };
 #undef INTEGER_FORMATS
 #undef FORMATS
+    /* clang-format on */
     int64_t channels = texels->rank == 3 ? texels->shape[2] : texels->rank == 2;
     bool fits = channels && channels <= 4 && texels->type <= WEFT_F32 && weft_element_count(texels);
-    return fits ? formats[kind][texels->type][channels - 1] : VK_FORMAT_UNDEFINED;
+    return fits ? formats[kind][texels->type][channels - 1] : (Format){0};
 }
 
 static bool has_data(const Binding *binding) { return binding->resource->kind <= RESOURCE_TEXTURE; }
@@ -77,8 +83,11 @@ static weft_status plan_binding(Run *run, Binding *binding, weft_error **error) 
     const weft_value *value = binding->value;
     binding->data = &binding->buffer;
     dense_size(value->type, value->rank, value->shape, &binding->size);
-    if (resource->kind == RESOURCE_TEXTURE &&
-        !(binding->format = texture_format(value, resource->texel)))
+    Format format =
+        resource->kind == RESOURCE_TEXTURE ? texture_format(value, resource->texel) : (Format){0};
+    binding->format = format.vulkan;
+    binding->resource->image_format = resource->is_storage ? format.spirv : SpvImageFormatUnknown;
+    if (resource->kind == RESOURCE_TEXTURE && !format.vulkan)
         return fail(error, WEFT_BAD_ARGUMENT,
                     "argument '%s' (%s) takes height x width or height x width x 1, 2 or 4 of %s",
                     resource->name, resource->type_name,

@@ -24,7 +24,10 @@ static void print_value(FILE *out, const Attr *value) {
     } else if (value->kind == ATTR_STRING) {
         print_string(out, value->text);
     } else if (value->kind == ATTR_FLOAT) {
-        fprintf(out, "%.9g", attr_float_value(value));
+        /* With no decimal point, which the host's locale might spell as a comma. */
+        double number = attr_float_value(value);
+        bool is_whole = number == (int)number;
+        fprintf(out, "%.0f%s", is_whole ? number : number * 1e6, is_whole ? "" : "e-6");
     } else if (value->type->width == 1) {
         fputs(value->integer ? "true" : "false", out);
     } else {

@@ -1,6 +1,5 @@
 /* codegen/spirv/texture.c: 2-D textures and samplers. A texture that the kernel may write is a
- * storage image, and any other a sampled image. Neither fixes a format: that is the host's choice.
- */
+ * storage image, and any other a sampled image. */
 #include "codegen/spirv/emit.h"
 
 enum { TEXEL_LANES = 4 };
@@ -27,7 +26,9 @@ void spv_define_handle(Emitter *e, const Resource *resource) {
         handle->type =
             spv_declare(s, SpvOpTypeImage, 0,
                         WORDS(channel_type(s, resource->texel), SpvDim2D, NO, NO, NO,
-                              resource->is_storage ? STORAGE : SAMPLED, SpvImageFormatUnknown));
+                              resource->is_storage ? STORAGE : SAMPLED, resource->image_format));
+    if (resource->image_format)
+        spv_require(s, SpvCapabilityStorageImageExtendedFormats, NULL);
     handle->variable = spv_bind(e, resource, SpvStorageClassUniformConstant, handle->type);
     map_put(e->ctx, &e->values, resource->value, handle);
 }
@@ -70,12 +71,14 @@ static Id sample(Emitter *e, const Op *op, Id image, Id texel_type) {
                     WORDS(both, position, SpvImageOperandsLodMask, operand_id(e, op, 3)));
 }
 
-static Id fetch(Emitter *e, const Op *op, Id image, Id texel_type, bool is_storage) {
+static Id fetch(Emitter *e, const Op *op, Id image, Id texel_type) {
+    const Resource *texture = handle_of(e, op, 0)->resource;
     Id position = operand_id(e, op, 1);
-    if (!is_storage)
+    if (!texture->is_storage)
         return spv_emit(e->s, SpvOpImageFetch, texel_type,
                         WORDS(image, position, SpvImageOperandsLodMask, operand_id(e, op, 2)));
-    spv_require(e->s, SpvCapabilityStorageImageReadWithoutFormat, NULL);
+    if (!texture->image_format)
+        spv_require(e->s, SpvCapabilityStorageImageReadWithoutFormat, NULL);
     return spv_emit(e->s, SpvOpImageRead, texel_type, WORDS(image, position));
 }
 
@@ -91,15 +94,16 @@ void spv_emit_texture(Emitter *e, const Op *op) {
     Id type =
         spv_declare(s, SpvOpTypeVector, 0, WORDS(channel_type(s, texture->texel), TEXEL_LANES));
     if (op->kind == OP_TEXTURE_WRITE) {
-        spv_require(s, SpvCapabilityStorageImageWriteWithoutFormat, NULL);
+        if (!texture->image_format)
+            spv_require(s, SpvCapabilityStorageImageWriteWithoutFormat, NULL);
         Id texel = operand_id(e, op, 2);
         if (is_signed)
             texel = spv_emit(s, SpvOpBitcast, type, WORDS(texel));
         spv_do(s, SpvOpImageWrite, WORDS(image, operand_id(e, op, 1), texel));
         return;
     }
-    Id texel = op->kind == OP_TEXTURE_SAMPLE ? sample(e, op, image, type)
-                                             : fetch(e, op, image, type, texture->is_storage);
+    Id texel =
+        op->kind == OP_TEXTURE_SAMPLE ? sample(e, op, image, type) : fetch(e, op, image, type);
     if (is_signed)
         texel = spv_emit(s, SpvOpBitcast, spv_vector_type(s, REG_U32, TEXEL_LANES), WORDS(texel));
     define_result(e, op, texel);

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 
 enum { MAX_DEVICES = 16, MAX_QUEUE_FAMILIES = 16 };
 
@@ -31,8 +32,21 @@ bool vulkan_within(const Vulkan *vk, uint64_t needed, uint64_t limit, const char
                     limit, vk->properties.deviceName);
 }
 
-static bool create_instance(Vulkan *vk, GpuError *error) {
-    /* Never closed: drivers leave threads and exit handlers behind. */
+static bool create_instance(PFN_vkGetInstanceProcAddr find, VkInstance *instance, GpuError *error) {
+    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                     .pEngineName = "weft",
+                                     .apiVersion = VK_API_VERSION_1_3};
+    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                 .pApplicationInfo = &application};
+    PFN_vkCreateInstance create = (PFN_vkCreateInstance)find(NULL, "vkCreateInstance");
+    return vulkan_check(create(&info, NULL, instance), "start", error);
+}
+
+/* The loader and its one instance stay for the life of the process, since a driver that is unloaded
+ * leaves memory, threads and exit handlers behind. */
+static bool find_functions(Vulkan *vk, GpuError *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static VkInstance instance;
     void *loader = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!loader)
         return gpu_fail(error, "no Vulkan loader is installed: %s", dlerror());
@@ -40,13 +54,12 @@ static bool create_instance(Vulkan *vk, GpuError *error) {
         (PFN_vkGetInstanceProcAddr)dlsym(loader, "vkGetInstanceProcAddr");
     if (!find)
         return gpu_fail(error, "the Vulkan loader is unusable: %s", dlerror());
-    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                     .pEngineName = "weft",
-                                     .apiVersion = VK_API_VERSION_1_3};
-    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                 .pApplicationInfo = &application};
-    PFN_vkCreateInstance create = (PFN_vkCreateInstance)find(NULL, "vkCreateInstance");
-    if (!vulkan_check(create(&info, NULL, &vk->instance), "start", error))
+    pthread_mutex_lock(&lock);
+    if (!instance && create_instance(find, &vk->instance, error))
+        instance = vk->instance;
+    vk->instance = instance;
+    pthread_mutex_unlock(&lock);
+    if (!vk->instance)
         return false;
     bool found_all = true;
 #define FIND(name) found_all &= (vk->name = (PFN_vk##name)find(vk->instance, "vk" #name)) != NULL;
@@ -128,7 +141,7 @@ static uint32_t *fault_word(const Vulkan *vk) { return (uint32_t *)vk->fault.map
 
 bool vulkan_open(Vulkan *vk, GpuError *error) {
     uint32_t family = 0;
-    if (!create_instance(vk, error) || !choose_device(vk, &family, error) ||
+    if (!find_functions(vk, error) || !choose_device(vk, &family, error) ||
         !create_device(vk, family, error) ||
         !vulkan_create_buffer(vk, sizeof(uint32_t), true, &vk->fault, error))
         return false;
@@ -142,8 +155,6 @@ void vulkan_close(Vulkan *vk) {
         vk->DestroyCommandPool(vk->device, vk->pool, NULL);
         vk->DestroyDevice(vk->device, NULL);
     }
-    if (vk->DestroyInstance)
-        vk->DestroyInstance(vk->instance, NULL);
     *vk = (Vulkan){0};
 }
 

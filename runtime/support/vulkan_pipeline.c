@@ -11,8 +11,7 @@ static bool has_shuffles(const Vulkan *vk, VkSubgroupFeatureFlags kind) {
            vk->properties11.subgroupSize >= VULKAN_MIN_SUBGROUP;
 }
 
-/* The feature that a capability needs and the device lacks, or NULL. Those for images without a
- * format go by the format, and are checked with it. */
+/* The feature that a capability needs and the device lacks, or NULL. */
 static const char *missing_feature(const Vulkan *vk, SpvCapability capability) {
 #define NEEDS(features, name) ((features).name ? NULL : #name)
     switch (capability) {
