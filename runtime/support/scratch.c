@@ -1,7 +1,8 @@
 /* runtime/support/scratch.c: a stack for large allocas, such as packed panels.
  *
  * It is a list of chunks, numbered as if they lay end to end, so that a mark is one number. A call
- * borrows its thread's stack, which leaves a host function free to call another kernel. */
+ * borrows a stack from its thread, which keeps as many as it has needed at once: a task of a
+ * parallel loop, or a kernel that a host function calls, takes another. */
 #include "runtime/support/internal.h"
 
 #include <pthread.h>
@@ -18,7 +19,8 @@ typedef struct Chunk {
 typedef struct Scratch {
     Chunk *current;
     size_t top;
-    Chunk *first; /* empty, so that `current` is never NULL */
+    Chunk *first;          /* empty, so that `current` is never NULL */
+    struct Scratch *spare; /* the next that the thread keeps */
 } Scratch;
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
@@ -32,10 +34,12 @@ static void free_chunks(Chunk *chunk) {
     }
 }
 
-static void destroy(void *scratch) {
-    if (scratch)
-        free_chunks(((Scratch *)scratch)->first);
-    free(scratch);
+static void destroy(void *kept) {
+    for (Scratch *scratch = kept, *spare; scratch; scratch = spare) {
+        spare = scratch->spare;
+        free_chunks(scratch->first);
+        free(scratch);
+    }
 }
 
 static void create_key(void) { has_key = pthread_key_create(&key, destroy) == 0; }
@@ -52,7 +56,7 @@ static Scratch *borrow(void) {
     pthread_once(&key_once, create_key);
     Scratch *scratch = has_key ? pthread_getspecific(key) : NULL;
     if (scratch) {
-        pthread_setspecific(key, NULL);
+        pthread_setspecific(key, scratch->spare);
         return scratch;
     }
     scratch = calloc(1, sizeof *scratch);
@@ -70,8 +74,11 @@ void weft_scratch_end(Scratch *scratch) {
     last_kept->next = NULL;
     scratch->current = scratch->first;
     scratch->top = 0;
-    if (!has_key || pthread_getspecific(key) || pthread_setspecific(key, scratch))
-        destroy(scratch);
+    scratch->spare = has_key ? pthread_getspecific(key) : NULL;
+    if (has_key && pthread_setspecific(key, scratch) == 0)
+        return;
+    scratch->spare = NULL;
+    destroy(scratch);
 }
 
 /* Moves on to a chunk of at least `size` bytes. */

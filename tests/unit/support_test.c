@@ -46,9 +46,15 @@ END_TEST
 START_TEST(a_nested_call_has_scratch_of_its_own) {
     Call outer = {.file = "test"}, inner = outer;
     void *held = weft_scratch_alloc(&outer, 100, 64);
-    ck_assert_ptr_ne(weft_scratch_alloc(&inner, 100, 64), held);
+    void *other = weft_scratch_alloc(&inner, 100, 64);
+    ck_assert_ptr_ne(other, held);
     weft_end_call(&inner, FAULT_NONE);
-    ck_assert_ptr_ne(weft_scratch_alloc(&outer, 100, 64), held);
+    weft_end_call(&outer, FAULT_NONE);
+
+    outer = inner = (Call){.file = "test"};
+    ck_assert_ptr_eq(weft_scratch_alloc(&outer, 100, 64), held);
+    ck_assert_ptr_eq(weft_scratch_alloc(&inner, 100, 64), other);
+    weft_end_call(&inner, FAULT_NONE);
     weft_end_call(&outer, FAULT_NONE);
 }
 END_TEST
