@@ -142,6 +142,12 @@ LLVMValueRef some_lanes(const Emitter *e, const Value *vector, Lanes wanted);
 void bind_piece(Emitter *e, const Value *vector, Lanes lanes, LLVMValueRef piece);
 /* The type by whose pieces the op is emitted, or NULL if it is emitted whole. */
 const Type *piecewise_type(const Emitter *e, const Op *op);
+/* The lanes of the smallest register that holds the vector, or else of the largest. */
+int lanes_per_register(const Emitter *e, LLVMTypeRef vector, int lane_bytes);
+/* Applies something that takes just `lanes` lanes to vectors of any length. */
+typedef LLVMValueRef RegisterFunction(const Emitter *e, const char *name, Parts args);
+LLVMValueRef map_registers(const Emitter *e, RegisterFunction *apply, const char *name, Parts args,
+                           int lanes);
 
 /* emit.c. Set the new emitter's `call`, unless the code is for a GPU. */
 Emitter emitter_begin(Unit *unit, LLVMValueRef function);
@@ -166,6 +172,7 @@ const char *literal_format(const Emitter *e, const char *text);
 
 /* Each of these returns false for an op outside its family. */
 bool emit_arith_op(Emitter *e, const Op *op);
+bool emit_dot_op(Emitter *e, const Op *op);
 bool emit_math_op(Emitter *e, const Op *op);
 bool emit_affine_op(Emitter *e, const Op *op);
 bool emit_control_op(Emitter *e, const Op *op);

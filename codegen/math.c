@@ -53,34 +53,32 @@ static LLVMValueRef call_libm(const Emitter *e, const char *function, Parts args
     return vector_of(e, results);
 }
 
-/* One call for each register's worth of lanes. The names without a suffix choose by the CPU. */
+/* The names without a suffix choose by the CPU. */
 static LLVMValueRef call_sleef(const Emitter *e, const char *function, Parts args) {
     const Target *target = &e->unit->job->target;
     LLVMTypeRef type = LLVMTypeOf(args.at[0]);
-    int lanes = lane_count(type), size = lane_type(type) == e->unit->f32 ? 4 : 8;
-    int bytes = target->vector_bytes;
-    while (bytes > 16 && bytes / 2 >= lanes * size)
-        bytes /= 2;
+    int size = lane_type(type) == e->unit->f32 ? 4 : 8;
+    int lanes = lanes_per_register(e, type, size), bytes = lanes * size;
     bool has_avx2 = target_has(target, "avx2") && target->has_fma;
     const char *suffix = bytes == 64 ? "avx512f" : bytes == 32 && has_avx2 ? "avx2" : "";
-    int width = bytes / size;
     const char *name =
-        arena_format(e->ctx, "Sleef_%s%c%d_u10%s", function, size == 4 ? 'f' : 'd', width, suffix);
-    Parts results = {0};
-    for (int first = 0; first < lanes; first += width) {
-        Parts slices = {0};
-        for (int i = 0; i < args.count; i++)
-            LIST_PUSH(e->ctx, slices, slice_lanes(e, args.at[i], first, width));
-        LIST_PUSH(e->ctx, results, call_pure(e, name, slices));
-    }
-    return concat_lanes(e, results, lanes);
+        arena_format(e->ctx, "Sleef_%s%c%d_u10%s", function, size == 4 ? 'f' : 'd', lanes, suffix);
+    return map_registers(e, call_pure, name, args, lanes);
 }
 
+/* A vector of one lane goes to SLEEF too: the edge of a tile must round as its middle does. */
 static LLVMValueRef call_library(const Emitter *e, OpKind kind, Parts args) {
     const Job *job = e->unit->job;
-    bool use_sleef = library[kind].in_sleef && lane_count(LLVMTypeOf(args.at[0])) > 1 &&
-                     job->optimize && job->fp != FP_STRICT && !e->unit->device;
-    return (use_sleef ? call_sleef : call_libm)(e, library[kind].name, args);
+    bool is_vector = e->as_scalars || lane_count(LLVMTypeOf(args.at[0]));
+    if (!library[kind].in_sleef || !is_vector || !job->optimize || job->fp == FP_STRICT ||
+        e->unit->device)
+        return call_libm(e, library[kind].name, args);
+    if (!e->as_scalars)
+        return call_sleef(e, library[kind].name, args);
+    Parts vectors = {0};
+    for (int i = 0; i < args.count; i++)
+        LIST_PUSH(e->ctx, vectors, splat(e, args.at[i], 2));
+    return lane_of(e, call_sleef(e, library[kind].name, vectors), 0);
 }
 
 static LLVMValueRef magnitude_of_int(const Emitter *e, LLVMValueRef integer) {

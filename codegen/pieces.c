@@ -81,3 +81,23 @@ const Type *piecewise_type(const Emitter *e, const Op *op) {
     }
     return finest && treats_lanes_alike(op) ? finest : NULL;
 }
+
+int lanes_per_register(const Emitter *e, LLVMTypeRef vector, int lane_bytes) {
+    int bytes = e->unit->job->target.vector_bytes;
+    while (bytes > 16 && bytes / 2 >= lane_count(vector) * lane_bytes)
+        bytes /= 2;
+    return bytes / lane_bytes;
+}
+
+LLVMValueRef map_registers(const Emitter *e, RegisterFunction *apply, const char *name, Parts args,
+                           int lanes) {
+    int total = lane_count(LLVMTypeOf(args.at[0]));
+    Parts results = {0};
+    for (int first = 0; first < total; first += lanes) {
+        Parts slices = {0};
+        for (int i = 0; i < args.count; i++)
+            LIST_PUSH(e->ctx, slices, slice_lanes(e, args.at[i], first, lanes));
+        LIST_PUSH(e->ctx, results, apply(e, name, slices));
+    }
+    return concat_lanes(e, results, total);
+}
