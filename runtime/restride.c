@@ -41,9 +41,7 @@ static int operand_index(const Use *use) { return (int)(use - use->op->operands)
 /* The value whose type must change along with this use's, or NULL if it cannot. */
 static Value *successor(const Use *use) {
     Op *op = use->op;
-    if (op->kind == OP_MEMREF_CAST)
-        return op_result(op, 0);
-    if (op->kind == OP_MEMREF_SUBVIEW && op_result(op, 0)->type->rank == use->value->type->rank)
+    if (op->kind == OP_MEMREF_CAST || op->kind == OP_MEMREF_SUBVIEW)
         return op_result(op, 0);
     const Op *callee = op->kind == OP_CALL ? defined_callee(op) : NULL;
     return callee ? op_body(callee)->args.at[operand_index(use)] : NULL;
@@ -90,9 +88,12 @@ static int64_t sum(int64_t a, int64_t b) {
 static void restride_subview(Op *subview, const int64_t *strides, int64_t offset) {
     IntList starts = op_ints_attr(subview, "static_offsets");
     IntList steps = op_ints_attr(subview, "static_strides");
+    IntList sizes = op_ints_attr(subview, "static_sizes");
+    const Type *view = op_result(subview, 0)->type;
     int64_t view_strides[MAX_RANK];
-    for (int axis = 0; axis < steps.count; axis++) {
-        view_strides[axis] = product(strides[axis], steps.at[axis]);
+    for (int axis = 0, kept = 0; axis < steps.count; axis++) {
+        if (kept < view->rank && sizes.at[axis] == view->shape[kept]) /* else it is dropped */
+            view_strides[kept++] = product(strides[axis], steps.at[axis]);
         offset = sum(offset, starts.at[axis] ? product(strides[axis], starts.at[axis]) : 0);
     }
     restride(op_result(subview, 0), view_strides, offset);

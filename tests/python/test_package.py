@@ -30,7 +30,9 @@ func.func @flat_copy(%a: !M, %b: !M) {
 }
 func.func @corner(%a: !M) -> !T {
   %v = memref.subview %a[1, 1] [2, 2] [1, 1] : !M to memref<2x2x!T, strided<[?, 1], offset: ?>>
-  %x = affine.load %v[1, 0] : memref<2x2x!T, strided<[?, 1], offset: ?>>
+  %row = memref.subview %v[1, 0] [1, 2] [1, 1]
+    : memref<2x2x!T, strided<[?, 1], offset: ?>> to memref<2x!T, strided<[1], offset: ?>>
+  %x = affine.load %row[0] : memref<2x!T, strided<[1], offset: ?>>
   return %x : !T
 }
 func.func @at(%a: memref<?x!T, strided<[2], offset: 3>>, %i: index) -> !T {
