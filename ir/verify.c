@@ -46,7 +46,7 @@ static const OpRule *table_rule(OpKind kind) {
     if (table[kind].types == CUSTOM)
         return NULL;
     const char *syntax = table[kind].syntax;
-    int operands = !strcmp(syntax, "UNARY") ? 1 : !strcmp(syntax, "BINARY") ? 2 : 3;
+    int operands = strstr(syntax, "UNARY") ? 1 : strstr(syntax, "BINARY") ? 2 : 3;
     return &rules[table[kind].types][operands - 1];
 }
 

@@ -24,7 +24,8 @@ static bool is_stand_in(const Value *value) { return !value->op && !value->block
 static bool check_inputs(const Op *op, const AffMap *map, int first, bool strict_symbols) {
     for (int i = 0; i < input_count(map); i++) {
         const Value *value = op_operand(op, first + i);
-        if (is_stand_in(value))
+        bool becomes_loop_variable = !strict_symbols && value_is(value, OP_LINALG_INDEX);
+        if (is_stand_in(value) || becomes_loop_variable)
             continue;
         if (strict_symbols && i >= map->dim_count && !value_is_affine_symbol(value))
             return report_operand(op, first + i, "symbol",

@@ -21,26 +21,34 @@ static bool check_ranks(const Op *op, const LinalgNest *nest) {
     return true;
 }
 
-/* Static sizes that the same loop runs over must be equal. */
+static bool check_sizes(const Op *op, const LinalgNest *nest, const int64_t *extents) {
+    for (int i = 0; i < op->operand_count; i++) {
+        IntList loops = affmap_dims(op->ctx, &(AffMap){.results = nest->subscripts[i]});
+        for (int axis = 0; axis < loops.count; axis++) {
+            int64_t size = operand_type(op, i)->shape[axis], loop = loops.at[axis];
+            if (loop < 0 || may_equal(size, extents[loop]))
+                continue;
+            op_error(op, "needs dimension %d of operand %d to be %" PRId64 ", but it is %" PRId64,
+                     axis, i, extents[loop], size);
+            return diag_note(op->ctx, op->loc,
+                             "an earlier dimension gives loop %" PRId64 " that extent", loop);
+        }
+    }
+    return true;
+}
+
+/* As upstream, sizes must agree only if every loop's extent is static. */
 static bool check_extents(const Op *op, const LinalgNest *nest) {
+    int64_t *extents = NEW_ARRAY(op->ctx, int64_t, nest->loop_count);
+    bool is_static = true;
     for (int loop = 0; loop < nest->loop_count; loop++) {
         int operand, axis;
         if (!linalg_extent_source(op, nest, loop, &operand, &axis))
             return op_error(op, "has no operand whose size gives the extent of loop %d", loop);
-        int64_t extent = operand_type(op, operand)->shape[axis];
-        for (int i = operand; extent != DYNAMIC && i < op->operand_count; i++) {
-            for (int j = 0; j < nest->subscripts[i].count; j++) {
-                int64_t size = operand_type(op, i)->shape[j];
-                if (!may_equal(size, extent) &&
-                    aff_equal(nest->subscripts[i].at[j], nest->subscripts[operand].at[axis]))
-                    return op_error(op,
-                                    "needs dimension %d of operand %d to be %" PRId64
-                                    ", like dimension %d of operand %d, but it is %" PRId64,
-                                    j, i, extent, axis, operand, size);
-            }
-        }
+        extents[loop] = operand_type(op, operand)->shape[axis];
+        is_static &= extents[loop] != DYNAMIC;
     }
-    return true;
+    return !is_static || check_sizes(op, nest, extents);
 }
 
 static bool check_body(const Op *op, const LinalgNest *nest) {

@@ -23,7 +23,7 @@ from itertools import islice
 from pathlib import Path
 
 MLIR_OPT = ["mlir-opt-22", "--allow-unregistered-dialect"]
-MODES = [["-O0"], ["--fp=strict"], []]
+MODES = [["-O0"], ["--fp=strict"], [], ["--device=vulkan"]]
 TIME_LIMIT = 120
 Test = tuple[str, Callable[[], None]]
 

@@ -75,3 +75,15 @@ func.func @booleans(%x: memref<4xi1>, %any: memref<i1>) {
   linalg.dot ins(%x, %x : memref<4xi1>, memref<4xi1>) outs(%any : memref<i1>)
   return
 }
+
+// CHECK-LABEL: @reversed
+// CHECK:      affine.for %[[I:.*]] = 0 to 4
+// CHECK-NEXT:   affine.load %in[{{.*}}%[[I]]
+func.func @reversed(%in: memref<4xf32>, %out: memref<4xf32>) {
+  linalg.map outs(%out : memref<4xf32>) (%old: f32) {
+    %i = linalg.index 0 : index
+    %x = affine.load %in[3 - %i] : memref<4xf32>
+    linalg.yield %x : f32
+  }
+  return
+}
