@@ -137,3 +137,16 @@ bool op_may_write(const Op *root, const Value *memref, bool or_read) {
     }
     return false;
 }
+
+bool is_other_element(const Access *fixed, const Access *other) {
+    Alias alias = memref_alias(fixed->memref, other->memref);
+    if (alias != ALIAS_BY_SUBSCRIPT || !fixed->is_affine || !other->is_affine)
+        return alias == ALIAS_NONE;
+    Facts facts = facts_in(other->op->block);
+    for (int i = 0; i < fixed->subscripts.count; i++) {
+        Aff gap = aff_sub(fixed->subscripts.at[i], other->subscripts.at[i]);
+        if (facts_prove(facts, aff_plus(gap, -1)) || facts_prove(facts, aff_not(gap)))
+            return true;
+    }
+    return false;
+}

@@ -21,6 +21,9 @@ AccessList collect_accesses(Op *root);
 /* True if they use only induction variables, and values defined outside `root`. */
 bool affs_are_closed(AffList affs, const Op *root);
 bool same_element(const Access *a, const Access *b);
+/* True if `other` never touches the element of `fixed`, which the loops between them do not move.
+ */
+bool is_other_element(const Access *fixed, const Access *other);
 /* How many loops, from the root inwards, enclose both. */
 int common_depth(const Access *a, const Access *b);
 

@@ -10,7 +10,7 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { OPERATION_BUDGET = 1000000, MOST_COLUMNS = 96 };
+enum { OPERATION_BUDGET = 100000, MOST_COLUMNS = 96 };
 
 typedef struct {
     Context *ctx;

@@ -58,7 +58,7 @@ static Axis measure_axis(const Model *model, OpList band, int depth) {
     for (const Dependence *d = all.at; d < all.at + all.count; d++) {
         Range distance = d->distance[depth];
         axis.is_parallel &= d->level < model->first || (!distance.min && !distance.max);
-        if (d->level == depth && distance.min > 1 && d->source->position >= d->sink->position)
+        if (d->level == depth && !d->is_reorderable && d->source->position >= d->sink->position)
             axis.safe_lanes = min64(axis.safe_lanes, distance.min);
     }
     return axis;

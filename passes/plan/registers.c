@@ -133,7 +133,11 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
     }
     double step = fmax(fmax(operations, accesses) / 2, (operations + accesses + 2) / 4);
     /* Among shapes that the core runs equally fast, the caches prefer the one that reads least. */
-    step = fmax(step, accumulators > 0 ? LATENCY : 0) + 0.02 * accesses + 0.05 * streamed + 0.4;
+    double chain = accumulators > 0 ? LATENCY : 0;
+    if (v == NO_AXIS && model->axes[model->axis_count - 1].safe_lanes == 1)
+        chain =
+            LATENCY + operations * LATENCY / 2; /* about half of the work waits on the last step */
+    step = fmax(step, chain) + 0.02 * accesses + 0.05 * streamed + 0.4;
     double temporaries = sums_lanes ? (double)tile->vectors : (double)min64(model->work.count, 2);
     return (Price){step, setup / 2 + 4, accumulators + shared + temporaries};
 }
@@ -245,6 +249,12 @@ static AxisSet inner_axes(const Model *model, int v) {
     return inner;
 }
 
+/* A shorter dependence is left for the order of the loops to satisfy. */
+static int64_t most_safe_vectors(const Model *model, int v) {
+    int64_t vectors = model->axes[v].safe_lanes / model->lanes;
+    return vectors ? vectors : MOST_VECTORS;
+}
+
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll) {
     RegisterTile tile = {vector_axis, 1, {NO_AXIS, NO_AXIS}, {1, 1}, inner_axes(model, vector_axis),
                          INFINITY};
@@ -252,7 +262,7 @@ RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_
     int64_t most = vector_axis == NO_AXIS
                        ? 1
                        : min64(ceil_div(model->axes[vector_axis].extent, model->lanes),
-                               max64(model->axes[vector_axis].safe_lanes / model->lanes, 1));
+                               most_safe_vectors(model, vector_axis));
     /* Steps that are not a power of two leave ragged edges on the sizes that people choose. */
     bool any_size = vector_axis != NO_AXIS && model->axes[vector_axis].is_exact && tile.inner;
     for (; tile.vectors <= min64(most, tile.inner ? MOST_VECTORS : MOST_VECTORS / 2);

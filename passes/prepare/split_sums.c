@@ -1,8 +1,8 @@
 /* passes/prepare/split_sums.c: reduce a long run in blocks of a fixed size, then reduce those.
  *
  *                                       affine.for %t { P[%t] = 0 }
- *   affine.for %i { s += X[%i] }   =>   affine.for %t { affine.for %p { P[%t] += X[4096 * %t + %p] } }
- *                                       affine.for %t { s += P[%t] }
+ *   affine.for %i { s += X[%i] }   =>   affine.for %t { affine.for %p { P[%t] += X[4096 * %t + %p]
+ * } } affine.for %t { s += P[%t] }
  *
  * Rounding errors then grow with the depth of the tree, not the length of the run, and the blocks
  * can go to any number of threads without changing a bit. Legal when the loops carry nothing but
@@ -52,7 +52,10 @@ static OpList reducing_loops(OpList band) {
         bool uses_all = true;
         for (int i = 0; i < band.count; i++)
             uses_all &= affs_use(a->subscripts, loop_iv(band.at[i]));
-        streams |= uses_all;
+        /* Down columns of unknown length, a second version would cost more than it is likely to
+         * gain. */
+        streams |= uses_all && (access_stride(a, loop_iv(LIST_LAST(band))) == 1 ||
+                                bounds_are_constant(loop_bounds(LIST_LAST(band))));
     }
     if (!sums.count || !streams)
         return (OpList){0};
@@ -65,7 +68,8 @@ static OpList reducing_loops(OpList band) {
             reduces &= !affs_use(op_affs(sums.at[i].store), loop_iv(loop));
     }
     /* Nothing else may touch a sum's element while it is held in parts. */
-    for (const Dependence *d = nest.dependences.at; d < nest.dependences.at + nest.dependences.count; d++)
+    for (const Dependence *d = nest.dependences.at;
+         d < nest.dependences.at + nest.dependences.count; d++)
         for (int i = 0; i < sums.count && !d->is_reorderable; i++)
             if (d->source->op == sums.at[i].store || d->sink->op == sums.at[i].store)
                 return (OpList){0};
@@ -107,7 +111,8 @@ static Op *split(OpList loops, int depth, int64_t size) {
         redirect_access(s->load, s->partials, position);
         redirect_access(s->store, s->partials, position);
     }
-    diag_remark(ctx, first->loc, "a long reduction is taken in blocks, whose results are then combined");
+    diag_remark(ctx, first->loc,
+                "a long reduction is taken in blocks, whose results are then combined");
     return first->next;
 }
 

@@ -38,7 +38,8 @@ bool has_plan(const Op *root);
 bool is_unchecked_access(const Op *op);
 /* True if it uses only arguments of the function. */
 bool aff_is_known_on_entry(Aff a);
-Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts, const Attr *otherwise);
+Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts,
+                     const Attr *otherwise);
 /* The allocations in `root`. */
 OpList local_buffers(const Op *root);
 /* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */
@@ -49,6 +50,8 @@ void redirect_access(Op *access, Value *memref, AffList subscripts);
 void clear_gap(Op *first, Op *second);
 /* Splits a loop into blocks of these sizes, largest first; returns the outermost new loop. */
 Op *tile_loop(Op *loop, IntList sizes);
+/* Drops whatever in the loop, itself included, the facts around it make needless. */
+bool tighten_loop(Op *loop, Facts facts);
 /* An aligned memref.alloca, of sizes that are known on entry and not negative. */
 Value *build_scratch(Builder *b, const Type *element, AffList sizes);
 /* Joins `guest` to `host`, which comes just after it (`direction` 1) or before it (-1). */

@@ -19,17 +19,6 @@ typedef struct {
     Map holders;  /* the ops that have one of the stores inside */
 } Promotion;
 
-static bool is_other_element(const Access *a, const Access *b, Facts facts) {
-    Alias alias = memref_alias(a->memref, b->memref);
-    bool is_comparable = alias == ALIAS_BY_SUBSCRIPT && a->is_affine && b->is_affine;
-    for (int i = 0; is_comparable && i < a->subscripts.count; i++) {
-        Aff gap = aff_sub(a->subscripts.at[i], b->subscripts.at[i]);
-        if (facts_prove(facts, aff_plus(gap, -1)) || facts_prove(facts, aff_not(gap)))
-            return true;
-    }
-    return alias == ALIAS_NONE;
-}
-
 static bool is_fixed_in(AffList affs, const Op *loop) {
     ValueList values = {0};
     for (int i = 0; i < affs.count; i++)
@@ -100,8 +89,7 @@ static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *w
     *when = (AffList){0};
     for (const Access *other = all.at; other < all.at + all.count; other++) {
         if (!same_element(element, other)) {
-            if (memref_alias(element->memref, other->memref) != ALIAS_NONE &&
-                !is_other_element(element, other, facts_in(other->op->block)))
+            if (!is_other_element(element, other))
                 return false;
             continue;
         }

@@ -43,7 +43,7 @@ static bool absorb_condition(Op *loop, Facts facts) {
     return true;
 }
 
-static bool tighten_loop(Op *loop, Facts facts) {
+bool tighten_loop(Op *loop, Facts facts) {
     Bounds written = loop_bounds(loop), bounds = facts_tighten(facts, written);
     if (facts_refute(facts, bounds_nonempty(loop->ctx, bounds))) {
         op_replace(loop, loop_inits(loop));

@@ -8,24 +8,34 @@
 
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = SHUFFLE_BYTES, LOOKAHEAD = 256 };
+enum { MOST_COLUMNS = SHUFFLE_BYTES, MOST_INTERLEAVED = 4, LOOKAHEAD = 256 };
 
 struct ColumnGroup {
-    Access first; /* of column 0 */
+    Access first;  /* of column 0 */
+    bool is_dense; /* the lanes' rows are just these columns, and follow one another */
     int count, seen;
     Op *members[MOST_COLUMNS]; /* by column */
     Value *columns[MOST_COLUMNS];
 };
 
+/* The axis along which elements are neighbours in memory. */
+static int column_axis(const Access *access) {
+    int axis = access->subscripts.count - 1;
+    while (axis > 0 && access->memref->type->shape[axis] == 1 &&
+           type_has_identity_layout(access->memref->type))
+        axis--;
+    return axis;
+}
+
 /* True if both are in the same row, `*gap` columns apart. */
 static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
-    AffList row_a = {a->subscripts.at, a->subscripts.count - 1, 0};
-    AffList row_b = {b->subscripts.at, b->subscripts.count - 1, 0};
-    if (a->memref != b->memref || !affs_equal(row_a, row_b))
-        return false;
-    Aff difference = aff_sub(LIST_LAST(b->subscripts), LIST_LAST(a->subscripts));
-    *gap = difference.constant;
-    return aff_is_const(difference);
+    for (int axis = 0; a->memref == b->memref && axis < a->subscripts.count; axis++) {
+        Aff difference = aff_sub(b->subscripts.at[axis], a->subscripts.at[axis]);
+        if (!aff_is_const(difference) || (axis != column_axis(a) && difference.constant))
+            return false;
+        *gap = axis == column_axis(a) ? difference.constant : *gap;
+    }
+    return a->memref == b->memref;
 }
 
 /* Looks for the columns to the right (`direction` 1) or left (-1) of `start`. They will all be
@@ -37,15 +47,18 @@ static bool collect_group(ColumnGroup *group, const Access *start, int direction
     for (Op *op = start->op; op && found < group->count && distance++ < LOOKAHEAD; op = op->next) {
         if (!op_may_write(op, start->memref, true))
             continue;
-        int64_t gap;
+        int64_t gap = 0;
         if (!is_unchecked_access(op) || !column_gap(start, collect_accesses(op).at, &gap)) {
             if (start->is_write || op_may_write(op, start->memref, false))
                 return false;
             continue;
         }
         int64_t column = direction > 0 ? gap : gap + group->count - 1;
-        if (column < 0 || column >= group->count)
+        if (column < 0 || column >= group->count) {
+            if (group->is_dense && (start->is_write || op->kind == OP_AFFINE_STORE))
+                return false; /* that is a column of another lane */
             continue;
+        }
         if (op->kind != start->op->kind) {
             if (start->is_write && group->members[column])
                 return false;
@@ -70,11 +83,14 @@ Map find_column_groups(const Lanes *lanes, const Block *block) {
         Access start = collect_accesses(op).at[0];
         int count = (int)(SHUFFLE_BYTES / type_byte_size(start.memref->type->element));
         int64_t stride = access_stride(&start, iv);
-        if (aff_uses(LIST_LAST(start.subscripts), iv) || lanes->width % count ||
-            (stride != DYNAMIC && llabs(stride) < count))
+        bool is_dense = stride > 1 && stride <= MOST_INTERLEAVED;
+        if (is_dense)
+            count = (int)stride;
+        else if (aff_uses(start.subscripts.at[column_axis(&start)], iv) || lanes->width % count ||
+                 (stride != DYNAMIC && llabs(stride) < count))
             continue;
         for (int direction = 1; direction >= -1 && !map_get(&groups, op); direction -= 2) {
-            ColumnGroup group = {.count = count};
+            ColumnGroup group = {.is_dense = is_dense, .count = count};
             if (!collect_group(&group, &start, direction, &groups))
                 continue;
             group.first = collect_accesses(group.members[0]).at[0];
@@ -130,7 +146,16 @@ static int column_of(const ColumnGroup *group, const Op *op) {
 }
 
 Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load) {
-    if (!group->seen++) {
+    if (group->is_dense && !group->seen++) {
+        Value *rows = build_vector_load(b, lanes->width * group->count, group->first.memref,
+                                        row_of_lane(lanes, group, 0));
+        for (int i = 0; i < group->count; i++) {
+            IntList picks = {0};
+            for (int64_t lane = 0; lane < lanes->width; lane++)
+                LIST_PUSH(b->ctx, picks, lane * group->count + i);
+            group->columns[i] = build_vector_shuffle(b, rows, rows, picks);
+        }
+    } else if (!group->seen++) {
         for (int i = 0; i < group->count; i++)
             group->columns[i] = load_rows(lanes, b, group, i);
         transpose_squares(b, group->columns, group->count);
@@ -143,6 +168,15 @@ void store_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *
     group->columns[column_of(group, store)] = vector;
     if (++group->seen < group->count)
         return;
+    if (group->is_dense) {
+        Value *all = build_concatenation(b, (ValueList){group->columns, group->count, 0});
+        IntList picks = {0};
+        for (int64_t i = 0; i < lanes->width * group->count; i++)
+            LIST_PUSH(b->ctx, picks, i % group->count * lanes->width + i / group->count);
+        build_vector_store(b, build_vector_shuffle(b, all, all, picks), group->first.memref,
+                           row_of_lane(lanes, group, 0));
+        return;
+    }
     transpose_squares(b, group->columns, group->count);
     for (int64_t lane = 0; lane < lanes->width; lane++) {
         Value *rows = group->columns[lane % group->count];

@@ -90,17 +90,24 @@ static void jam_stretches(Builder *b, const Op *loop, CopyList copies) {
 }
 
 /* Of one side's bounds, the single one that differs among the copies, at its tightest (`sign` is
- * 1 for lower bounds, -1 for upper). False if there are several. */
-static bool find_tightest(AffList first, AffList last, int sign, AffList *tightest, Context *ctx) {
-    for (int i = 0; i < first.count; i++) {
-        Aff growth = aff_sub(last.at[i], first.at[i]);
-        if (aff_is(growth, 0))
+ * 1 for lower bounds, -1 for upper). False if there are several, or no copy's is the tightest. */
+static bool find_tightest(Facts facts, AffList written, CopyList copies, int sign,
+                          AffList *tightest) {
+    for (int i = 0; i < written.count; i++) {
+        AffList own = {0};
+        for (int c = 0; c < copies.count; c++)
+            LIST_PUSH(facts.ctx, own,
+                      affs_mapped(facts.ctx, AT(written.at[i]), &copies.at[c]->values).at[0]);
+        bool is_common = true;
+        for (int c = 1; c < own.count; c++)
+            is_common &= aff_equal(own.at[0], own.at[c]);
+        if (is_common)
             continue;
-        if (!aff_is_const(growth) || tightest->count)
-            return false;
-        LIST_PUSH(ctx, *tightest, growth.constant * sign > 0 ? last.at[i] : first.at[i]);
+        Bounds binding = facts_tighten(facts, sign > 0 ? (Bounds){own, {0}} : (Bounds){{0}, own});
+        own = sign > 0 ? binding.lower : binding.upper;
+        LIST_APPEND(facts.ctx, *tightest, own);
     }
-    return true;
+    return tightest->count <= 1;
 }
 
 static AffList joined(Context *ctx, AffList a, AffList b) {
@@ -114,23 +121,19 @@ static bool jam_middle(Builder *b, const Op *loop, CopyList copies) {
     Context *ctx = b->ctx;
     Bounds written = loop_bounds(loop), middle = {0};
     Bounds first = bounds_mapped(ctx, written, &copies.at[0]->values);
-    Bounds last = bounds_mapped(ctx, written, &LIST_LAST(copies)->values);
-    for (int c = 0; c + 1 < copies.count; c++) { /* the first and last must be the extremes */
-        Bounds own = bounds_mapped(ctx, written, &copies.at[c]->values), unused = {0};
-        if (!find_tightest(own.lower, last.lower, 1, &unused.lower, ctx) ||
-            !find_tightest(own.upper, last.upper, -1, &unused.upper, ctx))
-            return false;
-    }
-    find_tightest(first.lower, last.lower, 1, &middle.lower, ctx);
-    find_tightest(first.upper, last.upper, -1, &middle.upper, ctx);
+    Facts facts = facts_in(b->block);
+    if (!find_tightest(facts, written.lower, copies, 1, &middle.lower) ||
+        !find_tightest(facts, written.upper, copies, -1, &middle.upper))
+        return false;
     for (int c = 0; middle.lower.count && c < copies.count; c++) {
         Bounds own = copies.at[c]->bounds;
         jam_range(b, loop, (Bounds){own.lower, joined(ctx, own.upper, middle.lower)},
                   (CopyList){&copies.at[c], 1, 0});
     }
-    jam_range(b, loop,
-              (Bounds){joined(ctx, first.lower, middle.lower), joined(ctx, first.upper, middle.upper)},
-              copies);
+    jam_range(
+        b, loop,
+        (Bounds){joined(ctx, first.lower, middle.lower), joined(ctx, first.upper, middle.upper)},
+        copies);
     for (int c = 0; middle.upper.count && c < copies.count; c++) {
         Bounds own = copies.at[c]->bounds;
         AffList past_middle = joined(ctx, middle.lower, middle.upper);
@@ -187,7 +190,8 @@ static void jam_if(Builder *b, const Op *test, CopyList copies) {
     TypeList types = {0}, own_types = value_types(ctx, op_results(test));
     bool is_uniform = true;
     for (int c = 0; c < copies.count; c++) {
-        AffList own = facts_unproved(facts, affs_mapped(ctx, if_conditions(test), &copies.at[c]->values));
+        AffList own =
+            facts_unproved(facts, affs_mapped(ctx, if_conditions(test), &copies.at[c]->values));
         first = c ? first : own;
         is_uniform &= affs_equal(own, first);
         LIST_APPEND(ctx, all, own);
@@ -274,16 +278,17 @@ static bool unroll(Op *loop) {
     ValueList carried = loop_inits(loop);
     int64_t size = factor.at[0];
     if (bounds_are_constant(bounds) && clips_a_window(loop)) {
-        /* The first and last steps stand alone: their clipping is then known, and the rest have none. */
+        /* The first and last steps stand alone: their clipping is then known, and the rest have
+         * none. */
         int64_t first = bounds.lower.at[0].constant, end = bounds.upper.at[0].constant;
         int64_t second = min64(first + size, end);
         int64_t last = max64(second, first + floor_div(end - first - 1, size) * size);
         int64_t cuts[] = {first, second, last, end};
         for (int i = 0; i < 3; i++)
             if (cuts[i] < cuts[i + 1])
-                carried = build_chunks(&chunker, &b,
-                                       bounds_between(b.ctx, aff_const(cuts[i]), aff_const(cuts[i + 1])),
-                                       size, carried);
+                carried = build_chunks(
+                    &chunker, &b, bounds_between(b.ctx, aff_const(cuts[i]), aff_const(cuts[i + 1])),
+                    size, carried);
     } else {
         carried = build_chunks(&chunker, &b, bounds, size, carried);
     }

@@ -1,0 +1,118 @@
+/* passes/prepare/cut.c: cut an innermost loop at the iterations that are unlike the others.
+ *
+ *                                                  affine.for %j = 0 to %k { ... }
+ *   affine.for %j = 0 to %n {                =>    affine.for %j = %k to %k + 1 { ... }
+ *     D[%j] = min(D[%j], D[%k] + W[%j]) }          affine.for %j = %k + 1 to %n { ... }
+ *
+ * One such iteration is the pivot, which writes an element that all of them read; others are where
+ * an affine.if changes its answer. The long parts then have neither dependence nor test. The
+ * iterations keep their order. */
+#include "passes/analysis/access.h"
+#include "passes/rewrite/edit.h"
+
+enum { MOST_CUTS = 4, LARGEST_BODY = 96, SHORTEST_LOOP = 16 };
+
+typedef struct {
+    Op *loop;
+    Facts facts;
+    AffList points; /* ascending: each is the first iteration of a part */
+} Cuts;
+
+/* Keeps a point only if its place among the others is known. */
+static void add_cut(Cuts *cuts, Aff point) {
+    int at = 0;
+    while (at < cuts->points.count && facts_prove(cuts->facts, aff_sub(point, cuts->points.at[at])))
+        if (aff_equal(point, cuts->points.at[at++]))
+            return;
+    if (cuts->points.count == MOST_CUTS ||
+        (at < cuts->points.count && !facts_prove(cuts->facts, aff_sub(cuts->points.at[at], point))))
+        return;
+    LIST_PUSH(cuts->loop->ctx, cuts->points, point);
+    for (int i = cuts->points.count - 1; i > at; i--)
+        cuts->points.at[i] = cuts->points.at[i - 1];
+    cuts->points.at[at] = point;
+}
+
+/* Cuts where `condition >= 0` starts or stops holding. */
+static void cut_at_change(Cuts *cuts, Aff condition) {
+    Value *iv = loop_iv(cuts->loop);
+    AffList constraints = {0};
+    if (!aff_uses(condition, iv) || !affs_are_closed(AT(condition), cuts->loop) ||
+        !add_linear_constraint(cuts->loop->ctx, &constraints, condition, VALUES(iv)))
+        return;
+    Facts inside = facts_in(op_body(cuts->loop));
+    if (facts_prove(inside, condition) || facts_refute(inside, AT(condition)))
+        return;
+    Bounds holds = eliminate(&constraints, iv);
+    add_cut(cuts, holds.lower.count ? holds.lower.at[0] : holds.upper.at[0]);
+}
+
+static void cut_at_pivot(Cuts *cuts, const Access *store, const Access *load) {
+    const Value *iv = loop_iv(cuts->loop);
+    if (!store->is_write || load->is_write || store->memref != load->memref || !store->is_affine ||
+        !load->is_affine || affs_use(load->subscripts, iv))
+        return;
+    Aff meeting = aff_const(0);
+    for (int i = 0; i < store->subscripts.count; i++) {
+        Aff gap = aff_sub(store->subscripts.at[i], load->subscripts.at[i]);
+        if (aff_uses(gap, iv))
+            meeting = gap;
+        else if (!aff_is(gap, 0))
+            return;
+    }
+    cut_at_change(cuts, meeting);
+    cut_at_change(cuts, aff_scale(meeting, -1));
+}
+
+/* A band that accumulates keeps its tests, which the planner turns into bounds of inner loops. */
+static bool accumulates(OpList band, AccessList all) {
+    for (const Access *store = all.at; store < all.at + all.count; store++)
+        for (int i = 0; store->is_write && i < band.count; i++)
+            if (!affs_use(store->subscripts, loop_iv(band.at[i])))
+                return true;
+    return false;
+}
+
+static bool cut(OpList band) {
+    Op *loop = LIST_LAST(band);
+    Cuts cuts = {loop, facts_in(loop->block), {0}};
+    Bounds bounds = loop_bounds(loop);
+    AccessList all = collect_accesses(loop);
+    int size = 0;
+    WALK(op, loop)
+        size++;
+    if (size > LARGEST_BODY || facts_trip_count(cuts.facts, bounds).max < SHORTEST_LOOP)
+        return false;
+    for (int i = 0; i < all.count * all.count; i++)
+        cut_at_pivot(&cuts, &all.at[i / all.count], &all.at[i % all.count]);
+    OpList tests = accumulates(band, all) ? (OpList){0} : op_collect(loop, OP_AFFINE_IF);
+    for (int i = 0; i < tests.count; i++) {
+        AffList conditions = if_conditions(tests.at[i]);
+        for (int j = 0; j < conditions.count; j++)
+            cut_at_change(&cuts, conditions.at[j]);
+    }
+    Builder b = builder_before(loop);
+    for (int part = 0; cuts.points.count && part <= cuts.points.count; part++) {
+        Bounds own = loop_bounds(loop);
+        if (part > 0)
+            LIST_PUSH(b.ctx, own.lower, cuts.points.at[part - 1]);
+        if (part < cuts.points.count)
+            LIST_PUSH(b.ctx, own.upper, cuts.points.at[part]);
+        Op *piece = build_clone(&b, loop, &(Map){0});
+        loop_set_bounds(piece, own);
+        tighten_loop(piece, cuts.facts);
+    }
+    if (cuts.points.count)
+        op_erase(loop);
+    return cuts.points.count > 0;
+}
+
+bool pass_cut(const Job *job, Op *func) {
+    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+        return false;
+    bool changed = false;
+    OpList bands = innermost_bands(func);
+    for (int i = 0; i < bands.count; i++)
+        changed |= !has_plan(bands.at[i]) && cut(band_at(bands.at[i]));
+    return changed;
+}
