@@ -35,6 +35,33 @@ void store_element(const Emitter *e, const Type *element, LLVMValueRef value,
     store_to(e, to_storage(e, element, value), pointer, element_alignment(element));
 }
 
+LLVMValueRef load_rows(const Emitter *e, const Type *element, LLVMTypeRef type,
+                       LLVMValueRef *pointer) {
+    if (!lane_count(type)) {
+        Parts rows = {0};
+        for (unsigned i = 0; i < LLVMGetArrayLength2(type); i++)
+            LIST_PUSH(e->ctx, rows, load_rows(e, element, LLVMGetElementType(type), pointer));
+        return aggregate_of(e, type, rows);
+    }
+    LLVMValueRef row = load_from(e, shaped_like(type, storage_type(e, element)), *pointer, 1);
+    *pointer = step_elements(e, element, *pointer, const_i64(e, lane_count(type)));
+    return from_storage(e, element, row);
+}
+
+void store_rows(const Emitter *e, const Type *element, LLVMValueRef rows, bool sign_extend,
+                LLVMValueRef *pointer) {
+    int lanes = lane_count(LLVMTypeOf(rows));
+    if (!lanes) {
+        for (unsigned i = 0; i < LLVMGetArrayLength2(LLVMTypeOf(rows)); i++)
+            store_rows(e, element, LLVMBuildExtractValue(e->b, rows, i, ""), sign_extend, pointer);
+        return;
+    }
+    if (type_is_integer(element))
+        rows = resize_int(e, rows, storage_type(e, element), sign_extend);
+    store_to(e, rows, *pointer, 1);
+    *pointer = step_elements(e, element, *pointer, const_i64(e, lanes));
+}
+
 LLVMValueRef descriptor_bytes(const Emitter *e, LLVMValueRef rank) {
     LLVMValueRef dims = index_mul(e, rank, const_i64(e, 2 * (int64_t)WORD));
     return index_add(e, dims, const_i64(e, sizeof(Descriptor)));

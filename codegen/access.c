@@ -27,6 +27,18 @@ static LLVMValueRef checked_pointer(Emitter *e, const Op *op, const Type *moved)
     return valid_pointer(e, &access);
 }
 
+static void move_dense_rows(Emitter *e, const Op *op) {
+    Access access = access_of(e, op);
+    const Type *vector = access.memref.type->element;
+    check_element(e, &access);
+    LLVMValueRef first = index_mul(e, access.linear, const_i64(e, type_element_count(vector)));
+    LLVMValueRef pointer = step_elements(e, vector->element, access.memref.aligned, first);
+    if (op->result_count)
+        bind_result(e, op, load_rows(e, vector->element, llvm_type(e, vector), &pointer));
+    else
+        store_rows(e, vector->element, operand_of(e, op, 0), false, &pointer);
+}
+
 static void emit_load(Emitter *e, const Op *op) {
     const Type *type = op_result(op, 0)->type, *element = op_operand(op, 0)->type->element;
     LLVMTypeRef stored = storage_type(e, element);
@@ -123,13 +135,13 @@ bool emit_access_op(Emitter *e, const Op *op) {
     case OP_AFFINE_VECTOR_LOAD:
     case OP_MEMREF_LOAD:
     case OP_VECTOR_LOAD:
-        emit_load(e, op);
+        (has_dense_rows(op_operand(op, 0)) ? move_dense_rows : emit_load)(e, op);
         return true;
     case OP_AFFINE_STORE:
     case OP_AFFINE_VECTOR_STORE:
     case OP_MEMREF_STORE:
     case OP_VECTOR_STORE:
-        emit_store(e, op);
+        (has_dense_rows(op_operand(op, 1)) ? move_dense_rows : emit_store)(e, op);
         return true;
     case OP_AFFINE_PREFETCH:
     case OP_MEMREF_PREFETCH:

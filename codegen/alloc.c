@@ -127,8 +127,29 @@ static void get_global(Emitter *e, const Op *op) {
     bind_memref(e, op_result(op, 0), &memref);
 }
 
+/* An undefined memref is empty if its type allows, and else has memory, so that it is safe to use.
+ */
+static void define_memref(Emitter *e, const Op *op) {
+    const Value *result = op_result(op, 0);
+    if (result->type->rank == UNRANKED) {
+        LLVMValueRef empty =
+            LLVMConstNull(LLVMArrayType2(e->unit->i64, sizeof(Descriptor) / sizeof(int64_t) + 2));
+        bind_unranked(e, result, (Described){const_i64(e, 1), const_data(e, empty)});
+        return;
+    }
+    bind_zeros(e, op_results(op));
+    Memref memref = memref_of(e, result);
+    LLVMValueRef before, memory = allocate_checked(e, result, bytes_needed(e, &memref, &before));
+    memref.aligned = step_elements(e, memref.type->element, memory, before);
+    bind_memref(e, result, &memref);
+}
+
 bool emit_alloc_op(Emitter *e, const Op *op) {
     switch (op->kind) {
+    case OP_POISON:
+    case OP_UNDEF:
+        define_memref(e, op);
+        return true;
     case OP_MEMREF_ALLOC:
     case OP_MEMREF_ALLOCA:
         allocate(e, op, 0);

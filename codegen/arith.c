@@ -179,6 +179,8 @@ bool emit_arith_op(Emitter *e, const Op *op) {
     switch (op->kind) {
     case OP_POISON:
     case OP_UNDEF:
+        if (op_result(op, 0)->type->kind == TYPE_MEMREF)
+            return false;
         bind_zeros(e, op_results(op));
         return true;
     case OP_SELECT:

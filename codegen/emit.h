@@ -98,6 +98,8 @@ uint64_t target_feature_bits(const Target *target);
 bool unit_open(Unit *unit, const Job *job, const char *triple, const char *cpu,
                const char *features);
 void unit_close(Unit *unit);
+/* Switches to the back end that LLVM uses at -O0, whose time is linear. */
+void unit_hurry(Unit *unit);
 bool unit_verify(Unit *unit);
 bool unit_run_passes(Unit *unit, const char *pipeline);
 bool unit_write(Unit *unit, OutputKind kind, Output *output);
@@ -230,6 +232,9 @@ LLVMValueRef sizes_are_sane(const Emitter *e, const Memref *memref);
 
 /* view.c: the memref that a chain of views starts from. */
 const Value *view_root(const Value *memref);
+/* True for a vector.type_cast of scalars that is only loaded and stored. Its vectors lie where
+ * those scalars do, while in any other memref each row is padded to a power of two. */
+bool has_dense_rows(const Value *memref);
 
 /* scratch.c. A scope starts at the top of the current block. */
 void open_scratch_scope(Emitter *e, ScratchScope *scope);
@@ -253,6 +258,11 @@ LLVMValueRef to_storage(const Emitter *e, const Type *element, LLVMValueRef valu
 LLVMValueRef from_storage(const Emitter *e, const Type *element, LLVMValueRef stored);
 LLVMValueRef load_element(const Emitter *e, const Type *element, LLVMValueRef pointer);
 void store_element(const Emitter *e, const Type *element, LLVMValueRef value, LLVMValueRef pointer);
+/* A vector of any rank with its rows end to end. These move the pointer past it. */
+LLVMValueRef load_rows(const Emitter *e, const Type *element, LLVMTypeRef type,
+                       LLVMValueRef *pointer);
+void store_rows(const Emitter *e, const Type *element, LLVMValueRef rows, bool sign_extend,
+                LLVMValueRef *pointer);
 /* A memref of any rank, as the support library takes it. */
 typedef struct {
     LLVMValueRef rank, descriptor;
@@ -279,6 +289,7 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
 /* The parts of `args` are the function's parameters from number `first` on. */
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
                   const bool *is_noalias);
+bool is_too_large_to_optimize(const Op *func);
 /* Reports what is past a limit of the code generator. */
 bool is_compilable(const Op *func);
 /* Declares it, and adds it to those that the unit has reached. */

@@ -9,7 +9,7 @@
 #include "ir/print.h"
 
 /* Past this many ops, LLVM's optimiser takes longer than the function is likely to run. */
-enum { LARGEST_OPTIMIZED = 20000 };
+enum { LARGEST_OPTIMIZED = 5000 };
 /* LLVM takes minutes over vectors much larger than these. */
 enum { LONGEST_ROW = 8192, LARGEST_VECTOR = 65536 };
 
@@ -65,17 +65,22 @@ bool is_compilable(const Op *func) {
     return true;
 }
 
-static Effort effort_for(const Job *job, const Op *func) {
+bool is_too_large_to_optimize(const Op *func) {
     int count = 0;
+    WALK(op, func)
+        count++;
+    return count > LARGEST_OPTIMIZED;
+}
+
+static Effort effort_for(const Job *job, const Op *func) {
     bool loops = func->regions[0].blocks.count > 1;
     WALK(op, func) {
-        count++;
         loops |= op->kind == OP_AFFINE_FOR || op->kind == OP_SCF_FOR || op->kind == OP_SCF_WHILE ||
                  op->successors.count;
     }
     if (op_attr(func, ATTR_IN_BOUNDS))
         return EFFORT_PLANNED;
-    if (op_attr(func, ATTR_FALLBACK) || count > LARGEST_OPTIMIZED)
+    if (op_attr(func, ATTR_FALLBACK) || is_too_large_to_optimize(func))
         return EFFORT_NONE;
     return !job->optimize ? EFFORT_PLANNED : loops ? EFFORT_FULL : EFFORT_STRAIGHT;
 }

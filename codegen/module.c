@@ -66,6 +66,18 @@ static void emit_module(Unit *unit, const Op *module) {
             emit_function(unit, unit->reached.at[i]);
 }
 
+/* LLVM's good register allocator is quadratic on a huge function. It serves a whole module or none
+ * of it, so it is given up only where there are no planned loops to suffer. */
+static bool should_hurry(const Unit *unit) {
+    bool has_huge = false;
+    for (int i = 0; i < unit->reached.count; i++) {
+        if (op_attr(unit->reached.at[i], ATTR_IN_BOUNDS))
+            return false;
+        has_huge |= is_too_large_to_optimize(unit->reached.at[i]);
+    }
+    return has_huge;
+}
+
 bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,
                     Output *output) {
     Unit unit;
@@ -74,6 +86,8 @@ bool codegen_module(const Job *job, const Op *module, const CodegenOptions *opti
     unit.options = *options;
     if (ok)
         emit_module(&unit, module);
+    if (ok && should_hurry(&unit))
+        unit_hurry(&unit);
     ok = ok && unit_verify(&unit) && optimize(&unit) && unit_write(&unit, options->kind, output);
     unit_close(&unit);
     return ok;

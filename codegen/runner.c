@@ -52,22 +52,6 @@ static void print_scalar(const Emitter *e, const Value *value, ElementKind kind)
                unit->void_type, PARTS(resize_int(e, number, unit->i64, kind == ELEMENT_SIGNED)));
 }
 
-/* Stores the rows end to end, and returns where they stop. */
-static LLVMValueRef store_rows(const Emitter *e, const Type *element, LLVMValueRef rows,
-                               LLVMValueRef pointer) {
-    int lanes = lane_count(LLVMTypeOf(rows));
-    if (!lanes) {
-        for (unsigned i = 0; i < LLVMGetArrayLength2(LLVMTypeOf(rows)); i++)
-            pointer = store_rows(e, element, LLVMBuildExtractValue(e->b, rows, i, ""), pointer);
-        return pointer;
-    }
-    if (type_is_integer(element))
-        rows =
-            resize_int(e, rows, storage_type(e, element), element_kind(element) == ELEMENT_SIGNED);
-    store_to(e, rows, pointer, 1);
-    return step_elements(e, element, pointer, const_i64(e, lanes));
-}
-
 static void print_vector(Emitter *e, const Value *vector) {
     const Type *type = vector->type;
     int64_t size = type_byte_size(type->element);
@@ -75,7 +59,8 @@ static void print_vector(Emitter *e, const Value *vector) {
     Parts pieces = parts_of(e, VALUES((Value *)vector));
     LLVMValueRef end = data;
     for (int i = 0; i < pieces.count; i++)
-        end = store_rows(e, type->element, pieces.at[i], end);
+        store_rows(e, type->element, pieces.at[i], element_kind(type->element) == ELEMENT_SIGNED,
+                   &end);
     IntList shape = type->rank ? type_shape(type) : INTS(1);
     Parts sizes = {0};
     for (int i = 0; i < shape.count; i++)

@@ -74,6 +74,16 @@ void unit_close(Unit *unit) {
     LLVMContextDispose(unit->llvm);
 }
 
+void unit_hurry(Unit *unit) {
+    LLVMTargetMachineRef careful = unit->machine;
+    char *cpu = LLVMGetTargetMachineCPU(careful);
+    unit->machine =
+        LLVMCreateTargetMachine(LLVMGetTargetMachineTarget(careful), LLVMGetTarget(unit->module),
+                                cpu, "", LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelDefault);
+    LLVMDisposeMessage(cpu);
+    LLVMDisposeTargetMachine(careful);
+}
+
 bool unit_verify(Unit *unit) {
     char *message;
     if (diag_error_count(unit->ctx))

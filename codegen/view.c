@@ -131,13 +131,35 @@ static LLVMValueRef dense_bytes(const Emitter *e, Memref *memref) {
     return index_mul(e, count, const_i64(e, type_byte_size(memref->type->element)));
 }
 
+/* The bytes after the last lane of a vector element, which no access touches. */
+static int64_t last_padding(const Type *element) {
+    if (element->kind != TYPE_VECTOR || !element->rank)
+        return 0;
+    int64_t lanes = element->shape[element->rank - 1];
+    const Type *row = type_vector(element->element, INTS(lanes));
+    return type_byte_size(row) - ceil_div(lanes * element->element->width, 8);
+}
+
+bool has_dense_rows(const Value *memref) {
+    if (!value_is(memref, OP_VECTOR_TYPE_CAST) ||
+        !type_is_scalar(op_operand(memref->op, 0)->type->element))
+        return false;
+    for (const Use *use = memref->uses; use; use = use->next)
+        if (use->op->kind != OP_MEMREF_LOAD && use->op->kind != OP_MEMREF_STORE &&
+            use->op->kind != OP_AFFINE_LOAD && use->op->kind != OP_AFFINE_STORE)
+            return false;
+    return memref->type->element->kind == TYPE_VECTOR;
+}
+
 /* memref.view and vector.type_cast: other elements in the same bytes, from byte `shift` on. */
 static void retype(Emitter *e, const Op *op, LLVMValueRef shift, ValueList sizes) {
     Memref source = memref_of(e, op_operand(op, 0));
     Memref view = memref_from_type(e, op_result(op, 0)->type);
     fill_dynamic_sizes(e, &view, sizes);
-    if (needs_bounds_check(e)) {
+    if (needs_bounds_check(e) && !has_dense_rows(op_result(op, 0))) {
         LLVMValueRef room = dense_bytes(e, &source), bytes = dense_bytes(e, &view);
+        if (op->kind == OP_VECTOR_TYPE_CAST)
+            bytes = index_sub(e, bytes, const_i64(e, last_padding(view.type->element)));
         LLVMValueRef ok = compare(e, LLVMIntULE, bytes, index_sub(e, room, shift));
         ok = both(e, ok, compare(e, LLVMIntULE, shift, room));
         ok = both(e, ok, sizes_are_sane(e, &view));

@@ -154,3 +154,32 @@ func.func @atomics() -> (i64, i64) {
   %b = affine.load %most[] : memref<i64>
   return %a, %b : i64, i64
 }
+
+// The vectors of a type_cast are the scalars of its source, whatever the length of a row.
+// RUN: %{run} type_cast | FileCheck %s --check-prefix=TYPE-CAST
+// RUN: weft run %s -e type_cast | FileCheck %s --check-prefix=TYPE-CAST
+// TYPE-CAST: ( ( 0, 1, 2 ), ( 3, 4, 5 ) )
+// TYPE-CAST-NEXT: ( 0, 1, 2, 7, 8, 9 )
+func.func @type_cast() {
+  %R = memref.get_global @row : memref<6xi32>
+  %M = memref.expand_shape %R [[0, 1]] output_shape [2, 3] : memref<6xi32> into memref<2x3xi32>
+  %whole = vector.type_cast %M : memref<2x3xi32> to memref<vector<2x3xi32>>
+  %v = memref.load %whole[] : memref<vector<2x3xi32>>
+  vector.print %v : vector<2x3xi32>
+  %rows = vector.type_cast %M : memref<2x3xi32> to memref<2xvector<3xi32>>
+  %new = arith.constant dense<[7, 8, 9]> : vector<3xi32>
+  affine.store %new, %rows[1] : memref<2xvector<3xi32>>
+  %all = affine.vector_load %R[0] : memref<6xi32>, vector<6xi32>
+  vector.print %all : vector<6xi32>
+  return
+}
+
+// RUN: %{run} undefined | FileCheck %s --check-prefix=UNDEFINED
+// UNDEFINED: 7
+func.func @undefined() -> i32 {
+  %A = ub.poison : memref<4xi32>
+  %seven = arith.constant 7 : i32
+  affine.store %seven, %A[3] : memref<4xi32>
+  %x = affine.load %A[3] : memref<4xi32>
+  return %x : i32
+}
