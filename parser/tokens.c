@@ -210,6 +210,9 @@ bool fail_expected(Parser *p, const char *what) {
     p->last_error = found.text;
     if (found.kind == TOKEN_BAD && memchr(found.text, '"', found.length))
         return fail(p, found.loc, "this string does not end on its line");
+    if (found.kind == TOKEN_BAD && *found.text == '\x1B')
+        return fail(p, found.loc,
+                    "this is a terminal's colour code; save the text without colours");
     /* What is missing from the end of a line belongs to that line, not to the next. */
     Loc loc = found.loc;
     bool starts_op = found.text == p->resume.token.text && found.kind != TOKEN_END;

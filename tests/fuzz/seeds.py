@@ -22,13 +22,28 @@ def pieces(text: bytes) -> Iterator[bytes]:
         yield b"".join(shared) + function[0]
 
 
+def single_ops(generic: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The name of each op without regions, and a function that holds only that op."""
+    op_pattern = rb'(?m)^ *(?:%\S+ = )?("[\w.]+")\([^)]*\)(.* : \((.*?)\) -> .*)$'
+    for name, rest, inputs in re.findall(op_pattern, generic):
+        types = re.findall(rb"\w+(?:<.*?>(?=, [a-z]+[<\d]|, index|$))?", inputs)
+        names = [b"%%v%d" % i for i in range(len(types))]
+        arguments = b", ".join(b"%s: %s" % pair for pair in zip(names, types, strict=True))
+        op = b"%s(%s)%s" % (name, b", ".join(names), rest)
+        yield name, b"func.func @f(%s) {\n%s\nreturn\n}\n" % (arguments, op)
+
+
 def mlir_seeds() -> Iterator[bytes]:
     """The samples and tests. Their generic form puts what the verifier checks within reach."""
     yield from (path.read_bytes() for path in ROOT.glob("tests/lit/syntax/*.mlir"))
+    ops: dict[bytes, bytes] = {}
     for path in [*ROOT.glob("samples/*.mlir"), *ROOT.glob("tests/lit/**/*.mlir")]:
         command = ["mlir-opt-22", "--mlir-print-op-generic", "--mlir-print-local-scope", str(path)]
+        generic = subprocess.run(command, capture_output=True, check=False).stdout
+        ops.update(single_ops(generic))
         yield from pieces(path.read_bytes())
-        yield from pieces(subprocess.run(command, capture_output=True, check=False).stdout)
+        yield from pieces(generic)
+    yield from ops.values()
 
 
 def npy_seeds() -> Iterator[bytes]:
