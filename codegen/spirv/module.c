@@ -231,16 +231,19 @@ static Reg fold(Spv *s, SpvOp op, Reg a, Reg b) {
     return is_bits(b, is_product) ? a : (Reg){0};
 }
 
+static Reg keep_exact(Spv *s, Reg result) {
+    if (s->exact && reg_is_float(result))
+        spv_put(s, SECTION_DECORATIONS, SpvOpDecorate,
+                WORDS(result.id, SpvDecorationNoContraction));
+    return result;
+}
+
 Reg spv_binary(Spv *s, SpvOp op, Reg a, Reg b) {
     Reg folded = fold(s, op, a, b);
     if (folded.id)
         return folded;
     bool compares = op >= SpvOpIEqual && op <= SpvOpFUnordGreaterThanEqual;
-    Reg result = spv_scalar(s, op, compares ? REG_BOOL : a.kind, WORDS(a.id, b.id));
-    if (s->exact && reg_is_float(result))
-        spv_put(s, SECTION_DECORATIONS, SpvOpDecorate,
-                WORDS(result.id, SpvDecorationNoContraction));
-    return result;
+    return keep_exact(s, spv_scalar(s, op, compares ? REG_BOOL : a.kind, WORDS(a.id, b.id)));
 }
 
 Reg spv_int_op(Spv *s, SpvOp op, Reg a, int64_t b) {
@@ -252,7 +255,8 @@ Reg spv_real_op(Spv *s, SpvOp op, Reg a, double b) {
 }
 
 Reg spv_unary(Spv *s, SpvOp op, RegKind kind, Reg a) {
-    return spv_scalar(s, op, kind, WORDS(a.id));
+    Reg result = spv_scalar(s, op, kind, WORDS(a.id));
+    return op == SpvOpFConvert ? keep_exact(s, result) : result;
 }
 
 Reg spv_glsl(Spv *s, enum GLSLstd450 function, Reg a) {
