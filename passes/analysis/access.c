@@ -150,3 +150,10 @@ bool is_other_element(const Access *fixed, const Access *other) {
     }
     return false;
 }
+
+bool is_stored_before(const Access *element, const Op *place) {
+    for (Op *op = place->prev; op && !op->region_count && !op_has(op, EFFECTS); op = op->prev)
+        if (op->kind == OP_AFFINE_STORE && same_element(element, collect_accesses(op).at))
+            return true;
+    return false;
+}

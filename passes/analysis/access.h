@@ -24,6 +24,8 @@ bool same_element(const Access *a, const Access *b);
 /* True if `other` never touches the element of `fixed`, which the loops between them do not move.
  */
 bool is_other_element(const Access *fixed, const Access *other);
+/* True if the element is written just before `place`: it exists, and is this thread's to write. */
+bool is_stored_before(const Access *element, const Op *place);
 /* How many loops, from the root inwards, enclose both. */
 int common_depth(const Access *a, const Access *b);
 

@@ -6,7 +6,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LATENCY = 4, MOST_VECTORS = 8, MOST_COPIES = 8, SHUFFLED_STRIDE = 4 };
+enum {
+    LATENCY = 4,
+    MOST_VECTORS = 8,
+    MOST_COPIES = 8,
+    SHUFFLED_STRIDE = 4,
+    SHUFFLED_REGISTERS = 7
+};
 enum { REUSE_THAT_REPAYS_A_COPY = 7, DEPTH_THAT_REPAYS_A_COPY = 16, CYCLES_PER_MISSED_LINE = 20 };
 
 static double reuse(const Model *model, const RegisterTile *tile, const Stream *stream) {
@@ -106,7 +112,8 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
     int v = tile->vector_axis;
     AxisSet stepping = stepping_axes(model, tile);
     bool sums_lanes = has_axis(stepping, v);
-    double operations = 0, accesses = 0, setup = 0, accumulators = 0, shared = 0, streamed = 0;
+    double operations = 0, accesses = 0, setup = 0, accumulators = 0, shared = 0, streamed = 0,
+           shuffled = 0;
     for (const Work *w = model->work.at; w < model->work.at + model->work.count; w++)
         if (!w->stream || !is_packed(model, tile, w->stream))
             *(w->axes & stepping ? &operations : &setup) += w->cost * instances(tile, w->axes);
@@ -128,6 +135,8 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
             cost = 1;
         }
         accesses += count * cost;
+        if (has_axis(s->axes, v) && cost > 2)
+            shuffled = SHUFFLED_REGISTERS * (double)tile->vectors;
         shared += has_axis(s->axes, tile->unrolled[0]) || tile->unrolled[0] == NO_AXIS ? 0 : count;
         streamed += has_axis(s->axes, v) ? count : 0;
     }
@@ -139,7 +148,7 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
             LATENCY + operations * LATENCY / 2; /* about half of the work waits on the last step */
     step = fmax(step, chain) + 0.02 * accesses + 0.05 * streamed + 0.4;
     double temporaries = sums_lanes ? (double)tile->vectors : (double)min64(model->work.count, 2);
-    return (Price){step, setup / 2 + 4, accumulators + shared + temporaries};
+    return (Price){step, setup / 2 + 4, accumulators + shared + temporaries + shuffled};
 }
 
 /* The tile's full and ragged versions along one axis: how many of each, and their size. */
@@ -213,7 +222,7 @@ static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
 
 static void consider(const Model *model, RegisterTile tile, RegisterTile *best) {
     if (price_tile(model, &tile).registers > model->job->target.vector_registers &&
-        instances(&tile, model->all) > 1)
+        (tile.vectors > 1 || (tile.inner && tile.copies[0] > 1)))
         return;
     tile.cycles = price_band(model, tile) + cache_penalty(model, &tile);
     if (tile.cycles < best->cycles * 0.995)

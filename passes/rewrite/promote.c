@@ -57,14 +57,6 @@ static bool is_private_cell(const Access *access, const Op *loop) {
     return true;
 }
 
-/* An element that is written just before the loop can be written again after it. */
-static bool is_accessed_beside(const Access *element, const Op *loop) {
-    for (Op *op = loop->prev; op && !op->region_count && !op_has(op, EFFECTS); op = op->prev)
-        if (op->kind == OP_AFFINE_STORE && same_element(element, collect_accesses(op).at))
-            return true;
-    return false;
-}
-
 static bool record_access(Promotion *p, const Access *access, const Op *loop) {
     Context *ctx = loop->ctx;
     map_put(ctx, &p->accesses, access->op, access->op);
@@ -84,7 +76,7 @@ static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *w
     if (!element->is_affine || !type_is_scalar(element->memref->type->element) ||
         value_is_inside(element->memref, loop) || !is_fixed_in(element->subscripts, loop))
         return false;
-    bool is_known = is_private_cell(element, loop) || is_accessed_beside(element, loop),
+    bool is_known = is_private_cell(element, loop) || is_stored_before(element, loop),
          is_alone = true;
     *when = (AffList){0};
     for (const Access *other = all.at; other < all.at + all.count; other++) {

@@ -29,13 +29,14 @@ static int column_axis(const Access *access) {
 
 /* True if both are in the same row, `*gap` columns apart. */
 static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
-    for (int axis = 0; a->memref == b->memref && axis < a->subscripts.count; axis++) {
+    bool is_comparable = memref_alias(a->memref, b->memref) == ALIAS_BY_SUBSCRIPT;
+    for (int axis = 0; is_comparable && axis < a->subscripts.count; axis++) {
         Aff difference = aff_sub(b->subscripts.at[axis], a->subscripts.at[axis]);
         if (!aff_is_const(difference) || (axis != column_axis(a) && difference.constant))
             return false;
         *gap = axis == column_axis(a) ? difference.constant : *gap;
     }
-    return a->memref == b->memref;
+    return is_comparable;
 }
 
 /* Looks for the columns to the right (`direction` 1) or left (-1) of `start`. They will all be
@@ -63,6 +64,9 @@ static bool collect_group(ColumnGroup *group, const Access *start, int direction
             if (start->is_write && group->members[column])
                 return false;
             is_spoiled[column] = !start->is_write;
+        } else if (access_memref(op) != start->memref) {
+            if (start->is_write)
+                return false;
         } else if (is_spoiled[column] || group->members[column] || map_get(taken, op)) {
             return false;
         } else {

@@ -1,0 +1,81 @@
+/* passes/prepare/select.c: turn a branch around an update into a choice of value.
+ *
+ *   scf.if %c { S[0] += %x }        =>    S[0] += select(%c, %x, 0)
+ *   scf.if %c { BEST[0] = %x }      =>    BEST[0] = select(%c, %x, BEST[0])
+ *
+ * The update is then a plain reduction, or a search. Legal when the branch holds only arithmetic
+ * and accesses to elements that the loop around it does not move, each of which is known to exist.
+ */
+#include "passes/analysis/reduction.h"
+#include "passes/rewrite/edit.h"
+
+/* True if the element is a cell, or is stored on the way to the branch. */
+static bool is_known_to_exist(const Access *access, const Op *branch) {
+    if (value_is(access->memref, OP_MEMREF_ALLOCA) && !access->subscripts.count)
+        return true;
+    for (const Op *at = branch; at->kind != OP_FUNC; at = op_parent(at))
+        if (is_stored_before(access, at))
+            return true;
+    return false;
+}
+
+static bool is_convertible(Op *branch) {
+    const Op *loop = op_parent(branch);
+    if (loop->kind != OP_AFFINE_FOR || op_block(branch, 1))
+        return false;
+    for (Op *op = op_body(branch)->first; op->next; op = op->next) {
+        if (op_has(op, PURE))
+            continue;
+        const Access *access = is_unchecked_access(op) ? collect_accesses(op).at : NULL;
+        if (!access || !type_is_scalar(access->memref->type->element) ||
+            !affs_are_closed(access->subscripts, loop) ||
+            affs_use(access->subscripts, loop_iv(loop)) || !is_known_to_exist(access, branch))
+            return false;
+    }
+    return op_effects(branch) & WRITES;
+}
+
+/* If the store ends a one-step reduction, makes that step add nothing when the branch is not taken.
+ */
+static bool mask_term(Op *branch, const Access *store) {
+    AccessList all = collect_accesses(branch);
+    for (const Access *load = all.at; load < all.at + all.count; load++) {
+        Reduction sum = match_memory_reduction(load, store);
+        Op *step = sum.steps.count == 1 ? sum.steps.at[0] : NULL;
+        if (!step || step->kind != sum.combiner || all.count != 2)
+            continue;
+        int term = op_operand(step, 0)->op == load->op;
+        Builder b = builder_before(step);
+        Value *nothing = build_constant(&b, combiner_identity(sum.combiner, step->results->type));
+        op_set_operand(step, term,
+                       build_select(&b, op_operand(branch, 0), op_operand(step, term), nothing));
+        return true;
+    }
+    return false;
+}
+
+static void convert(Op *branch) {
+    AccessList all = collect_accesses(branch);
+    for (const Access *store = all.at; store < all.at + all.count; store++) {
+        if (!store->is_write || mask_term(branch, store))
+            continue;
+        Builder b = builder_before(store->op);
+        Value *old = build_load(&b, store->memref, store->subscripts);
+        op_set_operand(store->op, 0,
+                       build_select(&b, op_operand(branch, 0), op_operand(store->op, 0), old));
+    }
+    inline_block(branch, op_body(branch));
+}
+
+bool pass_select(const Job *job, Op *func) {
+    (void)job;
+    bool changed = false;
+    OpList branches = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_SCF_IF) : (OpList){0};
+    for (int i = branches.count - 1; i >= 0; i--) {
+        if (is_convertible(branches.at[i])) {
+            convert(branches.at[i]);
+            changed = true;
+        }
+    }
+    return changed;
+}

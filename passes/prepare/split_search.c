@@ -1,0 +1,188 @@
+/* passes/prepare/split_search.c: let each lane keep its own best element, and pick among those.
+ *
+ *   affine.for %k {                          affine.for %t { affine.for %l = 0 to 32 {
+ *     if (X[%k] > best) {              =>      if (X[32 * %t + %l] > BEST[%l]) { ...; WHEN[%l] = %t
+ * } } } best = X[%k]; at = %k } }            affine.for %l { the greatest; of equals, the earliest
+ * }
+ *
+ * The loop over lanes is then parallel. The result is exactly the original's, ties, NaN and the
+ * sign of zero included, since the same element wins. */
+#include "passes/analysis/lanes.h"
+#include "passes/analysis/reduction.h"
+#include "passes/rewrite/edit.h"
+
+enum { REGISTERS_PER_STEP = 2, SHORTEST_SPLIT = 8 /* steps */, MOST_TRACKED = 8 };
+
+/* An element that takes a new value whenever the comparison holds. */
+typedef struct {
+    const Access *load, *store;
+    Value *lanes;
+} Tracked;
+
+typedef struct {
+    Op *loop, *comparison;
+    Tracked tracked[MOST_TRACKED]; /* the first is the key */
+    int count;
+    int key_side; /* which operand of the comparison is the key */
+} Search;
+
+static bool is_strict_order(const Op *comparison) {
+    int64_t predicate = op_int_attr(comparison, "predicate", -1);
+    if (comparison->kind == OP_CMPF)
+        return predicate == CMPF_OGT || predicate == CMPF_OLT;
+    return comparison->kind == OP_CMPI && (predicate == CMPI_SGT || predicate == CMPI_SLT ||
+                                           predicate == CMPI_UGT || predicate == CMPI_ULT);
+}
+
+static int use_count(const Value *value) {
+    int count = 0;
+    for (const Use *use = value->uses; use; use = use->next)
+        count++;
+    return count;
+}
+
+/* Matches `element = select(comparison, candidate, element)`, where nothing else sees the element.
+ */
+static bool add_tracked(Search *search, AccessList all, const Access *store) {
+    const Op *choice = op_operand(store->op, 0)->op;
+    if (!is_unchecked_access(store->op) || !choice || choice->kind != OP_SELECT ||
+        !value_has_one_use(choice->results) || store->op->block != op_body(search->loop) ||
+        affs_use(store->subscripts, loop_iv(search->loop)) || search->count == MOST_TRACKED)
+        return false;
+    Op *comparison = op_operand(choice, 0)->op;
+    if (!comparison || (search->comparison && search->comparison != comparison))
+        return false;
+    search->comparison = comparison;
+    Tracked tracked = {.store = store};
+    for (const Access *other = all.at; other < all.at + all.count; other++) {
+        if (other < store && other->op == op_operand(choice, 2)->op && same_element(store, other))
+            tracked.load = other;
+        else if (other != store && !is_other_element(store, other))
+            return false;
+    }
+    if (!tracked.load || !is_strict_order(comparison))
+        return false;
+    int side = value_position(op_operands(comparison), tracked.load->op->results);
+    search->tracked[search->count++] = tracked;
+    if (side >= 0) {
+        search->tracked[search->count - 1] = search->tracked[0];
+        search->tracked[0] = tracked;
+        search->key_side = search->key_side < 0 ? side : MOST_TRACKED;
+    }
+    return use_count(tracked.load->op->results) == 1 + (side >= 0) &&
+           (side < 0 || op_operand(comparison, !side) == op_operand(choice, 1));
+}
+
+static bool match_search(Search *search) {
+    Op *loop = search->loop;
+    AccessList all = collect_accesses(loop);
+    bool is_contiguous = false;
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        is_contiguous |= access_stride(a, loop_iv(loop)) == 1;
+        if (a->is_write && !add_tracked(search, all, a))
+            return false;
+    }
+    Bounds bounds = loop_bounds(loop);
+    return is_contiguous && (search->key_side == 0 || search->key_side == 1) &&
+           use_count(search->comparison->results) == search->count && bounds.lower.count == 1 &&
+           bounds.upper.count == 1 && !op_without_vector_form(loop);
+}
+
+/* Reads the results of the lanes in turn. One that never won is taken as the earliest: it still
+ * holds the values that the search began with. */
+static void build_final_round(Builder *b, const Search *search, Value *steps, int64_t lanes) {
+    const Type *counter = steps->type->element;
+    Value *earliest = build_alloca(b, type_memref(counter, (IntList){0}));
+    build_store(b, build_int(b, counter, -1), earliest, (AffList){0});
+    BUILD_FOR(b, lane, aff_const(lanes)) {
+        ValueList old = {0}, own = {0};
+        for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
+            LIST_PUSH(b->ctx, old, build_load(b, t->load->memref, t->load->subscripts));
+            LIST_PUSH(b->ctx, own, build_load(b, t->lanes, AT(lane)));
+        }
+        Op *is_better = build_clone(b, search->comparison, &(Map){0});
+        op_set_operands(is_better, search->key_side ? VALUES(own.at[0], old.at[0])
+                                                    : VALUES(old.at[0], own.at[0]));
+        Value *is_equal = type_is_float(old.at[0]->type)
+                              ? build_cmpf(b, CMPF_OEQ, own.at[0], old.at[0])
+                              : build_cmpi(b, CMPI_EQ, own.at[0], old.at[0]);
+        Value *step = build_load(b, steps, AT(lane));
+        Value *old_step = build_load(b, earliest, (AffList){0});
+        Value *is_earlier = build_cmpi(b, CMPI_SLT, step, old_step);
+        Value *wins = build_binary(b, OP_ORI, is_better->results,
+                                   build_binary(b, OP_ANDI, is_equal, is_earlier));
+        build_store(b, build_select(b, wins, step, old_step), earliest, (AffList){0});
+        for (int i = 0; i < search->count; i++) {
+            const Access *element = search->tracked[i].store;
+            build_store(b, build_select(b, wins, own.at[i], old.at[i]), element->memref,
+                        element->subscripts);
+        }
+    }
+}
+
+static void split(Search *search, int64_t lanes) {
+    Op *loop = search->loop;
+    Context *ctx = loop->ctx;
+    int64_t most = facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
+    const Type *counter = type_int(ctx, most / lanes < INT32_MAX ? 32 : 64);
+    Builder b = builder_before(loop);
+    Value *steps = build_scratch(&b, counter, AT(aff_const(lanes)));
+    for (Tracked *t = search->tracked; t < search->tracked + search->count; t++)
+        t->lanes = build_scratch(&b, t->load->op->results->type, AT(aff_const(lanes)));
+    BUILD_FOR(&b, lane, aff_const(lanes)) {
+        build_store(&b, build_int(&b, counter, -1), steps, AT(lane));
+        for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++)
+            build_store(&b, build_load(&b, t->load->memref, t->load->subscripts), t->lanes,
+                        AT(lane));
+    }
+
+    /* Whole steps go to the lanes, and the original loop finishes what is left. */
+    Bounds bounds = loop_bounds(loop);
+    Aff first = bounds.lower.at[0], count = aff_floordiv(aff_sub(bounds.upper.at[0], first), lanes);
+    BUILD_FOR(&b, step, count) {
+        BUILD_FOR(&b, lane, aff_const(lanes)) {
+            Map copies = {0};
+            Value *index = value_create(type_index(ctx));
+            map_put(ctx, &copies, loop_iv(loop), index);
+            build_clone_body(&b, op_body(loop), &copies);
+            substitute(index, aff_add(first, aff_add(aff_scale(step, lanes), lane)));
+            AccessList copied = collect_accesses(b.block->region->op);
+            for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
+                redirect_access(copied.at[t->load->position].op, t->lanes, AT(lane));
+                redirect_access(copied.at[t->store->position].op, t->lanes, AT(lane));
+            }
+            Value *now = build_value(&b, OP_INDEX_CAST, VALUES(aff_as_value(step)), counter);
+            Value *wins = value_mapped(&copies, search->comparison->results);
+            build_store(&b, build_select(&b, wins, now, build_load(&b, steps, AT(lane))), steps,
+                        AT(lane));
+        }
+    }
+    build_final_round(&b, search, steps, lanes);
+    LIST_PUSH(ctx, bounds.lower, aff_add(first, aff_scale(count, lanes)));
+    loop_set_bounds(loop, facts_tighten(facts_in(loop->block), bounds));
+    diag_remark(ctx, loop->loc, "loop %s searches in %lld lanes, whose winners are then compared",
+                value_label(loop_iv(loop)), (long long)lanes);
+}
+
+bool pass_split_search(const Job *job, Op *func) {
+    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+        return false;
+    bool changed = false;
+    OpList bands = innermost_bands(func);
+    for (int i = 0; i < bands.count; i++) {
+        OpList band = band_at(bands.at[i]);
+        Search search = {.loop = LIST_LAST(band), .key_side = -1};
+        if (has_plan(band.at[0]) || !match_search(&search))
+            continue;
+        int64_t key_bytes = type_byte_size(search.tracked[0].load->op->results->type);
+        int64_t lanes = job->tiny_tiles
+                            ? 3
+                            : REGISTERS_PER_STEP * job->target.vector_bytes / max64(key_bytes, 4);
+        Range trips = facts_trip_count(facts_in(search.loop->block), loop_bounds(search.loop));
+        if (trips.max < (job->tiny_tiles ? 1 : SHORTEST_SPLIT) * lanes)
+            continue;
+        split(&search, lanes);
+        changed = true;
+    }
+    return changed;
+}
