@@ -13,6 +13,7 @@ typedef struct {
     Guard *guard;
     Solver solver;
     Map sizes;             /* from a memref to its sizes */
+    AffList factors;       /* of products, which must not wrap */
     LIST(AffList) hazards; /* the run is unsafe if all conditions of any one hold */
 } Prover;
 
@@ -86,6 +87,57 @@ static void add_hazard(Prover *p, AffList hazard) {
     LIST_PUSH(p->solver.ctx, p->hazards, hazard);
 }
 
+static void assume(Guard *guard, Aff condition) {
+    if (!facts_prove(facts_with((Facts){guard->b.ctx, NULL}, guard->assumed), condition))
+        LIST_PUSH(guard->b.ctx, guard->assumed, condition);
+}
+
+/* Replaces each loop in `a` by the end of its range that makes `a` greatest (`sign` 1) or least. */
+static bool find_extreme(const Access *access, ValueList ivs, int sign, Aff *a) {
+    for (int i = ivs.count - 1; i >= 0; i--) {
+        Bounds bounds = loop_bounds(access->loops.at[i]);
+        bool takes_last = (aff_coeff(*a, ivs.at[i]) > 0) == (sign > 0);
+        if (!aff_is_linear_in(*a, ivs.at[i]))
+            return false;
+        *a = aff_replace(*a, ivs.at[i],
+                         takes_last ? aff_plus(bounds.upper.at[0], -1) : bounds.lower.at[0]);
+    }
+    return true;
+}
+
+/* A stride known only at run time makes a product that the solver cannot see into. With the stride
+ * taken to be positive, the product is at its worst at one end of its loops. */
+static Aff at_worst_products(Prover *p, const Access *access, ValueList ivs, Aff inside) {
+    Context *ctx = p->solver.ctx;
+    Aff worst = inside;
+    for (const AffTerm *term = inside.terms; inside.count && term < inside.terms + inside.count;
+         term++) {
+        if (term->kind != ATOM_PRODUCT ||
+            aff_uses_any(*term->lhs, ivs) == aff_uses_any(*term->rhs, ivs))
+            continue;
+        Aff steps = aff_uses_any(*term->lhs, ivs) ? *term->lhs : *term->rhs, other_end = steps;
+        Aff stride = aff_uses_any(*term->lhs, ivs) ? *term->rhs : *term->lhs;
+        if (!aff_as_value(stride) || !find_extreme(access, ivs, term->coeff > 0 ? -1 : 1, &steps) ||
+            !find_extreme(access, ivs, term->coeff > 0 ? 1 : -1, &other_end))
+            continue;
+        assume(p->guard, aff_plus(stride, -1));
+        LIST_PUSH(ctx, p->factors, stride);
+        LIST_PUSH(ctx, p->factors, steps);
+        LIST_PUSH(ctx, p->factors, other_end);
+        Aff change = aff_sub(aff_binary(ctx, ATOM_PRODUCT, steps, stride), aff_atom(ctx, term));
+        worst = aff_add(worst, aff_scale(change, term->coeff));
+    }
+    return worst;
+}
+
+static bool has_product(AffList affs) {
+    for (int i = 0; i < affs.count; i++)
+        for (int j = 0; j < affs.at[i].count; j++)
+            if (affs.at[i].terms[j].kind == ATOM_PRODUCT)
+                return true;
+    return false;
+}
+
 /* Arranges for the guard to fail unless `inside` is >= 0 throughout; false if it cannot. */
 static bool secure(Prover *p, const Access *access, AffList domain, bool is_complete, Aff inside) {
     Context *ctx = p->solver.ctx;
@@ -95,6 +147,9 @@ static bool secure(Prover *p, const Access *access, AffList domain, bool is_comp
     ValueList ivs = {0};
     for (int i = 0; i < access->loops.count; i++)
         LIST_PUSH(ctx, ivs, loop_iv(access->loops.at[i]));
+    if (!has_product(domain)) /* else a test on the product itself keeps it in bounds */
+        inside = at_worst_products(p, access, ivs, inside);
+    outer = facts_with((Facts){ctx, NULL}, p->guard->assumed);
     domain.capacity = 0;
     LIST_PUSH(ctx, domain, aff_not(inside));
     AffList hazard;
@@ -148,6 +203,12 @@ static void add_operands(const Guard *guard, Operands *operands, Aff a) {
     }
 }
 
+static void require_within(Guard *guard, Aff a, int64_t limit) {
+    Value *shifted = build_index(&guard->b, aff_plus(a, limit));
+    Value *span = build_index(&guard->b, aff_const(2 * limit));
+    guard_require(guard, build_cmpi(&guard->b, CMPI_ULT, shifted, span));
+}
+
 /* Proofs are about whole numbers, and hold for 64-bit ones only while nothing wraps. */
 static void require_small_indices(Prover *p) {
     Guard *guard = p->guard;
@@ -163,11 +224,10 @@ static void require_small_indices(Prover *p) {
         }
     }
     int64_t limit = (int64_t)fmin(LARGEST_INDEX, 0x1p61 / operands.magnitude);
-    for (int i = 0; i < operands.atoms.count; i++) {
-        Value *shifted = build_index(&guard->b, aff_plus(operands.atoms.at[i], limit));
-        Value *span = build_index(&guard->b, aff_const(2 * limit));
-        guard_require(guard, build_cmpi(&guard->b, CMPI_ULT, shifted, span));
-    }
+    for (int i = 0; i < operands.atoms.count; i++)
+        require_within(guard, operands.atoms.at[i], limit);
+    for (int i = 0; i < p->factors.count; i++)
+        require_within(guard, p->factors.at[i], (int64_t)sqrt(0x1p61 / operands.magnitude));
 }
 
 void guard_bounds(Guard *guard) {

@@ -10,6 +10,7 @@
 enum {
     ROWS_PER_COPY = 2048,  /* enough to make the cost of packing vanish */
     SHALLOWEST_BLOCK = 64, /* enough to hide loading and storing the accumulators */
+    TILES_PER_RUN = 8,     /* so that copying across rows uses whole cache lines */
     STREAMS_AT_ONCE = 8,   /* as many as a core's prefetcher follows well */
     TRANSPOSED_BLOCK = 64, /* elements a side */
 };
@@ -22,8 +23,22 @@ int64_t tile_size(const Plan *plan, int axis) {
     return axis == tile->vector_axis ? tile_width(plan->model, tile) : 1;
 }
 
+int64_t broadcast_panel(const Plan *plan) {
+    const Model *model = plan->model;
+    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+        if (!plan->is_plain && is_read_across_rows(model, &plan->tile, s) &&
+            is_packed(model, &plan->tile, s))
+            return plan->tile.copies[0] * (model->job->tiny_tiles ? 2 : TILES_PER_RUN);
+    return plan->tile.copies[0];
+}
+
+/* What every block of the axis must be a multiple of. */
+static int64_t granule(const Plan *plan, int axis) {
+    return axis == plan->tile.unrolled[0] ? broadcast_panel(plan) : tile_size(plan, axis);
+}
+
 int64_t even_block(const Plan *plan, int axis, int64_t count) {
-    return round_up(ceil_div(plan->model->axes[axis].extent, count), tile_size(plan, axis));
+    return round_up(ceil_div(plan->model->axes[axis].extent, count), granule(plan, axis));
 }
 
 static bool is_guessed_window(const Plan *plan, int axis) {
@@ -34,7 +49,7 @@ static bool is_guessed_window(const Plan *plan, int axis) {
 /* Gives the axis a block of about `room` iterations, and returns how many that takes. */
 static int64_t fit(Plan *plan, int axis, int64_t room) {
     const Axis *a = &plan->model->axes[axis];
-    int64_t unit = tile_size(plan, axis), size = max64(room / unit, 1) * unit;
+    int64_t unit = granule(plan, axis), size = max64(room / unit, 1) * unit;
     if (a->is_exact && a->extent <= size + size / 4)
         return a->extent;
     plan->blocks[axis] = a->is_exact ? even_block(plan, axis, ceil_div(a->extent, size))

@@ -6,10 +6,13 @@
 
 enum { USUAL_EXTENT = 256, USUAL_WINDOW = 3, LARGEST_GUESS = 1 << 30 };
 
-static bool shares_subscript(Aff subscript, const Access *access, const Op *loop) {
-    for (int i = 0; aff_uses(subscript, loop_iv(loop)) && i < access->loops.count; i++)
-        if (access->loops.at[i] != loop && aff_uses(subscript, loop_iv(access->loops.at[i])))
-            return true;
+bool slides_with_others(const Access *access, const Op *loop) {
+    for (int axis = 0; axis < access->subscripts.count; axis++) {
+        Aff subscript = access->subscripts.at[axis];
+        for (int i = 0; aff_uses(subscript, loop_iv(loop)) && i < access->loops.count; i++)
+            if (access->loops.at[i] != loop && aff_uses(subscript, loop_iv(access->loops.at[i])))
+                return true;
+    }
     return false;
 }
 
@@ -19,8 +22,8 @@ int64_t guess_extent(const Op *loop, AccessList accesses) {
     bool slides = false, is_stored = false;
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
         is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
+        slides |= slides_with_others(a, loop);
         for (int i = 0; i < a->subscripts.count; i++) {
-            slides |= shares_subscript(a->subscripts.at[i], a, loop);
             if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) &&
                 a->memref->type->shape[i] != DYNAMIC)
                 most = min64(most, a->memref->type->shape[i]);
@@ -87,9 +90,7 @@ static Stream measure_stream(const Model *model, const Access *access) {
         if (access->is_affine && !affs_use(access->subscripts, loop_iv(loop)))
             continue;
         stream.axes |= axis_bit(i);
-        bool slides = false;
-        for (int j = 0; j < access->subscripts.count; j++)
-            slides |= shares_subscript(access->subscripts.at[j], access, loop);
+        bool slides = slides_with_others(access, loop);
         stream.is_window |= slides;
         spanned |= slides && has_axis(model->reduced, i) ? 0 : axis_bit(i);
     }

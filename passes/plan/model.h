@@ -60,6 +60,8 @@ double axes_extent(const Model *model, AxisSet axes);
 double axis_reach(const Model *model, int axis);
 /* In issue slots, for one vector or scalar. Loads and stores are priced elsewhere. */
 double op_cost(const Op *op);
+/* True if another loop moves a subscript that this one does. */
+bool slides_with_others(const Access *access, const Op *loop);
 /* How many iterations a loop probably has. */
 int64_t guess_extent(const Op *loop, AccessList accesses);
 

@@ -50,8 +50,10 @@ void choose_order(Plan *plan, bool keep_sums) {
     plan->vector_pack_at = plan->order.count;
     add_axes(plan, outer & ~in_tile, false, plan->is_plain);
     if (packs(plan, false) && tile->unrolled[0] != NO_AXIS)
-        add_panel(plan, tile->unrolled[0], tile->copies[0]);
+        add_panel(plan, tile->unrolled[0], broadcast_panel(plan));
     plan->broadcast_pack_at = plan->order.count;
+    if (broadcast_panel(plan) > tile->copies[0] && tile->unrolled[0] != NO_AXIS)
+        add_panel(plan, tile->unrolled[0], tile->copies[0]);
     for (int i = 0; i < UNROLLED_AXES; i++)
         add_piece(plan, tile->unrolled[i], 1);
     if (packs(plan, true))

@@ -19,8 +19,8 @@
 enum { UNROLLED_AXES = 2 };
 
 typedef struct {
-    int vector_axis;  /* NO_AXIS: scalar code */
-    int64_t vectors;  /* how many registers lie along it */
+    int vector_axis; /* NO_AXIS: scalar code */
+    int64_t vectors; /* how many registers lie along it */
     int unrolled[UNROLLED_AXES];
     int64_t copies[UNROLLED_AXES];
     AxisSet inner;
@@ -51,10 +51,14 @@ static inline int64_t tile_width(const Model *model, const RegisterTile *tile) {
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll);
 /* How many steps along the axis let lanes that each walk a row transpose them; 0 if none do. */
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis);
+/* True for a broadcast operand whose every step lands on another cache line. */
+bool is_read_across_rows(const Model *model, const RegisterTile *tile, const Stream *stream);
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
 
 /* blocks.c. With `keep_sums`, here and below, the inner axes keep their written order. */
 void choose_blocks(Plan *plan, bool keep_sums);
+/* How many iterations of the unrolled axis one copy of the broadcast operands serves. */
+int64_t broadcast_panel(const Plan *plan);
 /* How many iterations of the axis one register tile spans. */
 int64_t tile_size(const Plan *plan, int axis);
 /* threads.c: splits blocks further, until there is work for every thread. */

@@ -11,7 +11,7 @@ enum {
     MOST_VECTORS = 8,
     MOST_COPIES = 8,
     SHUFFLED_STRIDE = 4,
-    SHUFFLED_REGISTERS = 7
+    SHUFFLED_REGISTERS = 9
 };
 enum { REUSE_THAT_REPAYS_A_COPY = 7, DEPTH_THAT_REPAYS_A_COPY = 16, CYCLES_PER_MISSED_LINE = 20 };
 
@@ -34,6 +34,11 @@ static int64_t smallest_inner_step(const Model *model, const RegisterTile *tile,
     return step * stream->element_bytes;
 }
 
+bool is_read_across_rows(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    return !has_axis(stream->axes, tile->vector_axis) && (stream->axes & tile->inner) &&
+           smallest_inner_step(model, tile, stream) > CACHE_LINE_BYTES;
+}
+
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream) {
     int v = tile->vector_axis;
     const Target *target = &model->job->target;
@@ -44,8 +49,8 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
     bool is_computed = stream->operand != stream->access->op;
     if (!has_axis(stream->axes, v)) /* a broadcast operand is reused along the vector axis */
         return model->axes[v].extent > 2 * tile_width(model, tile) &&
-               (is_computed || (is_large && !stream->is_window &&
-                                smallest_inner_step(model, tile, stream) > CACHE_LINE_BYTES));
+               (is_computed ||
+                (is_large && !stream->is_window && is_read_across_rows(model, tile, stream)));
     if (!is_contiguous(stream, v) || is_computed)
         return reuse(model, tile, stream) >= 4;
     bool is_one_panel =
@@ -108,6 +113,17 @@ typedef struct {
     double registers;
 } Price;
 
+static bool has_short_sliding_axis(const Model *model, const RegisterTile *tile,
+                                   const Stream *stream) {
+    int u = tile->unrolled[0];
+    for (int i = 0; u != NO_AXIS && i < model->axis_count; i++)
+        if (has_axis(tile->inner, i) && model->axes[i].is_exact &&
+            model->axes[i].extent < MOST_COPIES && llabs(stream->strides[i]) == 1 &&
+            llabs(stream->strides[u]) <= 2)
+            return has_axis(stream->axes, u);
+    return false;
+}
+
 static Price price_tile(const Model *model, const RegisterTile *tile) {
     int v = tile->vector_axis;
     AxisSet stepping = stepping_axes(model, tile);
@@ -120,7 +136,11 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
         double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
         if (!(s->axes & stepping)) {
-            setup += count * cost;
+            /* Each lane of a scattered accumulator is a cache line to wait for. */
+            setup += count * (cost > 2 && llabs(s->strides[v]) > SHUFFLED_STRIDE &&
+                                      !is_transposed(model, tile, s)
+                                  ? 4 * cost
+                                  : cost);
             if (s->access->is_write) {
                 accumulators += count * (sums_lanes ? (double)tile->vectors : 1);
                 setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
@@ -136,7 +156,10 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
         }
         accesses += count * cost;
         if (has_axis(s->axes, v) && cost > 2)
-            shuffled = SHUFFLED_REGISTERS * (double)tile->vectors;
+            shuffled = SHUFFLED_REGISTERS * (double)(tile->vectors - 1);
+        /* Unrolled, a short window shares its broadcasts between copies, and holds them longer. */
+        if (!has_axis(s->axes, v) && has_short_sliding_axis(model, tile, s))
+            shuffled += 2;
         shared += has_axis(s->axes, tile->unrolled[0]) || tile->unrolled[0] == NO_AXIS ? 0 : count;
         streamed += has_axis(s->axes, v) ? count : 0;
     }
@@ -202,8 +225,7 @@ static double cache_penalty(const Model *model, const RegisterTile *tile) {
             continue;
         /* Dot products have no cache blocks to hold an operand until it is met again. */
         met_again += has_axis(model->reduced & s->axes, v) && reuse(model, tile, s) > 1;
-        if (!has_axis(s->axes, v) && (s->axes & tile->inner) &&
-            smallest_inner_step(model, tile, s) > CACHE_LINE_BYTES)
+        if (is_read_across_rows(model, tile, s))
             cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE;
     }
     return cycles + (met_again > 1 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 0);
@@ -222,7 +244,7 @@ static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
 
 static void consider(const Model *model, RegisterTile tile, RegisterTile *best) {
     if (price_tile(model, &tile).registers > model->job->target.vector_registers &&
-        (tile.vectors > 1 || (tile.inner && tile.copies[0] > 1)))
+        instances(&tile, model->all) > 1)
         return;
     tile.cycles = price_band(model, tile) + cache_penalty(model, &tile);
     if (tile.cycles < best->cycles * 0.995)

@@ -51,7 +51,8 @@ static OpList reducing_loops(OpList band) {
     for (const Access *a = all.at; a < all.at + all.count; a++) {
         bool uses_all = true;
         for (int i = 0; i < band.count; i++)
-            uses_all &= affs_use(a->subscripts, loop_iv(band.at[i]));
+            uses_all &=
+                affs_use(a->subscripts, loop_iv(band.at[i])) && !slides_with_others(a, band.at[i]);
         /* Down columns of unknown length, a second version would cost more than it is likely to
          * gain. */
         streams |= uses_all && (access_stride(a, loop_iv(LIST_LAST(band))) == 1 ||
