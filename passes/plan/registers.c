@@ -137,10 +137,7 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
         double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
         if (!(s->axes & stepping)) {
             /* Each lane of a scattered accumulator is a cache line to wait for. */
-            setup += count * (cost > 2 && llabs(s->strides[v]) > SHUFFLED_STRIDE &&
-                                      !is_transposed(model, tile, s)
-                                  ? 4 * cost
-                                  : cost);
+            setup += count * (cost > 2 && llabs(s->strides[v]) > SHUFFLED_STRIDE ? 4 * cost : cost);
             if (s->access->is_write) {
                 accumulators += count * (sums_lanes ? (double)tile->vectors : 1);
                 setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
@@ -226,7 +223,8 @@ static double cache_penalty(const Model *model, const RegisterTile *tile) {
         /* Dot products have no cache blocks to hold an operand until it is met again. */
         met_again += has_axis(model->reduced & s->axes, v) && reuse(model, tile, s) > 1;
         if (is_read_across_rows(model, tile, s))
-            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE;
+            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE /
+                      (is_packed(model, tile, s) ? 4 : 1);
     }
     return cycles + (met_again > 1 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 0);
 }
@@ -239,7 +237,19 @@ static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
     for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
         if (s->access->is_write && !(s->axes & in_tile))
             return false;
-    return model->axes[axis].is_parallel || !tile->inner;
+    /* Nor may one copy need an element that another still holds in a register. */
+    DependenceList all = model->nest->dependences;
+    const Value *lane = loop_iv(model->axes[tile->vector_axis].loop);
+    for (const Dependence *d = all.at; d < all.at + all.count; d++) {
+        Range distance = d->distance[model->first + axis];
+        const Access *store = d->source->is_write ? d->source : d->sink;
+        const Access *other = d->source->is_write ? d->sink : d->source;
+        bool is_held = !affs_use(store->subscripts, lane) ||
+                       (other->is_write && !affs_use(other->subscripts, lane));
+        if (d->level >= model->first && (distance.min || distance.max) && (is_held || tile->inner))
+            return false;
+    }
+    return true;
 }
 
 static void consider(const Model *model, RegisterTile tile, RegisterTile *best) {
