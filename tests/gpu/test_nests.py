@@ -81,7 +81,7 @@ def test_spirv_validates(path, tmp_path):
     assert bool(code) == ("complex" not in path.stem)
     if code:
         (tmp_path / "k.spv").write_bytes(code)
-        subprocess.run(["spirv-val", "--target-env=vulkan1.2", tmp_path / "k.spv"], check=True)
+        subprocess.run(["spirv-val", "--target-env", "vulkan1.2", tmp_path / "k.spv"], check=True)
 
 
 @every_file
