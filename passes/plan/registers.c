@@ -257,6 +257,10 @@ static void consider(const Model *model, RegisterTile tile, RegisterTile *best) 
         instances(&tile, model->all) > 1)
         return;
     tile.cycles = price_band(model, tile) + cache_penalty(model, &tile);
+    /* With no accumulators to feed, more copies must save loads, not just a little loop overhead.
+     */
+    if (!tile.inner && tile.copies[0] > 1 && !has_axis(model->reduced, tile.vector_axis))
+        tile.cycles *= 1.12;
     if (tile.cycles < best->cycles * 0.995)
         *best = tile;
 }
