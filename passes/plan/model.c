@@ -78,6 +78,16 @@ static int64_t guess_stride(const Access *access, const Value *iv) {
     return access->is_affine ? (int64_t)fmin(stride, 0x1p60) : USUAL_EXTENT;
 }
 
+static bool is_repeated(const Model *model, const Access *load, Value *iv) {
+    AffList next = affs_replace(iv->type->ctx, load->subscripts, iv, aff_plus(aff_var(iv), 1));
+    AccessList all = model->nest->accesses;
+    for (const Access *other = all.at; !load->is_write && other < all.at + all.count; other++)
+        if (!other->is_write && other->memref == load->memref &&
+            affs_equal(other->subscripts, next))
+            return load->is_affine;
+    return false;
+}
+
 static Stream measure_stream(const Model *model, const Access *access) {
     Stream stream = {access, .element_bytes = type_byte_size(access->memref->type->element),
                      .operand = access->op};
@@ -90,6 +100,7 @@ static Stream measure_stream(const Model *model, const Access *access) {
         if (access->is_affine && !affs_use(access->subscripts, loop_iv(loop)))
             continue;
         stream.axes |= axis_bit(i);
+        stream.repeated |= is_repeated(model, access, loop_iv(loop)) ? axis_bit(i) : 0;
         bool slides = slides_with_others(access, loop);
         stream.is_window |= slides;
         spanned |= slides && has_axis(model->reduced, i) ? 0 : axis_bit(i);

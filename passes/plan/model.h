@@ -26,6 +26,7 @@ typedef struct {
     const Access *access;
     AxisSet axes;
     int64_t strides[MOST_AXES]; /* in elements */
+    AxisSet repeated;           /* along these, its next step reads what another load does now */
     AxisSet exact_strides;      /* those that are no guess */
     int64_t element_bytes;
     double footprint; /* in bytes */

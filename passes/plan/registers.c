@@ -151,7 +151,8 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
             operations += count * (cost + 2) / fmax(uses, 1) / (has_axis(s->axes, v) ? 1 : 4);
             cost = 1;
         }
-        accesses += count * cost;
+        accesses +=
+            count * cost / (has_axis(s->repeated, tile->unrolled[0]) ? (double)tile->copies[0] : 1);
         if (has_axis(s->axes, v) && cost > 2)
             shuffled = SHUFFLED_REGISTERS * (double)(tile->vectors - 1);
         /* Unrolled, a short window shares its broadcasts between copies, and holds them longer. */
