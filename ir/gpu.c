@@ -175,12 +175,26 @@ static bool verify_gpu_module(const Op *op) {
     return true;
 }
 
+static bool takes_buffers_then_scalars(ValueList params) {
+    int i = 0;
+    while (i < params.count && params.at[i]->type->kind == TYPE_MEMREF &&
+           params.at[i]->type ==
+               type_flat_memref(params.at[i]->type->element, DYNAMIC, SPACE_DEVICE))
+        i++;
+    while (i < params.count && type_is_scalar(params.at[i]->type) &&
+           params.at[i]->type->width <= 64)
+        i++;
+    return i == params.count;
+}
+
 static bool verify_launch(const Op *op) {
     const Op *kernel = launched_kernel(op);
     if (!require(op, kernel && op_body(kernel), "names no kernel"))
         return false;
     ValueList params = op_body(kernel)->args;
-    if (!has_counts(op, LAUNCH_SIZES + params.count, 0))
+    if (!has_counts(op, LAUNCH_SIZES + params.count, 0) ||
+        !require(op, takes_buffers_then_scalars(params),
+                 "needs a kernel that takes memref<?xT, 1> buffers, then scalars"))
         return false;
     for (int i = 0; i < op->operand_count; i++) {
         const Type *type =

@@ -29,11 +29,7 @@ static void emit_index(Emitter *e, const Op *op, const char *name) {
 static void emit_shuffle(Emitter *e, const Op *op) {
     static const char *const modes[] = {"bfly", "up", "down", "idx"};
     ShuffleMode mode = shuffle_mode(op);
-    if (op_operand(op, 0)->type != type_int(e->ctx, 32) || op_result(op, 1)->uses) {
-        refuse_op(e, "only an i32 can be shuffled, and nothing says whether it was valid");
-        bind_zeros(e, op_results(op));
-        return;
-    }
+
     LLVMValueRef every_lane = const_i32(e, -1), limit = const_i32(e, mode == SHUFFLE_UP ? 0 : 31);
     bind_result(
         e, op,
@@ -99,12 +95,32 @@ static void emit_cold_loop(Emitter *e, const Op *op) {
                     LLVMMetadataAsValue(e->unit->llvm, loop));
 }
 
+/* The planner makes no other, but a kernel may have been written by hand. */
+static bool has_kernel_form(const Op *op) {
+    const Type *result = op->result_count ? op->results->type : NULL;
+    if (result && result->kind == TYPE_MEMREF)
+        return op->kind == OP_MEMREF_ALLOCA && result->rank == 1 && result->shape[0] != DYNAMIC;
+    if (op_has(op, READS | WRITES))
+        return op->kind == OP_MEMREF_LOAD || op->kind == OP_MEMREF_STORE ||
+               op->kind == OP_VECTOR_LOAD || op->kind == OP_VECTOR_STORE;
+    if (result && op->kind == OP_GPU_SHUFFLE)
+        return result == type_int(op->ctx, 32) && !op_result(op, 1)->uses;
+    return !op_has(op, EFFECTS) || op->kind == OP_GPU_BARRIER;
+}
+
+static void refuse_in_kernel(Emitter *e, const Op *op) {
+    refuse_op(e, "a kernel cannot have this '%s'", op_name(op));
+    bind_zeros(e, op_results(op));
+}
+
 static bool emit_kernel_op(Emitter *e, const Op *op) {
     static const char *const registers[OP_COUNT] = {[OP_GPU_THREAD_ID] = "tid",
                                                     [OP_GPU_BLOCK_ID] = "ctaid",
                                                     [OP_GPU_BLOCK_DIM] = "ntid",
                                                     [OP_GPU_GRID_DIM] = "nctaid"};
-    if (registers[op->kind])
+    if (!has_kernel_form(op))
+        refuse_in_kernel(e, op);
+    else if (registers[op->kind])
         emit_index(e, op, registers[op->kind]);
     else if (op->kind == OP_GPU_BARRIER)
         call_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", (PartTypes){0},

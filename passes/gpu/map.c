@@ -31,12 +31,33 @@ static bool is_well_formed(const Job *job, Op *loop, const char *name, const Op 
            plan.splits > 0;
 }
 
+static bool fits_contraction(Op *root) {
+    GpuPlan plan = plan_read(root, ATTR_GPU);
+    Contraction c;
+    if (plan.tile.count != 3 || plan.sides.count != 2 || plan.registers.count != 2 ||
+        plan.along_sum.count != 2 || plan.operand_lanes.count != 2 ||
+        !find_contraction(root, plan.order.count, &c) ||
+        plan_read(c.sum.at[0], ATTR_SPREAD).order.count != c.sum.count)
+        return false;
+    bool fits = plan.tile.at[2] >= MAX_LANES && is_power_of_two(plan.tile.at[2], 16);
+    for (int s = 0; s < 2; s++)
+        fits &= plan.sides.at[s] > 0 &&
+                plan.sides.at[s] <= plan.order.count - plan.sides.at[0] * s &&
+                plan.tile.at[s] >= 32 && is_power_of_two(plan.tile.at[s], 128) &&
+                (plan.registers.at[s] == 4 || plan.registers.at[s] == 8) &&
+                is_power_of_two(plan.operand_lanes.at[s], MAX_LANES);
+    return fits &&
+           plan.tile.at[0] * plan.tile.at[1] / (plan.registers.at[0] * plan.registers.at[1]) >=
+               max64(plan.tile.at[0], plan.tile.at[1]);
+}
+
 static bool can_build(const Job *job, Op *root) {
     bool can = is_well_formed(job, root, ATTR_GPU, root) && !root->result_count &&
                !device_objection(job, root) && !large_temporary(root);
     OpList spread = ops_with_attr(root, ATTR_SPREAD);
     for (int i = 0; i < spread.count; i++)
         can &= is_well_formed(job, spread.at[i], ATTR_SPREAD, root);
+    can = can && (!plan_read(root, ATTR_GPU).tile.count || fits_contraction(root));
     return can || diag_error(job->ctx, root->loc, "this loop cannot take its " ATTR_GPU " plan");
 }
 
