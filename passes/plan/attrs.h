@@ -2,7 +2,8 @@
 #ifndef WEFT_PASSES_PLAN_ATTRS_H
 #define WEFT_PASSES_PLAN_ATTRS_H
 
-/* On a band's first loop: join the next (or previous) band. For each loop, the depth of its twin. */
+/* On a band's first loop: join the next (or previous) band. For each loop, the depth of its twin.
+ */
 #define PLAN_PROLOGUE "weft.prologue"
 #define PLAN_EPILOGUE "weft.epilogue"
 /* On a loop: block sizes, largest first, each a multiple of the next. */
@@ -17,5 +18,7 @@
 #define PLAN_VECTORIZE "weft.vectorize"
 /* On a load, or on arithmetic on loads: compute it ahead for this many of the innermost loops. */
 #define PLAN_PACK "weft.pack"
+/* On a packed buffer: its rows end in whole vectors, whose spare lanes may be read and written. */
+#define PLAN_PADDED "weft.padded"
 
 #endif

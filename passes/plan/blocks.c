@@ -131,7 +131,10 @@ static void block_streaming(Plan *plan, const Stream *stream, bool keep_sums) {
     const Model *model = plan->model;
     int v = plan->tile.vector_axis;
     int64_t row = model->job->target.l1_bytes / 2 / stream->element_bytes;
-    fit_depth(plan, STREAMS_AT_ONCE, keep_sums);
+    /* Short rows lie close together, and so make one stream however many they are. */
+    fit_depth(plan,
+              max64(STREAMS_AT_ONCE, model->job->tiny_tiles ? 0 : row / model->axes[v].extent),
+              keep_sums);
     fit(plan, v, model->job->tiny_tiles ? 1 : row / plan->tile.copies[0]);
     fit_all(plan, model->all & ~plan->tile.inner & ~axis_bit(v), 1);
 }

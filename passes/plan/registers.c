@@ -13,7 +13,12 @@ enum {
     SHUFFLED_STRIDE = 4,
     SHUFFLED_REGISTERS = 9
 };
-enum { REUSE_THAT_REPAYS_A_COPY = 7, DEPTH_THAT_REPAYS_A_COPY = 16, CYCLES_PER_MISSED_LINE = 20 };
+enum {
+    REUSE_THAT_REPAYS_A_COPY = 7,
+    DEPTH_THAT_REPAYS_A_COPY = 16,
+    CYCLES_PER_MISSED_LINE = 20,
+    CONFLICTING_STRIDE = 1024
+};
 
 static double reuse(const Model *model, const RegisterTile *tile, const Stream *stream) {
     return axes_extent(model,
@@ -55,9 +60,17 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
         return reuse(model, tile, stream) >= 4;
     bool is_one_panel =
         smallest_inner_step(model, tile, stream) <= tile_width(model, tile) * stream->element_bytes;
-    bool repays = reuse(model, tile, stream) >= REUSE_THAT_REPAYS_A_COPY &&
+    /* Rows that L2 holds, and that do not fight over its sets, are nearly as good as a copy. */
+    bool is_near = stream->footprint <= (double)target->l2_bytes * 1.5 &&
+                   smallest_inner_step(model, tile, stream) % CONFLICTING_STRIDE;
+    bool repays = reuse(model, tile, stream) >= (is_near ? 4 : 1) * REUSE_THAT_REPAYS_A_COPY &&
                   axes_extent(model, tile->inner) >= DEPTH_THAT_REPAYS_A_COPY;
-    return is_large && !stream->is_window && !is_one_panel && (repays || model->job->tiny_tiles);
+    /* Where a mask is dear, a narrow ragged operand is worth copying just to pad it. */
+    bool is_ragged = !target->has_mask_registers && model->axes[v].extent % model->lanes &&
+                     model->axes[v].extent < 4 * model->lanes &&
+                     reuse(model, tile, stream) >= 4 * REUSE_THAT_REPAYS_A_COPY;
+    return !stream->is_window && (is_ragged || (is_large && !is_one_panel)) &&
+           (repays || model->job->tiny_tiles);
 }
 
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
@@ -127,7 +140,7 @@ static bool has_short_sliding_axis(const Model *model, const RegisterTile *tile,
 static Price price_tile(const Model *model, const RegisterTile *tile) {
     int v = tile->vector_axis;
     AxisSet stepping = stepping_axes(model, tile);
-    bool sums_lanes = has_axis(stepping, v);
+    bool sums_lanes = has_axis(stepping, v), is_masked = false;
     double operations = 0, accesses = 0, setup = 0, accumulators = 0, shared = 0, streamed = 0,
            shuffled = 0;
     for (const Work *w = model->work.at; w < model->work.at + model->work.count; w++)
@@ -159,6 +172,8 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
         if (!has_axis(s->axes, v) && has_short_sliding_axis(model, tile, s))
             shuffled += 2;
         shared += has_axis(s->axes, tile->unrolled[0]) || tile->unrolled[0] == NO_AXIS ? 0 : count;
+        is_masked |= has_axis(s->axes, v) && !is_packed(model, tile, s) &&
+                     model->axes[v].extent % model->lanes && !model->job->target.has_mask_registers;
         streamed += has_axis(s->axes, v) ? count : 0;
     }
     double step = fmax(fmax(operations, accesses) / 2, (operations + accesses + 2) / 4);
@@ -169,7 +184,7 @@ static Price price_tile(const Model *model, const RegisterTile *tile) {
             LATENCY + operations * LATENCY / 2; /* about half of the work waits on the last step */
     step = fmax(step, chain) + 0.02 * accesses + 0.05 * streamed + 0.4;
     double temporaries = sums_lanes ? (double)tile->vectors : (double)min64(model->work.count, 2);
-    return (Price){step, setup / 2 + 4, accumulators + shared + temporaries + shuffled};
+    return (Price){step, setup / 2 + 4, accumulators + shared + temporaries + shuffled + is_masked};
 }
 
 /* The tile's full and ragged versions along one axis: how many of each, and their size. */

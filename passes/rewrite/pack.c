@@ -83,36 +83,6 @@ static void choose_axes(Pack *p) {
         move_last(p->axes, last);
 }
 
-static const Type *buffer_type(Pack *p) {
-    Context *ctx = p->operand->ctx;
-    const Type *element = p->operand->results->type;
-    Facts facts = facts_in(p->operand->block);
-    IntList shape = {NEW_ARRAY(ctx, int64_t, p->axes.count), p->axes.count, 0};
-    p->ranges = NEW_ARRAY(ctx, Range, p->axes.count);
-    int64_t bytes = type_byte_size(element);
-    for (int i = p->axes.count - 1; i >= 0; i--) {
-        Range range = p->ranges[i] = facts_range(facts, aff_var(loop_iv(p->axes.at[i])));
-        if (range.min < -LARGEST_BUFFER || range.max > LARGEST_BUFFER || range.max < range.min)
-            return NULL;
-        shape.at[i] = range.max - range.min + 1;
-        /* Rows or panels a whole number of pages apart would fight for the same cache sets. */
-        if (i == 1 && bytes * shape.at[i] % PAGE == 0 && bytes < PAGE)
-            shape.at[i] += ceil_div(CACHE_LINE_BYTES, bytes);
-        bytes *= shape.at[i];
-        if (bytes > LARGEST_BUFFER)
-            return NULL;
-    }
-    return type_memref(element, shape);
-}
-
-static AffList buffer_subscripts(const Pack *p) {
-    AffList subscripts = {0};
-    for (int i = 0; i < p->axes.count; i++)
-        LIST_PUSH(p->operand->ctx, subscripts,
-                  aff_plus(aff_var(loop_iv(p->axes.at[i])), -p->ranges[i].min));
-    return subscripts;
-}
-
 /* True if the original loops read every element that the copy will. */
 static bool copy_is_exact(const Pack *p) {
     for (const Op *op = p->operand; op != p->loops.at[0]; op = op_parent(op))
@@ -130,6 +100,46 @@ static bool copy_is_exact(const Pack *p) {
             return false;
     }
     return true;
+}
+
+/* The lanes that the buffer's rows are rounded up to, so that their edges need no mask; or 1. */
+static int64_t padding(const Pack *p) {
+    const Op *loop = LIST_LAST(p->axes);
+    IntList widths = op_ints_attr(loop, PLAN_VECTORIZE);
+    bool is_aligned = widths.count == 2 && widths.at[1] > 0 && widths.at[1] <= PAGE &&
+                      widths.at[0] % widths.at[1] == 0 &&
+                      affs_equal(loop_bounds(loop).lower, AT(aff_const(0))) && copy_is_exact(p);
+    return is_aligned ? widths.at[1] : 1;
+}
+
+static const Type *buffer_type(Pack *p) {
+    Context *ctx = p->operand->ctx;
+    const Type *element = p->operand->results->type;
+    Facts facts = facts_in(p->operand->block);
+    IntList shape = {NEW_ARRAY(ctx, int64_t, p->axes.count), p->axes.count, 0};
+    p->ranges = NEW_ARRAY(ctx, Range, p->axes.count);
+    int64_t bytes = type_byte_size(element);
+    for (int i = p->axes.count - 1; i >= 0; i--) {
+        Range range = p->ranges[i] = facts_range(facts, aff_var(loop_iv(p->axes.at[i])));
+        if (range.min < -LARGEST_BUFFER || range.max > LARGEST_BUFFER || range.max < range.min)
+            return NULL;
+        shape.at[i] = round_up(range.max - range.min + 1, i == p->axes.count - 1 ? padding(p) : 1);
+        /* Rows or panels a whole number of pages apart would fight for the same cache sets. */
+        if (i == 1 && bytes * shape.at[i] % PAGE == 0 && bytes < PAGE)
+            shape.at[i] += ceil_div(CACHE_LINE_BYTES, bytes);
+        bytes *= shape.at[i];
+        if (bytes > LARGEST_BUFFER)
+            return NULL;
+    }
+    return type_memref(element, shape);
+}
+
+static AffList buffer_subscripts(const Pack *p) {
+    AffList subscripts = {0};
+    for (int i = 0; i < p->axes.count; i++)
+        LIST_PUSH(p->operand->ctx, subscripts,
+                  aff_plus(aff_var(loop_iv(p->axes.at[i])), -p->ranges[i].min));
+    return subscripts;
 }
 
 /* The points to copy: all that will be read, and none outside the buffer or the source. */
@@ -224,6 +234,7 @@ static bool pack(const Job *job, Op *operand) {
     b.loc = operand->loc;
     Value *buffer = build_alloca(&b, type);
     buffer->name = "packed";
+    op_set_attr(buffer->op, PLAN_PADDED, padding(&p) > 1 ? attr_unit(ctx) : NULL);
     op_set_attr(buffer->op, "alignment", attr_i64(ctx, CACHE_LINE_BYTES));
     Op *when = build_if(&b, (AffList){0}, NO_TYPES, false);
     builder_enter(&b, op_body(when));

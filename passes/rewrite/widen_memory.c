@@ -85,10 +85,14 @@ static Op *build_masked(const Lanes *lanes, Builder *b, const Access *access, Va
                     TYPES(data->type));
 }
 
+static bool needs_mask(const Lanes *lanes, const Access *access) {
+    return lanes->mask && !(access->memref->op && op_attr(access->memref->op, PLAN_PADDED));
+}
+
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     Access access = collect_accesses(load).at[0];
     const Type *type = lanes_type(lanes, load->results->type);
-    if (lanes->mask || access_stride(&access, loop_iv(lanes->loop)) != 1)
+    if (needs_mask(lanes, &access) || access_stride(&access, loop_iv(lanes->loop)) != 1)
         return op_result(build_masked(lanes, b, &access, build_constant(b, attr_zero(type))), 0);
     return build_vector_load(b, lanes->width, access.memref,
                              affs_mapped(b->ctx, access.subscripts, lanes->values));
@@ -97,8 +101,9 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
     Access access = collect_accesses(store).at[0];
     /* Without mask registers, a few short stores are much quicker than a masked one. */
-    bool is_short = lanes->live && !lanes->job->target.has_mask_registers;
-    if ((lanes->mask && !is_short) || access_stride(&access, loop_iv(lanes->loop)) != 1) {
+    bool is_masked = needs_mask(lanes, &access);
+    bool is_short = is_masked && lanes->live && !lanes->job->target.has_mask_registers;
+    if ((is_masked && !is_short) || access_stride(&access, loop_iv(lanes->loop)) != 1) {
         build_masked(lanes, b, &access, vector);
         return;
     }
