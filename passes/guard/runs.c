@@ -48,6 +48,7 @@ typedef struct {
     RunList runs;
     OpList run, frees; /* the open run, and the deallocations met since it began */
     Map members;
+    Map views; /* from the root of each memref that the run uses, to that memref */
     bool has_loop;
 } Finder;
 
@@ -134,6 +135,27 @@ static bool is_testable(const Finder *f, const Op *root) {
     return !uses_run(f, tested);
 }
 
+/* Two views of one array most likely overlap, which would fail a guard that covered both. */
+static bool uses_another_view(const Finder *f, AccessList accesses) {
+    for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
+        const Value *known = map_get(&f->views, memref_root(a->memref));
+        if (known && known != a->memref)
+            return true;
+    }
+    return false;
+}
+
+static void add_member(Finder *f, Op *op) {
+    AccessList accesses = collect_accesses(op);
+    if (!is_testable(f, op) || uses_another_view(f, accesses))
+        close_run(f);
+    for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++)
+        map_put(f->ctx, &f->views, memref_root(a->memref), a->memref);
+    LIST_PUSH(f->ctx, f->run, op);
+    map_put(f->ctx, &f->members, op, op);
+    f->has_loop |= op->kind == OP_AFFINE_FOR || op_collect(op, OP_AFFINE_FOR).count;
+}
+
 static bool is_movable(const Op *op) {
     int64_t axis;
     if (op->kind == OP_MEMREF_DIM)
@@ -150,12 +172,9 @@ static void scan_block(Finder *f, const Block *block) {
                 op_move_before(op, f->run.at[0]);
         } else if (op->kind == OP_MEMREF_DEALLOC && is_open) {
             LIST_PUSH(f->ctx, f->frees, op);
-        } else if (!op_has(op, TERMINATOR | ALLOCATES) && is_eligible(op)) {
-            if (!is_testable(f, op))
-                close_run(f);
-            LIST_PUSH(f->ctx, f->run, op);
-            map_put(f->ctx, &f->members, op, op);
-            f->has_loop |= op->kind == OP_AFFINE_FOR || op_collect(op, OP_AFFINE_FOR).count;
+        } else if (!op_has(op, TERMINATOR | ALLOCATES) && op->kind != OP_MEMREF_COPY &&
+                   is_eligible(op)) {
+            add_member(f, op);
         } else {
             close_run(f);
             for (int r = 0; r < op->region_count; r++)

@@ -60,3 +60,18 @@ func.func @calls() {
   }
   return
 }
+
+// A view and its base overlap, so each gets a function of its own.
+// CHECK-LABEL: func.func @pads
+// CHECK-COUNT-2: call @pads_fast
+func.func @pads(%A: memref<64xf32>, %x: f32) {
+  %middle = memref.subview %A[8] [48] [1] : memref<64xf32> to memref<48xf32, strided<[1], offset: 8>>
+  affine.for %i = 0 to 64 {
+    affine.store %x, %A[%i] : memref<64xf32>
+  }
+  affine.for %i = 0 to 48 {
+    %y = affine.load %middle[%i] : memref<48xf32, strided<[1], offset: 8>>
+    affine.store %y, %middle[47 - %i] : memref<48xf32, strided<[1], offset: 8>>
+  }
+  return
+}
