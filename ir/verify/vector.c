@@ -295,6 +295,8 @@ static bool check_contract(const Op *op) {
     if (!expect_count(op, "indexing maps", op_attr(op, "indexing_maps")->items.count, 3) ||
         !check_accumulator(op, 2) || !check_kind(op))
         return false;
+    if (result_type(op, 0)->kind == TYPE_VECTOR && !result_type(op, 0)->rank)
+        return op_error(op, "needs a scalar result when it reduces every loop");
     const Type *from = operand_type(op, 0)->element, *to = type_lane(result_type(op, 0));
     if (from != operand_type(op, 1)->element || from->sign != SIGNLESS || loops > MAX_RANK ||
         type_is_float(from) != type_is_float(to))

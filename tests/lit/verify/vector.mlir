@@ -21,6 +21,14 @@ func.func @f(%v: vector<4xf32>, %m: vector<3xi1>, %S: memref<8xf32, strided<[2]>
   return
 }
 
+#dot = {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>, affine_map<(i) -> ()>],
+        iterator_types = ["reduction"]}
+func.func @dot(%v: vector<4xf32>, %acc: vector<f32>) {
+  // CHECK: :[[@LINE+1]]:{{.*}} error: 'vector.contract' needs a scalar result
+  %0 = vector.contract #dot %v, %v, %acc : vector<4xf32>, vector<4xf32> into vector<f32>
+  return
+}
+
 func.func @g(%A: memref<2x3xf32>, %x: memref<3xf32>) {
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'linalg.matmul' needs dimension 0 of operand 1 to be 3
   linalg.matmul ins(%A, %A : memref<2x3xf32>, memref<2x3xf32>) outs(%A : memref<2x3xf32>)
