@@ -2,6 +2,7 @@
 #include "parser/internal.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 Token peek_next(const Parser *p) {
@@ -257,11 +258,12 @@ static int edit_distance(const char *a, const char *b) {
 }
 
 void guess_consider(Guess *guess, const char *candidate) {
-    size_t length = strnlen(guess->wrong, LONGEST_GUESS);
-    if (length == LONGEST_GUESS || strnlen(candidate, LONGEST_GUESS) == LONGEST_GUESS)
+    int length = (int)strnlen(guess->wrong, LONGEST_GUESS);
+    int other = (int)strnlen(candidate, LONGEST_GUESS), allowed = (int)min64(length / 3, 3);
+    if (max64(length, other) == LONGEST_GUESS || abs(length - other) > allowed)
         return;
     int distance = edit_distance(guess->wrong, candidate);
-    if (distance <= min64((int64_t)length / 3, 3) && (!guess->best || distance < guess->distance)) {
+    if (distance <= allowed && (!guess->best || distance < guess->distance)) {
         guess->best = candidate;
         guess->distance = distance;
     }

@@ -3,9 +3,11 @@
 # $(BUILD)/fuzz; pass it to the target's program to see the failure again.
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= mlir npy
+# Tracing comparisons would take half the time, to find keywords that the dictionary already has.
+FUZZ_CFLAGS  ?= -O1 -g1 -fno-sanitize-coverage=trace-cmp
 
 fuzz: ## fuzz the parser, the verifier, the printer and the .npy reader
-	@$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_BIN)/clang CFLAGS="-O1 -g1" \
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_BIN)/clang CFLAGS="$(FUZZ_CFLAGS)" \
 	    SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_TARGETS:%=run-%-fuzzer)
 
 $(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/libweft.a
