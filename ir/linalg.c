@@ -204,6 +204,14 @@ bool linalg_extent_source(const Op *op, const LinalgNest *nest, int loop, int *o
     return false;
 }
 
+const char *linalg_loop_name(const Op *op, int loop) {
+    const NamedOp *named = find_named(op_real_name(op));
+    if (!named || *named->loops == '*')
+        return arena_format(op->ctx, "d%d", loop);
+    char letter = named->loops[loop];
+    return arena_format(op->ctx, "%s%c", isupper(letter) ? "k" : "", tolower(letter));
+}
+
 static void set_indexing_maps(Op *op, const LinalgNest *nest) {
     AttrList maps = {0};
     for (int i = 0; i < op->operand_count; i++) {

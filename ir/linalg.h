@@ -36,6 +36,9 @@ bool linalg_nest(const Op *op, LinalgNest *nest);
  */
 bool linalg_extent_source(const Op *op, const LinalgNest *nest, int loop, int *operand, int *axis);
 
+/* What to call the loop's variable: its letter in the table, with H as kh, or else d0, d1, ... */
+const char *linalg_loop_name(const Op *op, int loop);
+
 /* Converts a number, or each lane of a vector, as linalg does; NULL if it cannot. */
 Value *build_conversion(Builder *b, Value *value, const Type *element, bool is_unsigned);
 

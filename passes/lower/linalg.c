@@ -65,6 +65,11 @@ static void outline_between(const Op *previous, const Op *end) {
                 arena_format(end->ctx, "%s_%s", symbol_name(op_enclosing(end, OP_FUNC)), name));
 }
 
+static Aff named(Aff iv, const Op *op, int loop) {
+    aff_as_value(iv)->name = linalg_loop_name(op, loop);
+    return iv;
+}
+
 static AffList build_structured(Builder *b, const Op *op) {
     LinalgNest nest;
     linalg_nest(op, &nest);
@@ -75,7 +80,7 @@ static AffList build_structured(Builder *b, const Op *op) {
         LIST_PUSH(b->ctx, extents, build_dim(b, op_operand(op, operand), axis));
     }
     for (int loop = 0; loop < nest.loop_count; loop++)
-        LIST_PUSH(b->ctx, point, builder_enter_for(b, extents.at[loop]));
+        LIST_PUSH(b->ctx, point, named(builder_enter_for(b, extents.at[loop]), op, loop));
     build_point(b, op, &nest, point);
     op_set_operands(op_body(op)->last, NO_VALUES);
     return extents;
@@ -85,6 +90,7 @@ static AffList build_structured(Builder *b, const Op *op) {
 static Value *enter_reduction(Builder *b, Aff extent, Value *init, Aff *iv) {
     Op *loop = build_for(b, bounds_between(b->ctx, aff_const(0), extent), 1, VALUES(init));
     builder_enter(b, op_body(loop));
+    loop_iv(loop)->name = "k";
     *iv = aff_var(loop_iv(loop));
     return loop_carried(loop).at[0];
 }
@@ -98,7 +104,8 @@ static AffList build_softmax(Builder *b, const Op *op) {
     for (int i = 0; i < in->type->rank; i++)
         LIST_PUSH(b->ctx, extents, build_dim(b, in, i));
     for (int i = 0; i < extents.count; i++)
-        LIST_PUSH(b->ctx, point, i == axis ? aff_const(0) : builder_enter_for(b, extents.at[i]));
+        LIST_PUSH(b->ctx, point,
+                  i == axis ? aff_const(0) : named(builder_enter_for(b, extents.at[i]), op, i));
     Aff length = extents.at[axis], *lane = &point.at[axis];
 
     Value *max = enter_reduction(b, length, build_float(b, type, -INFINITY), lane);
@@ -111,7 +118,7 @@ static AffList build_softmax(Builder *b, const Op *op) {
     build_store(b, weight, out, point);
     sum = leave_yielding(b, VALUES(build_binary(b, OP_ADDF, sum, weight))).at[0];
 
-    *lane = builder_enter_for(b, length);
+    *lane = named(builder_enter_for(b, length), op, axis);
     build_store(b, build_binary(b, OP_DIVF, build_load(b, out, point), sum), out, point);
     return extents;
 }

@@ -3,8 +3,8 @@
 
 // CHECK-LABEL: @matvec
 // CHECK:      %[[N:.*]] = memref.dim %A
-// CHECK:      affine.for %[[I:.*]] = 0 to 8
-// CHECK-NEXT:   affine.for %[[K:.*]] = 0 to %[[N]]
+// CHECK:      affine.for %[[I:m]] = 0 to 8
+// CHECK-NEXT:   affine.for %[[K:k]] = 0 to %[[N]]
 // CHECK-NEXT:     affine.load %A[%[[I]], %[[K]]]
 // CHECK-NEXT:     affine.load %x[%[[K]]]
 // CHECK-NEXT:     affine.load %y[%[[I]]]
@@ -18,7 +18,7 @@ func.func @matvec(%A: memref<8x?xf32>, %x: memref<?xf32>, %y: memref<8xf32>) {
 
 // A pooling window gives only its shape, so it is never read.
 // CHECK-LABEL: @pool
-// CHECK:     affine.load %in[{{.*}} * 2 + {{.*}} * 3,
+// CHECK:     affine.load %in[%n, %w * 2 + %kw * 3,
 // CHECK-NOT: affine.load %window
 // CHECK:     arith.maximumf
 func.func @pool(%in: memref<1x9x4xf32>, %window: memref<2xf32>, %out: memref<1x3x4xf32>) {
