@@ -92,7 +92,10 @@ static bool is_symbol(const Value *value, int *budget) {
         return is_top_level(value);
     if (op->kind == OP_MEMREF_DIM)
         return op->operand_count == 2 && is_symbolic_dim(op, budget);
-    bool valid = op_has(op, PURE);
+    int64_t divisor;
+    bool valid = op_has(op, PURE) ||
+                 (op_has(op, MAY_FAULT) && op_has(op, LANEWISE) && op->operand_count == 2 &&
+                  value_constant_int(op_operand(op, 1), &divisor) && divisor > 0);
     for (int i = 0; valid && i < op->operand_count; i++)
         valid = is_symbol(op_operand(op, i), budget);
     return valid;

@@ -92,6 +92,13 @@ static bool is_transposed(const Model *model, const RegisterTile *tile, const St
     return false;
 }
 
+/* True if the tile's copies fill the gaps between the stream's lanes. */
+static bool is_interleaved(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int u = tile->unrolled[0];
+    return u != NO_AXIS && stream->strides[u] == 1 && tile->copies[0] == model->axes[u].extent &&
+           tile->copies[0] == stream->strides[tile->vector_axis];
+}
+
 /* In issue slots, for one register's worth. */
 static double access_cost(const Model *model, const RegisterTile *tile, const Stream *stream) {
     int v = tile->vector_axis;
@@ -99,8 +106,8 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
     if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
         return plain;
     int64_t stride = llabs(stream->strides[v]);
-    if (!stream->access->is_write && has_axis(stream->exact_strides, v) &&
-        stride <= SHUFFLED_STRIDE)
+    if ((!stream->access->is_write || is_interleaved(model, tile, stream)) &&
+        has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;
     if (is_transposed(model, tile, stream))
         return 2 + plain * (double)(model->lanes * stream->element_bytes) / SHUFFLE_BYTES;
