@@ -44,6 +44,7 @@ CONTENDERS: dict[str, dict[str, Contender]] = {
     "upstream": {"": compilers.upstream},
 }
 REUSABLE = ("MLIR", "Polly", "clang", "fast-math", "upstream")
+SLOW_TO_TRY = ("MLIR", "Polly")
 TEMPLATE_SCALARS = ("stride", "dilation", "pad", "size", "inclusive")
 HELD_TO_AVX2 = {
     "OPENBLAS_CORETYPE": "Haswell",
@@ -60,7 +61,7 @@ def parse_options() -> argparse.Namespace:
     add("-k", dest="pattern", default="", help="only the cases that match this regular expression")
     add("--threads", type=int, default=1)
     add("--cpu", default="native", help="x86-64-v3 holds the libraries to AVX2 too")
-    add("--quick", action="store_true", help="only weft and its rivals, in few turns")
+    add("--quick", action="store_true", help="few turns, and only the rivals that start quickly")
     add("--with", dest="names", help=f"contenders, from: {','.join(CONTENDERS)}")
     add("--reuse", action="store_true", help="take other compilers' times from an earlier run")
     add("--large", action="store_true", help="PolyBench's LARGE sizes for a folder")
@@ -139,7 +140,9 @@ def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
 
 
 def run_suite(name: str, suite: Suite, options: argparse.Namespace) -> Table:
-    columns = ("weft", *suite.rivals) if options.quick else (*OURS, *suite.rivals, *suite.others)
+    columns = (*OURS, *suite.rivals, *suite.others)
+    if options.quick:
+        columns = ("weft", *(n for n in suite.rivals if options.reuse or n not in SLOW_TO_TRY))
     columns = tuple(options.names.split(",")) if options.names else columns
     table = Table(name, suite.unit, columns, tuple(n for n in suite.rivals if n in columns))
     print(f"\n{table.heading()}")
