@@ -10,8 +10,7 @@
 enum {
     ALIGNMENT = 8,
     FIRST_CHUNK = 32 << 10,
-    LARGEST_CHUNK = 16 << 20,
-    HUGE_PAGE = 2 << 20,
+    LARGEST_CHUNK = 4 << 20,
     RESERVE = 32 << 20, /* address space only, until it is needed */
 };
 
@@ -49,9 +48,6 @@ static char *add_chunk(Context *ctx, size_t size) {
     Chunk *chunk = size < SIZE_MAX / 2 ? calloc(1, sizeof *chunk + size) : NULL;
     if (!chunk)
         return NULL;
-    if (size >= LARGEST_CHUNK) /* page faults would be a third of the time to read a large file */
-        madvise(chunk->data + HUGE_PAGE - (uintptr_t)chunk->data % HUGE_PAGE, size - HUGE_PAGE,
-                MADV_HUGEPAGE);
     chunk->next = ctx->chunks;
     ctx->chunks = chunk;
     return chunk->data;

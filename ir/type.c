@@ -32,11 +32,32 @@ static bool same_type(const void *entry, const void *key) {
            same_list(a->results, b->results);
 }
 
+static uint64_t hash_aff(uint64_t hash, Aff a) {
+    hash = hash_bytes(hash, &a.constant, sizeof a.constant);
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        hash = hash_bytes(hash + 2 * (uint64_t)term->position, &term->coeff, sizeof term->coeff);
+        hash = term->lhs ? hash_aff(hash_aff(hash, *term->lhs), *term->rhs) : hash;
+    }
+    return hash;
+}
+
+static uint64_t hash_space(uint64_t hash, const Attr *space) {
+    if (space->kind == ATTR_INT)
+        return hash_bytes(hash, &space->integer, sizeof space->integer);
+    if (space->kind == ATTR_DIALECT && space->body)
+        return hash_bytes(hash, space->body, strlen(space->body));
+    return space->kind == ATTR_STRING ? hash_bytes(hash, space->text, space->size) : hash;
+}
+
 static uint64_t hash_type(const Type *t) {
     uint64_t hash = t->kind + 64 * (uint64_t)t->width + (uintptr_t)t->element + (uintptr_t)t->text;
     hash = hash_bytes(hash, t->shape, shape_bytes(t));
     if (t->is_strided)
         hash = hash_bytes(hash + 2 * (uint64_t)t->offset, t->strides, shape_bytes(t));
+    for (int i = 0; t->layout_map && i < t->layout_map->results.count; i++)
+        hash = hash_aff(hash, t->layout_map->results.at[i]);
+    hash = t->space ? hash_space(hash, t->space) : hash;
     hash = hash_bytes(hash, t->inputs.at, list_bytes(t->inputs));
     return hash_bytes(hash, t->results.at, list_bytes(t->results));
 }
