@@ -92,6 +92,15 @@ static void assume(Guard *guard, Aff condition) {
         LIST_PUSH(guard->b.ctx, guard->assumed, condition);
 }
 
+/* Later passes move and drop index arithmetic freely, so none of it may fault. */
+static void assume_divisors_positive(Guard *guard, const Op *root) {
+    AffList divisors = {0};
+    for (const Op *op = root; op; op = op_walk_next(op, root))
+        collect_divisors(op, &divisors);
+    for (int i = 0; i < divisors.count; i++)
+        assume(guard, aff_plus(divisors.at[i], -1));
+}
+
 /* Replaces each loop in `a` by the end of its range that makes `a` greatest (`sign` 1) or least. */
 static bool find_extreme(const Access *access, ValueList ivs, int sign, Aff *a) {
     for (int i = ivs.count - 1; i >= 0; i--) {
@@ -173,8 +182,26 @@ static bool secure_access(Prover *p, const Access *access) {
     return is_safe;
 }
 
+/* The guard computes what the loops may never reach, so it must not fault. A divisor that this
+ * changes fails a test of its own. */
+static Aff with_positive_divisors(Builder *b, Aff a) {
+    Aff sum = aff_const(a.constant);
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        Aff atom = aff_atom(b->ctx, term);
+        if (term->lhs) {
+            Aff rhs = with_positive_divisors(b, *term->rhs);
+            if (term->kind != ATOM_PRODUCT && rhs.count)
+                rhs = aff_var(build_extremum(b, OP_AFFINE_MAX, AT(rhs, aff_const(1))));
+            atom = aff_binary(b->ctx, term->kind, with_positive_divisors(b, *term->lhs), rhs);
+        }
+        sum = aff_add(sum, aff_scale(atom, term->coeff));
+    }
+    return sum;
+}
+
 static Value *build_test(Builder *b, Aff nonnegative) {
-    Value *value = build_index(b, nonnegative);
+    Value *value = build_index(b, with_positive_divisors(b, nonnegative));
     Value *zero = build_index(b, aff_const(0));
     return build_cmpi(b, CMPI_SGE, value, zero);
 }
@@ -204,7 +231,7 @@ static void add_operands(const Guard *guard, Operands *operands, Aff a) {
 }
 
 static void require_within(Guard *guard, Aff a, int64_t limit) {
-    Value *shifted = build_index(&guard->b, aff_plus(a, limit));
+    Value *shifted = build_index(&guard->b, with_positive_divisors(&guard->b, aff_plus(a, limit)));
     Value *span = build_index(&guard->b, aff_const(2 * limit));
     guard_require(guard, build_cmpi(&guard->b, CMPI_ULT, shifted, span));
 }
@@ -233,8 +260,10 @@ static void require_small_indices(Prover *p) {
 void guard_bounds(Guard *guard) {
     Builder *b = &guard->b;
     Prover p = {.guard = guard, .solver = {.ctx = b->ctx}};
-    for (int i = 0; i < guard->run.count; i++)
+    for (int i = 0; i < guard->run.count; i++) {
         assume_loops_run(&p, guard->run.at[i]);
+        assume_divisors_positive(guard, guard->run.at[i]);
+    }
     for (int i = 0; !guard->job->unchecked && i < guard->accesses.count; i++) {
         if (!guard->accesses.at[i].position) /* each nest gets a budget of its own */
             solver_release(&p.solver);

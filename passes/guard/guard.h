@@ -11,6 +11,9 @@ typedef LIST(OpList) RunList;
  * run's bounds and subscripts use is moved in front of it, and its private buffers into it. */
 RunList find_runs(Op *func);
 
+/* Appends the divisors in the op's maps that are not positive constants, and so may fault. */
+void collect_divisors(const Op *op, AffList *divisors);
+
 /* A guard in the making. Its tests are built in front of the run. */
 typedef struct {
     const Job *job;

@@ -13,6 +13,39 @@ static bool is_plain_memref(const Value *memref, const Op *root) {
             (value_is(memref, OP_MEMREF_ALLOCA) && !memref->op->operand_count));
 }
 
+static void add_divisors(Aff a, AffList *divisors) {
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (!term->lhs)
+            continue;
+        add_divisors(*term->lhs, divisors);
+        add_divisors(*term->rhs, divisors);
+        if (term->kind != ATOM_PRODUCT && (term->rhs->count || term->rhs->constant < 1))
+            LIST_PUSH(a.ctx, *divisors, *term->rhs);
+    }
+}
+
+void collect_divisors(const Op *op, AffList *divisors) {
+    AffList affs = affs_in(op);
+    for (int i = 0; i < affs.count; i++)
+        add_divisors(affs.at[i], divisors);
+}
+
+static bool has_testable_divisors(const Op *op, const Op *root) {
+    AffList divisors = {0};
+    ValueList values = {0};
+    collect_divisors(op, &divisors);
+    for (int i = 0; i < divisors.count; i++) {
+        if (aff_is_const(divisors.at[i]))
+            return false;
+        aff_collect_values(divisors.at[i], &values);
+    }
+    for (int i = 0; i < values.count; i++)
+        if (value_is_inside(values.at[i], root))
+            return false;
+    return true;
+}
+
 /* Why the op cannot be part of an optimised nest, or NULL. */
 static const char *objection(const Op *op, const Op *root) {
     bool is_structure = op->kind == OP_AFFINE_FOR || op->kind == OP_AFFINE_IF ||
@@ -28,6 +61,8 @@ static const char *objection(const Op *op, const Op *root) {
     for (int i = 0; i < affs.count; i++)
         if (aff_magnitude(affs.at[i]) > LARGEST_MAGNITUDE)
             return "whose index arithmetic could overflow";
+    if (!has_testable_divisors(op, root))
+        return "whose divisor cannot be shown to be positive";
     return affs_are_closed(affs, root) ? NULL : "whose indices are computed inside the nest";
 }
 
