@@ -21,6 +21,11 @@ bool step_may_reorder(const Op *step) {
            step->kind == OP_MINIMUMF || (op_fastmath(step) & FASTMATH_REASSOC);
 }
 
+bool repeats_initial_value(OpKind combiner) {
+    return combiner == OP_MAXIMUMF || combiner == OP_MINIMUMF || combiner == OP_MAXNUMF ||
+           combiner == OP_MINNUMF;
+}
+
 Reduction match_reduction(const Value *running, const Use *end) {
     Reduction reduction = {.combiner = OP_COUNT, .may_reorder = true};
     while (type_is_scalar(running->type) && value_has_one_use(running)) {

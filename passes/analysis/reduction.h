@@ -13,6 +13,10 @@ typedef struct {
 /* What the op does to the running value that it takes at this use; OP_COUNT if it is not a step. */
 OpKind combiner_at(const Use *use);
 bool step_may_reorder(const Op *step);
+/* True for a float minimum or maximum. Its identity is NaN or infinite, which a step's fastmath
+ * flags may rule out, so partial results start from the initial value: taking it twice is harmless.
+ */
+bool repeats_initial_value(OpKind combiner);
 /* Follows a running value to the use that stores or yields it. Nothing else may see it on the way.
  */
 Reduction match_reduction(const Value *running, const Use *end);

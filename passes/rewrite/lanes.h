@@ -10,6 +10,7 @@ typedef struct {
     int64_t width;
     Value *mask;  /* the live lanes; NULL if all are. At least one is */
     int64_t live; /* if not 0, the mask is known to be just the first so many */
+    bool is_apart; /* inside a branch that the lanes take apart */
     Map *values;  /* from an original value to a vector, or to a scalar that all lanes share */
 } Lanes;
 

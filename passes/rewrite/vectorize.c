@@ -38,7 +38,8 @@ static ValueList build_step(Lanes lanes, Builder *b, Aff start, ValueList partia
 static ValueList vectorize_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
                                    ValueList partials) {
     const Vectorizer *v = (Vectorizer *)chunker;
-    Lanes lanes = {v->job, chunker->loop, min64(round_up(count, v->edge_width), v->width), NULL, 0, NULL};
+    Lanes lanes = {v->job, chunker->loop, min64(round_up(count, v->edge_width), v->width), NULL, 0,
+                   false,  NULL};
     while (!partials.count && lanes.width % 2 == 0 && lanes.width <= v->edge_width &&
            lanes.width / 2 >= count)
         lanes.width /= 2;
@@ -58,7 +59,7 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     Op *edge = build_for(b, rest, v->edge_width, partials);
     inherit_loop(edge, chunker->loop);
     Builder inner = builder_in(op_body(edge));
-    Lanes lanes = {v->job, chunker->loop, v->edge_width, NULL, 0, NULL};
+    Lanes lanes = {v->job, chunker->loop, v->edge_width, NULL, 0, false, NULL};
     Aff start = aff_var(loop_iv(edge));
     AffList room = {0};
     for (int i = 0; i < rest.upper.count; i++)
@@ -84,6 +85,12 @@ static bool is_vectorizable(const Op *loop) {
     return true;
 }
 
+static Value *build_first_partials(Builder *b, OpKind combiner, Value *initial, int64_t width) {
+    if (!repeats_initial_value(combiner))
+        initial = build_constant(b, combiner_identity(combiner, initial->type));
+    return build_splat(&(Lanes){.width = width}, b, initial);
+}
+
 static Value *build_total(Builder *b, OpKind combiner, Value *initial, Value *partials) {
     Value *total = build_value(b, OP_VECTOR_REDUCTION, VALUES(partials), initial->type);
     op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
@@ -101,11 +108,10 @@ static bool vectorize(const Job *job, Op *loop) {
                     loop->result_count ? width : edge};
     Builder b = builder_before(loop);
     ValueList results = loop_inits(loop), partials = {0};
-    for (int i = 0; i < results.count; i++) {
-        const Type *type = results.at[i]->type;
-        const Attr *identity = combiner_identity(carried_reduction(loop, i).combiner, type);
-        LIST_PUSH(b.ctx, partials, build_constant(&b, attr_splat(type_vector(type, INTS(width)), identity)));
-    }
+    for (int i = 0; i < results.count; i++)
+        LIST_PUSH(
+            b.ctx, partials,
+            build_first_partials(&b, carried_reduction(loop, i).combiner, results.at[i], width));
     partials = build_chunks(&v.chunker, &b, loop_bounds(loop), width, partials);
     b.loc = loop->loc;
     for (int i = 0; i < results.count; i++)

@@ -106,6 +106,7 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     Lanes masked = *lanes;
     masked.mask = build_both(b, lanes->mask, mask);
     masked.live = 0;
+    masked.is_apart = true;
     if (!needs_a_live_lane(lanes, side.block))
         return widen_block(&masked, b, side.block);
     Value *any = build_value(b, OP_VECTOR_REDUCTION, VALUES(masked.mask), mask->type->element);
@@ -165,13 +166,16 @@ static Value *build_condition_mask(const Lanes *lanes, Builder *b, AffList condi
     return mask;
 }
 
-/* Most steps lie wholly inside an affine condition, and those need no mask. */
+/* Most steps lie wholly inside an affine condition, and those need no mask. Once the lanes are
+ * apart there is a mask anyway, and a second version would double the code at every level. */
 static ValueList widen_affine_branch(const Lanes *lanes, Builder *b, AffList conditions,
                                      const Side sides[2], TypeList types) {
+    bool is_uniform = !affs_use(conditions, loop_iv(lanes->loop));
+    if (lanes->is_apart && !is_uniform)
+        return widen_apart(lanes, b, build_condition_mask(lanes, b, conditions), sides, types);
     AffList in_all = {0};
     for (int i = 0; i < conditions.count; i++)
         LIST_PUSH(b->ctx, in_all, extreme(lanes, conditions.at[i], -1));
-    bool is_uniform = !affs_use(conditions, loop_iv(lanes->loop));
     Op *test = build_if(b, in_all, types, sides[1].block || !is_uniform);
     if (!is_uniform) {
         Builder inner = builder_in(op_block(test, 1));

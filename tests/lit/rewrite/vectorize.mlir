@@ -53,3 +53,22 @@ func.func @sum_must_keep_its_order(%A: memref<64xf32>, %start: f32) -> f32 {
   } {weft.vectorize = 8}
   return %sum : f32
 }
+
+// Each level of tests adds one masked version, rather than doubling them.
+// CHECK-LABEL:   @nested_tests
+// CHECK-COUNT-1:   affine.vector_store
+// CHECK-COUNT-3:   vector.maskedstore
+// CHECK-NOT:       store
+// CHECK:           return
+func.func @nested_tests(%A: memref<64xf32>, %x: f32, %a: index, %b: index, %c: index) {
+  affine.for %j = 0 to 64 {
+    affine.if affine_set<(j)[s] : (j - s >= 0)>(%j)[%a] {
+      affine.if affine_set<(j)[s] : (j - s >= 0)>(%j)[%b] {
+        affine.if affine_set<(j)[s] : (j - s >= 0)>(%j)[%c] {
+          affine.store %x, %A[%j] : memref<64xf32>
+        }
+      }
+    }
+  } {weft.vectorize = 8}
+  return
+}
