@@ -145,3 +145,14 @@ IntList match_outer_loops(OpList host, OpList guest) {
 IntList match_loops(OpList host, OpList guest) {
     return band_is_innermost(host) ? match_outer_loops(host, guest) : (IntList){0};
 }
+
+bool guests_agree(OpList host, OpList first, OpList second) {
+    Match m = {host.at[0]->ctx, host, first, match_loops(host, first)};
+    if (!m.depths.count)
+        return false;
+    AccessList moved = collect_accesses(first.at[0]);
+    for (Access *a = moved.at; a < moved.at + moved.count; a++)
+        a->subscripts = in_host_terms(&m, a->subscripts);
+    m = (Match){m.ctx, host, second, match_loops(host, second)};
+    return m.depths.count && elements_agree(&m, moved, collect_accesses(second.at[0]));
+}

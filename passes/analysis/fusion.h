@@ -14,4 +14,7 @@ IntList match_loops(OpList host, OpList guest);
 /* The same, where `host` may have further loops inside. */
 IntList match_outer_loops(OpList host, OpList guest);
 
+/* For two bands that each match `host`: true if both may run in its loops, one at each end. */
+bool guests_agree(OpList host, OpList first, OpList second);
+
 #endif
