@@ -10,21 +10,27 @@ from collections.abc import Sequence
 from functools import partial
 
 from bench.native import Contender, Job, Step, Timer, pipe, timer_of, timer_with_descriptors
+from tests.samples.directives import descriptor
 
 LOWERING = (
-    "func.func(convert-linalg-to-loops,convert-vector-to-scf),expand-strided-metadata,lower-affine,"
+    "func.func(llvm-request-c-wrappers,convert-linalg-to-loops,convert-vector-to-scf),"
+    "expand-strided-metadata,lower-affine,"
     "convert-scf-to-cf,convert-complex-to-llvm,convert-vector-to-llvm,convert-math-to-llvm,"
     "convert-math-to-libm,finalize-memref-to-llvm,convert-index-to-llvm,convert-arith-to-llvm,"
-    "convert-func-to-llvm{},convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
+    "convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
 )
+ENTRY = re.compile(r"define void @entry\(.*\)")
 FLOAT_OP = re.compile(r"= (fadd|fsub|fmul|fdiv|fcmp|call(?= (?:float|double) )) ")
 
 
 def build(job: Job, source: str, passes: str, flags: Sequence[str], licence: str) -> ctypes.CDLL:
-    lowered = pipe("mlir-opt-22", f"--pass-pipeline=builtin.module({passes})", text=source)
+    pipeline = f"--pass-pipeline=builtin.module({passes},{LOWERING})"
+    lowered = pipe("mlir-opt-22", pipeline, text=source)
     ir = pipe("mlir-translate-22", "--mlir-to-llvmir", text=lowered)
     # For input in IR, clang takes these from the instructions and not from its command line.
     ir = FLOAT_OP.sub(rf"= \1 {licence} ", ir)
+    # MLIR's lowering drops noalias from a memref. Only static sources have an @entry.
+    ir = ENTRY.sub(lambda entry: entry[0].replace("ptr %", "ptr noalias %") + " noinline", ir)
     library = job.scratch / "peer.so"
     clang = ["clang-22", "-O3", f"-march={job.cpu}", "-w", "-shared", "-fPIC", *flags]
     pipe(*clang, "-xir", "-", "-lm", "-o", library, text=ir)
@@ -33,18 +39,16 @@ def build(job: Job, source: str, passes: str, flags: Sequence[str], licence: str
 
 def upstream(job: Job) -> Timer:
     """The file as it is, lowered with no loop optimisation, through clang -O3."""
-    passes = "symbol-dce,func.func(llvm-request-c-wrappers)," + LOWERING.format("")
-    library = build(job, job.call.source_alone(), passes, [], "")
+    library = build(job, job.call.source_alone(), "symbol-dce", [], "")
     return timer_with_descriptors(library[f"_mlir_ciface_{job.call.kernel.name}"], job)
 
 
 def static(
     job: Job, loops: str = "", flags: Sequence[str] = (), licence: str = "contract"
 ) -> Timer:
-    lowering = LOWERING.format("{use-bare-ptr-memref-call-conv}")
-    passes = f"inline,symbol-dce,func.func({loops}canonicalize,cse),{lowering}"
-    library = build(job, job.call.static_source(" {llvm.noalias}"), passes, flags, licence)
-    return timer_of(Step(library.entry, *job.arrays))
+    passes = f"inline,symbol-dce,func.func({loops}canonicalize,cse)"
+    library = build(job, job.call.static_source(), passes, flags, licence)
+    return timer_of(Step(library._mlir_ciface_entry, *map(descriptor, job.arrays)))
 
 
 FAST_MATH_VARIANTS: dict[str, Contender] = {

@@ -203,7 +203,7 @@ class Call:
             rf"func\.func\s+@(?!{self.kernel.name}\()", "func.func private @", self.source
         )
 
-    def static_source(self, attributes: str = "") -> str:
+    def static_source(self) -> str:
         """The file with one public function, @entry, whose shapes and scalars are constants."""
         parameters, body = [], []
         for name, type_ in self.types.items():
@@ -211,7 +211,7 @@ class Call:
             if memref := MEMREF.match(type_):
                 shape = "".join(f"{extent}x" for extent in value.shape)
                 static = f"memref<{shape}{type_[memref.end(1) :]}"
-                parameters.append(f"%static_{name}: {static}{attributes}")
+                parameters.append(f"%static_{name}: {static}")
                 body.append(f"%{name} = memref.cast %static_{name} : {static} to {type_}")
             else:
                 literal = f"{value:.17e}" if type_[0] == "f" else int(value)
