@@ -57,7 +57,7 @@ static bool survey_op(Survey *s, const Op *op) {
     return !(is_unraised && is_irregular);
 }
 
-/* A call and its guard cost too much for a short loop, and would hide one in an affine nest. */
+/* A call and its guard cost too much for a short loop. */
 static bool repays_a_call(const Op *loop) {
     WALK(op, loop)
         if (op->kind == OP_SCF_FOR || op->kind == OP_AFFINE_FOR)
@@ -66,8 +66,7 @@ static bool repays_a_call(const Op *loop) {
         return true;
     enum { FEWEST_TRIPS = 32 };
     Bounds bounds = loop_bounds(loop);
-    return !op_enclosing(loop, OP_AFFINE_FOR) &&
-           greatest_value(loop, aff_sub(bounds.upper.at[0], bounds.lower.at[0])) >= FEWEST_TRIPS;
+    return greatest_value(loop, aff_sub(bounds.upper.at[0], bounds.lower.at[0])) >= FEWEST_TRIPS;
 }
 
 static bool is_worth_outlining(const Op *loop) {

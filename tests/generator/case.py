@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import idioms
 import numpy as np
+import sweeps
 from choices import Choices
 from dialects import dialects
 from emitter import Emitter, Style
@@ -18,7 +19,8 @@ from vectors import by_hand
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
 NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
 NESTS |= {idioms.reduction: 2, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
-NESTS |= {by_hand: 4, dialects: 2}
+NESTS |= {by_hand: 4, dialects: 2.5, sweeps.solve: 3, sweeps.search: 3.5, sweeps.folded: 2}
+NESTS |= {sweeps.relaxation: 4, sweeps.pivot: 1.5, sweeps.rows_by_table: 1}
 
 
 @dataclass
@@ -96,7 +98,9 @@ class Case:
         if is_fast:  # rounding errors must reach no comparison, so there is just one nest
             self.options["tiny_tiles"] = True
             emit_nest(g, {idioms.convolution: 8, idioms.contraction: 1, idioms.scan_or_argmax: 1})
-        for _ in range(0 if is_fast else choose.pick({1: 5, 2: 4, 3: 1})):
+        if element == "i32" and choose.chance(0.4):
+            emit_nest(g, {idioms.contraction: 1})
+        for _ in range(0 if is_fast else choose.pick({1: 3, 2: 5, 3: 2})):
             emit_nest(g, NESTS)
         self.program = g.program
         if choose.chance(0.05) and self.program.arrays and "linalg" not in self.program.text():

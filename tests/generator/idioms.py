@@ -105,7 +105,7 @@ def contraction(g):
     def select(items, names):
         return [items[letters.index(name)] for name in names]
 
-    if not g.is_float and g.choose.chance(0.4):
+    if not g.is_float and g.choose.chance(0.75):
         a, b = (g.new_array(select(extents, names), "i8") for names in inputs)
     else:
         a, b = (g.array(select(extents, names), reuse=0.15) for names in inputs)

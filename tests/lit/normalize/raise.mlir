@@ -92,3 +92,24 @@ func.func @scattered(%A: memref<?xf32>, %places: memref<?xindex>, %x: f32) {
   }
   return
 }
+
+// CHECK-LABEL: func.func private @gathered_rows_nest
+// CHECK:       affine.load %T[{{.*}}%row{{.*}}, %j]
+// CHECK-LABEL: func.func @gathered_rows
+// CHECK:       call @gathered_rows_nest
+// CHECK:       affine.for %k = 0 to 3
+// CHECK-NEXT:    memref.load
+func.func @gathered_rows(%T: memref<?x128xf32>, %rows: memref<9xindex>, %O: memref<9x128xf32>) {
+  affine.for %i = 0 to 9 {
+    %row = affine.load %rows[%i] : memref<9xindex>
+    affine.for %j = 0 to 128 {
+      %x = memref.load %T[%row, %j] : memref<?x128xf32>
+      affine.store %x, %O[%i, %j] : memref<9x128xf32>
+    }
+    affine.for %k = 0 to 3 {
+      %x = memref.load %T[%row, %k] : memref<?x128xf32>
+      affine.store %x, %O[%i, %k] : memref<9x128xf32>
+    }
+  }
+  return
+}

@@ -1,0 +1,92 @@
+"""Nests whose iterations depend on each other, or on data, in ways that particular passes undo."""
+
+from contextlib import nullcontext
+
+from idioms import nest
+from index import index
+
+
+def solve(g):
+    """A triangular solve, whose running value is in the array or in a scalar."""
+    n = g.size(g.choose.pick([5, 17, 33, 40]))
+    x, u = g.array([n], reuse=0.1), g.array([n, n], reuse=0.1)
+    product, last_step = "mul" if g.is_strict else "min", g.operator()
+    with g.temporary([]) if g.choose.chance(0.6) else nullcontext() as cell, g.loop(n) as outer:
+        j = outer.iv
+        running = (cell,) if cell else (x, j)
+        if cell:
+            g.store(g.load(x, j), cell)
+        with g.loop(j) as k:
+            term = g.apply(product, g.load(x, k.iv), g.load(u, k.iv, j))
+            g.store(g.apply("sub", g.load(*running), term), *running)
+        g.store(g.apply(last_step, g.load(*running), g.load(u, j, j)), x, j)
+
+
+def search(g):
+    """The best element of each row and its place, or a conditional sum, by way of a branch."""
+    rows, length = g.extent(3), g.size(g.choose.pick([7, 67, 131, 257, 600]))
+    source, best, place = g.array([rows, length]), g.new_array([rows]), g.new_array([rows])
+    is_sum, wants_least = g.choose.chance(0.2), g.choose.chance(0.3)
+    with g.loop(rows) as i, g.temporary([]) as value, g.temporary([]) as where:
+        g.store(g.load(best, i.iv), value)
+        g.store(g.constant(-1), where)
+        with g.loop(length) as k:
+            x = g.load(source, i.iv, k.iv)
+
+            def update():
+                g.store(g.apply("add", g.load(value), x) if is_sum else x, value)
+                if not is_sum:
+                    g.store(g.number_of(k.iv), where)
+
+            rival = g.constant(0) if is_sum else g.load(value)
+            g.branch(g.greater(rival, x) if wants_least else g.greater(x, rival), update)
+        g.store(g.load(value), best, i.iv)
+        g.store(g.load(where), place, i.iv)
+
+
+def folded(g):
+    """One loop over two axes."""
+    width = g.choose.pick([16, 8, 32, 5])
+    count = g.size(g.choose.between(2, 5) * width + g.choose.pick({0: 4, 3: 1}))
+    source, output = g.array([0, 0]), g.array([0])
+    with g.loop(count) as j:
+        x = g.load(source, *g.choose.shuffled([j.iv // width, j.iv % width]))
+        g.store(g.apply(g.operator(), x, g.load(output, j.iv)), output, j.iv)
+
+
+def relaxation(g):
+    """Several sweeps of a stencil over a grid, in place or back and forth."""
+    extents = [g.size(g.choose.pick([19, 40, 67])), g.size(g.choose.pick([9, 33, 40]))]
+    a = g.new_array([n + 2 for n in extents])
+    b = a if g.choose.chance(0.5) else g.new_array([n + 2 for n in extents])
+    offsets = [(0, 1), (1, 0), (2, 1), (1, 2)] + [(0, 2)] * g.choose.chance(0.5)
+    operators = [g.choose.pick(["add", "sub"] if g.is_strict else ["max", "min"]) for _ in offsets]
+    with g.loop(g.size(g.choose.pick([2, 5, 9]))):
+        for source, target in [(a, b)] if a is b else [(a, b), (b, a)]:
+            with nest(g, extents) as (i, j):
+                total = g.load(source, i + 1, j + 1)
+                for (di, dj), op in zip(offsets, operators, strict=True):
+                    total = g.apply(op, total, g.load(source, i + di, j + dj))
+                g.store(total, target, i + 1, j + 1)
+
+
+def pivot(g):
+    """Shortest paths: each step reads a row and a column that it also writes."""
+    n = g.size(g.choose.pick([9, 17, 33]))
+    d = g.array([n, n], reuse=0.1)
+    with nest(g, [n, n, n]) as (k, i, j):
+        through = g.apply("add" if g.is_strict else "max", g.load(d, i, k), g.load(d, k, j))
+        g.store(g.apply("min", g.load(d, i, j), through), d, i, j)
+
+
+def rows_by_table(g):
+    """Adds up rows whose numbers are data."""
+    count, width, height = g.extent(9), g.extent(131), g.choose.pick([3, 16])
+    table = g.new_array([count], "i32", plain=True)
+    table.values_below, table.is_fixed = height, True
+    source, output = g.new_array([index(height), width], plain=True), g.array([count, width])
+    with g.loop(count) as i:
+        row = g.value(f"arith.index_cast {g.load(table, i.iv)} : i32 to index")
+        with g.loop(width) as j:
+            x = g.value(f"memref.load %{source.name}[{row}, {g.compute(j.iv)}] : !{source.name}")
+            g.store(g.apply("add", g.load(output, i.iv, j.iv), x), output, i.iv, j.iv)
