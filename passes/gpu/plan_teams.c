@@ -148,6 +148,19 @@ static const char *describe_spread(const Planner *p, const Candidate *c) {
     return arena_format(p->ctx, "%s %s", verb, name_loops(c->loops));
 }
 
+static const char *describe_teams(const Planner *p, const char *work) {
+    const GpuPlan *plan = &p->plan;
+    const char *text = plan->team > 1
+                           ? arena_format(p->ctx, "teams of %d %s", (int)plan->team, work)
+                           : arena_format(p->ctx, "single threads %s", work);
+    if (trip_count(p->band) != 1)
+        text = arena_format(p->ctx, "for each %s, %s", name_loops(p->band), text);
+    if (plan->splits == 1)
+        return text;
+    return arena_format(p->ctx, "%s, in up to %d pieces that a second launch joins", text,
+                        (int)plan->splits);
+}
+
 static const char *plan_points(Planner *p) {
     OpList order = ops_in_order(p->band, p->plan.order);
     if (trip_count(p->band) == 1)
@@ -184,11 +197,5 @@ const char *plan_teams(Planner *p) {
         plan_write(c->loops.at[0], ATTR_SPREAD, &c->plan);
         work = arena_format(p->ctx, "%s%s%s", work, *work ? " and " : "", describe_spread(p, c));
     }
-    return arena_format(
-        p->ctx, "%s%s%steams of %d %s%s", trip_count(p->band) == 1 ? "" : "for each ",
-        trip_count(p->band) == 1 ? "" : name_loops(p->band), trip_count(p->band) == 1 ? "" : ", ",
-        (int)plan->team, work,
-        plan->splits > 1 ? arena_format(p->ctx, ", in up to %d pieces that a second launch joins",
-                                        (int)plan->splits)
-                         : "");
+    return describe_teams(p, work);
 }

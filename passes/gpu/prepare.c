@@ -162,6 +162,8 @@ bool pass_gpu_prepare(const Job *job, Op *func) {
     OpList allocas = op_collect(func, OP_MEMREF_ALLOCA);
     for (int i = 0; i < allocas.count; i++)
         dissolve_cell(allocas.at[i]);
+    if (job->target.device == DEVICE_CUDA)
+        split_complex_values(func);
     OpList branches = op_collect(func, OP_SCF_IF);
     for (int i = branches.count - 1; i >= 0; i--)
         flatten_branch(branches.at[i]);
