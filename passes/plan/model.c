@@ -16,22 +16,24 @@ bool slides_with_others(const Access *access, const Op *loop) {
     return false;
 }
 
+int64_t largest_extent(const Op *loop, AccessList accesses) {
+    int64_t most = facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
+    for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++)
+        for (int i = 0; i < a->subscripts.count; i++)
+            if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) &&
+                a->memref->type->shape[i] != DYNAMIC)
+                most = min64(most, a->memref->type->shape[i]);
+    return most == INT64_MAX ? DYNAMIC : max64(1, min64(most, LARGEST_GUESS));
+}
+
 int64_t guess_extent(const Op *loop, AccessList accesses) {
-    Range trips = facts_trip_count(facts_in(loop->block), loop_bounds(loop));
-    int64_t most = trips.max;
+    int64_t largest = largest_extent(loop, accesses);
     bool slides = false, is_stored = false;
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
         is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
         slides |= slides_with_others(a, loop);
-        for (int i = 0; i < a->subscripts.count; i++) {
-            if (aff_coeff(a->subscripts.at[i], loop_iv(loop)) &&
-                a->memref->type->shape[i] != DYNAMIC)
-                most = min64(most, a->memref->type->shape[i]);
-        }
     }
-    if (most == INT64_MAX)
-        return slides && !is_stored ? USUAL_WINDOW : USUAL_EXTENT;
-    return max64(1, min64(most, LARGEST_GUESS));
+    return largest != DYNAMIC ? largest : slides && !is_stored ? USUAL_WINDOW : USUAL_EXTENT;
 }
 
 double axes_extent(const Model *model, AxisSet axes) {

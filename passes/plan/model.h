@@ -63,6 +63,9 @@ double axis_reach(const Model *model, int axis);
 double op_cost(const Op *op);
 /* True if another loop moves a subscript that this one does. */
 bool slides_with_others(const Access *access, const Op *loop);
+/* As many iterations as its bounds, or the arrays that it indexes, allow; DYNAMIC if nothing says.
+ */
+int64_t largest_extent(const Op *loop, AccessList accesses);
 /* How many iterations a loop probably has. */
 int64_t guess_extent(const Op *loop, AccessList accesses);
 

@@ -25,8 +25,10 @@ static double task_count(const Plan *plan, AxisSet axes) {
 static double balance(const Plan *plan, AxisSet axes) {
     double threads = plan->model->job->target.threads, largest = 1;
     for (int i = 0; i < plan->model->axis_count; i++)
-        largest *= has_axis(axes, i) ? (double)min64(block_of(plan, i), plan->model->axes[i].extent) : 1;
-    return axes_extent(plan->model, axes) / (ceil(task_count(plan, axes) / threads) * threads * largest);
+        largest *=
+            has_axis(axes, i) ? (double)min64(block_of(plan, i), plan->model->axes[i].extent) : 1;
+    return axes_extent(plan->model, axes) /
+           (ceil(task_count(plan, axes) / threads) * threads * largest);
 }
 
 static AxisSet packed_axes(const Plan *plan) {
@@ -53,17 +55,34 @@ static bool split_one(Plan *plan, AxisSet axes) {
     return false;
 }
 
+/* In a sequential loop, what one step leaves in a core's cache the next may want on another. */
+static double smallest_task(const Model *model) {
+    bool is_repeated = model->first || op_enclosing(model->nest->root, OP_AFFINE_FOR);
+    return model->job->tiny_tiles ? 0 : SMALLEST_TASK_CYCLES * (is_repeated ? 8 : 1);
+}
+
+/* Its blocks then differ in work, and only a good many of them even out. */
+static bool is_triangular(const Model *model) {
+    for (int i = 0; i < model->axis_count; i++)
+        for (int j = 0; j < i; j++)
+            if (bounds_use(loop_bounds(model->axes[i].loop), loop_iv(model->axes[j].loop)))
+                return true;
+    return false;
+}
+
 /* Each task packs its own columns and reads its own rows, so the longer side is the one to cut. */
 static void split_until_balanced(Plan *plan, AxisSet axes) {
     const Model *model = plan->model;
     AxisSet columns = axes & packed_axes(plan), rows = axes & ~columns;
-    double smallest = model->job->tiny_tiles ? 0 : SMALLEST_TASK_CYCLES;
-    while (balance(plan, axes) < GOOD_BALANCE &&
+    double smallest = smallest_task(model),
+           fewest = is_triangular(model) ? 4 * model->job->target.threads : 1;
+    while ((balance(plan, axes) < GOOD_BALANCE || task_count(plan, axes) < fewest) &&
            task_count(plan, axes) < TASKS_PER_THREAD * model->job->target.threads &&
            plan->tile.cycles / (task_count(plan, axes) + 1) >= smallest) {
         bool is_wide = axes_extent(model, columns) / task_count(plan, columns) >
                        axes_extent(model, rows) / task_count(plan, rows) / 2;
-        if (!split_one(plan, is_wide ? columns : rows) && !split_one(plan, is_wide ? rows : columns))
+        if (!split_one(plan, is_wide ? columns : rows) &&
+            !split_one(plan, is_wide ? rows : columns))
             return;
     }
 }
@@ -89,16 +108,17 @@ static void split_by_work(Plan *plan, AxisSet axes) {
 void choose_tasks(Plan *plan) {
     const Model *model = plan->model;
     AxisSet axes = 0;
-    bool is_exact = true;
+    bool is_sized = true;
     for (int i = 0; i < model->axis_count; i++) {
-        if (!model->axes[i].is_parallel || !model->axes[i].can_tile || has_axis(plan->tile.inner, i))
+        if (!model->axes[i].is_parallel || !model->axes[i].can_tile ||
+            has_axis(plan->tile.inner, i))
             continue;
         axes |= axis_bit(i);
-        is_exact &= model->axes[i].is_exact;
+        is_sized &= largest_extent(model->axes[i].loop, model->nest->accesses) != DYNAMIC;
     }
-    if (is_exact && !model->job->tiny_tiles && plan->tile.cycles < 2 * SMALLEST_TASK_CYCLES)
+    if (is_sized && !model->job->tiny_tiles && plan->tile.cycles < 2 * smallest_task(model))
         return;
-    (is_exact ? split_until_balanced : split_by_work)(plan, axes);
+    (is_sized ? split_until_balanced : split_by_work)(plan, axes);
     for (int i = 0; i < model->axis_count; i++)
         plan->threaded |= has_axis(axes, i) && plan->blocks[i] ? axis_bit(i) : 0;
 }
@@ -118,9 +138,10 @@ int64_t choose_outer_task(const Job *job, Op *loop, AccessList accesses) {
     double each = guess_cycles(loop, accesses);
     if (job->tiny_tiles)
         return 2;
-    if (!bounds_are_constant(loop_bounds(loop)))
+    if (largest_extent(loop, accesses) == DYNAMIC)
         return (int64_t)ceil(USUAL_TASK_CYCLES / each);
     if (extent < threads || each * (double)extent < 2 * SMALLEST_TASK_CYCLES)
         return 0;
-    return max64(ceil_div(extent, TASKS_PER_THREAD * threads), (int64_t)(SMALLEST_TASK_CYCLES / each));
+    return max64(ceil_div(extent, TASKS_PER_THREAD * threads),
+                 (int64_t)(SMALLEST_TASK_CYCLES / each));
 }

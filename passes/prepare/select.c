@@ -67,6 +67,26 @@ static void convert(Op *branch) {
     inline_block(branch, op_body(branch));
 }
 
+/* `select(a > b, a, b)` on integers is a maximum, and so can be a reduction. */
+static bool name_extremum(Op *choice) {
+    const Op *test = op_operand(choice, 0)->op;
+    int64_t predicate =
+        test && test->kind == OP_CMPI ? op_int_attr(test, "predicate", CMPI_EQ) : CMPI_EQ;
+    if (predicate < CMPI_SLT || !value_has_one_use(test->results))
+        return false;
+    ValueList compared = op_operands(test);
+    int taken = value_position(compared, op_operand(choice, 1));
+    if (taken < 0 || op_operand(choice, 2) != compared.at[!taken])
+        return false;
+    bool is_unsigned = predicate >= CMPI_ULT;
+    bool is_max = (predicate - (is_unsigned ? CMPI_ULT : CMPI_SLT) >= 2) == (taken == 0);
+    OpKind kind = is_unsigned ? (is_max ? OP_MAXUI : OP_MINUI) : (is_max ? OP_MAXSI : OP_MINSI);
+    Builder b = builder_before(choice);
+    op_replace(choice, VALUES(build_binary(&b, kind, compared.at[0], compared.at[1])));
+    op_erase((Op *)test);
+    return true;
+}
+
 bool pass_select(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
@@ -77,5 +97,8 @@ bool pass_select(const Job *job, Op *func) {
             changed = true;
         }
     }
+    OpList choices = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_SELECT) : (OpList){0};
+    for (int i = 0; i < choices.count; i++)
+        changed |= name_extremum(choices.at[i]);
     return changed;
 }

@@ -67,3 +67,17 @@ func.func @masked_sum(%S: memref<?xi32>, %take: i1, %x: i32) attributes {weft.in
   }
   return
 }
+
+// RUN: weft opt %s -e smaller --passes=select | FileCheck %s --check-prefix=EXTREMUM
+// EXTREMUM: arith.minui %a, %b
+// EXTREMUM: arith.maxsi %a, %b
+// EXTREMUM: arith.select
+func.func @smaller(%a: i32, %b: i32) -> (i32, i32, i32) attributes {weft.in_bounds} {
+  %above = arith.cmpi uge, %a, %b : i32
+  %min = arith.select %above, %b, %a : i32
+  %below = arith.cmpi slt, %a, %b : i32
+  %max = arith.select %below, %b, %a : i32
+  %differ = arith.cmpi ne, %a, %b : i32
+  %either = arith.select %differ, %b, %a : i32
+  return %min, %max, %either : i32, i32, i32
+}
