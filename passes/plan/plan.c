@@ -87,7 +87,12 @@ static void attach_neighbours(const Plan *plan, OpList host, int direction) {
     AxisSet others = plan->model->all;
     for (int i = 0; i < depths.count; i++)
         others &= ~axis_bit((int)depths.at[i]);
-    if (!depths.count || others != (plan->tile.inner | plan->model->reduced))
+    if (!depths.count || others != (plan->tile.inner | plan->model->reduced) ||
+        (others & plan->threaded))
+        return;
+    OpList before = band_at(neighbour_of(host.at[0], -1));
+    if (direction > 0 && before.count && op_attr(before.at[0], PLAN_PROLOGUE) &&
+        !guests_agree(host, before, guest))
         return;
     op_set_attr(guest.at[0], direction < 0 ? PLAN_PROLOGUE : PLAN_EPILOGUE, attr_ints(ctx, 64, depths));
     diag_remark(ctx, guest.at[0]->loc, "this runs %s the nest of line %d, inside its tiles",

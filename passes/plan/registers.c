@@ -269,7 +269,12 @@ static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
         const Access *other = d->source->is_write ? d->sink : d->source;
         bool is_held = !affs_use(store->subscripts, lane) ||
                        (other->is_write && !affs_use(other->subscripts, lane));
-        if (d->level >= model->first && (distance.min || distance.max) && (is_held || tile->inner))
+        /* `peel` can lift one end past the other copies; `forward` can carry a sum past them. */
+        bool may_move = store->op->block != other->op->block;
+        for (int i = 0; d->is_reorderable && i < store->subscripts.count; i++)
+            may_move |= !aff_is_linear_in(store->subscripts.at[i], loop_iv(model->axes[axis].loop));
+        if (d->level >= model->first && (distance.min || distance.max) &&
+            (is_held || may_move || tile->inner))
             return false;
     }
     return true;

@@ -45,6 +45,8 @@ static bool mask_term(Op *branch, const Access *store) {
         if (!step || step->kind != sum.combiner || all.count != 2)
             continue;
         int term = op_operand(step, 0)->op == load->op;
+        if (repeats_initial_value(sum.combiner)) /* it is about to meet NaN or infinity */
+            op_set_fastmath(step, op_fastmath(step) & ~(unsigned)(FASTMATH_NNAN | FASTMATH_NINF));
         Builder b = builder_before(step);
         Value *nothing = build_constant(&b, combiner_identity(sum.combiner, step->results->type));
         op_set_operand(step, term,

@@ -125,7 +125,11 @@ static void split(Search *search, int64_t lanes) {
     Context *ctx = loop->ctx;
     int64_t most = facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
     const Type *counter = type_int(ctx, most / lanes < INT32_MAX ? 32 : 64);
+    Bounds bounds = loop_bounds(loop);
+    Aff first = bounds.lower.at[0], count = aff_floordiv(aff_sub(bounds.upper.at[0], first), lanes);
     Builder b = builder_before(loop);
+    /* The tracked elements need not exist if the loop does not run. */
+    builder_enter(&b, op_body(build_if(&b, AT(aff_plus(count, -1)), NO_TYPES, false)));
     Value *steps = build_scratch(&b, counter, AT(aff_const(lanes)));
     for (Tracked *t = search->tracked; t < search->tracked + search->count; t++)
         t->lanes = build_scratch(&b, t->load->op->results->type, AT(aff_const(lanes)));
@@ -137,8 +141,6 @@ static void split(Search *search, int64_t lanes) {
     }
 
     /* Whole steps go to the lanes, and the original loop finishes what is left. */
-    Bounds bounds = loop_bounds(loop);
-    Aff first = bounds.lower.at[0], count = aff_floordiv(aff_sub(bounds.upper.at[0], first), lanes);
     BUILD_FOR(&b, step, count) {
         BUILD_FOR(&b, lane, aff_const(lanes)) {
             Map copies = {0};

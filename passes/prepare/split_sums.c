@@ -28,13 +28,19 @@ static bool is_rectangular(const Op *loop) {
 
 static Aff extent_of(const Op *loop) { return loop_bounds(loop).upper.at[0]; }
 
+/* The partial results are added to the element even if no iteration would have reached it. */
+static bool is_sure_to_exist(const Access *element, OpList band) {
+    return is_unchecked_access(element->op) && !value_is_inside(element->memref, band.at[0]) &&
+           (element->op->block == op_body(LIST_LAST(band)) || !element->subscripts.count);
+}
+
 /* The reductions whose element the innermost loop does not move. */
 static SumList find_sums(OpList band, AccessList all) {
     SumList sums = {0};
     for (const Access *store = all.at; store < all.at + all.count; store++) {
         for (const Access *load = all.at; load < store; load++) {
             Reduction sum = match_memory_reduction(load, store);
-            if (sum.may_reorder && is_unchecked_access(store->op) &&
+            if (sum.may_reorder && is_sure_to_exist(store, band) &&
                 !affs_use(store->subscripts, loop_iv(LIST_LAST(band))))
                 LIST_PUSH(store->op->ctx, sums, (Sum){load->op, store->op, sum.combiner, NULL});
         }
@@ -101,8 +107,11 @@ static Op *split(OpList loops, int depth, int64_t size) {
         s->partials = build_scratch(&before, s->load->results->type, extents);
     AffList cleared = enter_loops(&before, extents), combined = enter_loops(&after, extents);
     for (Sum *s = sums.at; s < sums.at + sums.count; s++) {
-        const Attr *identity = combiner_identity(s->combiner, s->load->results->type);
-        build_store(&before, build_constant(&before, identity), s->partials, cleared);
+        Value *start =
+            repeats_initial_value(s->combiner)
+                ? build_load(&before, access_memref(s->load), op_affs(s->load))
+                : build_constant(&before, combiner_identity(s->combiner, s->load->results->type));
+        build_store(&before, start, s->partials, cleared);
         Value *part = build_load(&after, s->partials, combined);
         Value *total = build_load(&after, access_memref(s->load), op_affs(s->load));
         total = build_binary(&after, s->combiner, total, part);
