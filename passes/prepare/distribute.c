@@ -29,7 +29,8 @@ static bool is_recurrence(const Nest *nest, OpList band, int depth) {
         for (const Dependence *d = nest->dependences.at;
              !carries && d < nest->dependences.at + nest->dependences.count; d++)
             carries = d->level == level && d->level < d->depth && !d->is_reorderable &&
-                      op_contains(band.at[0], d->source->op) && op_contains(band.at[0], d->sink->op);
+                      op_contains(band.at[0], d->source->op) &&
+                      op_contains(band.at[0], d->sink->op);
         carriers += carries;
     }
     return carriers == band.count;
@@ -59,8 +60,8 @@ typedef struct {
     Op *loop;
     OpList statements; /* the ops of the body, less its temporaries */
     OpList temporaries;
-    Map position;      /* from a statement to its slot in the list */
-    bool *is_joined;   /* statement i must stay with the one before */
+    Map position;    /* from a statement to its slot in the list */
+    bool *is_joined; /* statement i must stay with the one before */
 } Body;
 
 static int position_of(const Body *body, const Op *op) {
@@ -149,12 +150,12 @@ static void expand(Op *alloca, Op *loop) {
     op_erase(alloca);
 }
 
-static Body read_body(const Nest *nest, Op *loop, int depth) {
+static Body read_body(const Job *job, const Nest *nest, Op *loop, int depth) {
     Context *ctx = loop->ctx;
     Body body = {.loop = loop};
     for (Op *op = op_body(loop)->first; op->next; op = op->next) {
-        OpList *list = op->kind == OP_MEMREF_ALLOCA &&
-                               op->results->uses ? &body.temporaries : &body.statements;
+        OpList *list = op->kind == OP_MEMREF_ALLOCA && op->results->uses ? &body.temporaries
+                                                                         : &body.statements;
         LIST_PUSH(ctx, *list, op);
     }
     body.is_joined = NEW_ARRAY(ctx, bool, body.statements.count + 1);
@@ -162,12 +163,13 @@ static Body read_body(const Nest *nest, Op *loop, int depth) {
         map_put(ctx, &body.position, body.statements.at[i], &body.statements.at[i]);
     for (int i = 0; i < body.statements.count + body.temporaries.count; i++) {
         bool is_temporary = i >= body.statements.count;
-        const Op *op = is_temporary ? body.temporaries.at[i - body.statements.count]
-                                    : body.statements.at[i];
+        const Op *op =
+            is_temporary ? body.temporaries.at[i - body.statements.count] : body.statements.at[i];
         int first = is_temporary ? INT32_MAX : i, last = is_temporary ? -1 : i;
         for (int j = 0; j < op->result_count; j++)
             find_span(&body, op_result(op, j), &first, &last);
-        if (!is_temporary || !can_expand(op, loop))
+        /* On a GPU each thread keeps its own scalars, which an array would only put in its way. */
+        if (!is_temporary || job->target.device != DEVICE_CPU || !can_expand(op, loop))
             join(&body, first, last);
     }
     for (const Dependence *d = nest->dependences.at;
@@ -229,14 +231,14 @@ static void split(const Body *body, IntList cuts) {
 }
 
 /* Inner loops go first. Accesses are only moved, so the nest's dependences hold throughout. */
-static bool distribute_in(const Nest *nest, Op *op, int depth) {
+static bool distribute_in(const Job *job, const Nest *nest, Op *op, int depth) {
     bool changed = false, is_loop = op->kind == OP_AFFINE_FOR;
     for (int r = 0; r < op->region_count && op_block(op, r); r++)
         FOR_EACH_OP(inner, op_block(op, r))
-            changed |= distribute_in(nest, inner, depth + is_loop);
+            changed |= distribute_in(job, nest, inner, depth + is_loop);
     if (!is_band_loop(op) || only_op(op_body(op)) || !contains_loop(op))
         return changed;
-    Body body = read_body(nest, op, depth);
+    Body body = read_body(job, nest, op, depth);
     IntList cuts = choose_cuts(nest, &body, depth);
     if (cuts.count > 1)
         split(&body, cuts);
@@ -251,7 +253,7 @@ bool pass_distribute(const Job *job, Op *func) {
         if (!contains_loop(op) || band_is_innermost(band_at(op)) || has_plan(op))
             continue;
         Nest nest = analyze_nest(op);
-        changed |= !nest.obstacle && distribute_in(&nest, op, 0);
+        changed |= !nest.obstacle && distribute_in(job, &nest, op, 0);
     }
     return changed;
 }
