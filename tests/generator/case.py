@@ -18,9 +18,17 @@ from vectors import by_hand
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
 NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
-NESTS |= {idioms.reduction: 2, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
-NESTS |= {by_hand: 4, dialects: 2.5, sweeps.solve: 3, sweeps.search: 3.5, sweeps.folded: 2}
-NESTS |= {sweeps.relaxation: 4, sweeps.pivot: 1.5, sweeps.rows_by_table: 1}
+NESTS |= {idioms.reduction: 4.5, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
+NESTS |= {by_hand: 6.5, dialects: 4, sweeps.solve: 6.5, sweeps.search: 4.2, sweeps.folded: 1}
+NESTS |= {
+    sweeps.relaxation: 7.5,
+    sweeps.pivot: 3,
+    sweeps.in_two_parts: 4.5,
+    sweeps.rows_by_table: 1,
+    idioms.relay: 2.2,
+}
+FAST_NESTS = {idioms.plain_convolution: 12, idioms.convolution: 1, idioms.contraction: 1}
+FAST_NESTS |= {idioms.scan_or_argmax: 1}
 
 
 @dataclass
@@ -97,9 +105,9 @@ class Case:
         g = Emitter(choose, element, self.options["fp"])
         if is_fast:  # rounding errors must reach no comparison, so there is just one nest
             self.options["tiny_tiles"] = True
-            emit_nest(g, {idioms.convolution: 8, idioms.contraction: 1, idioms.scan_or_argmax: 1})
-        if element == "i32" and choose.chance(0.4):
-            emit_nest(g, {idioms.contraction: 1})
+            emit_nest(g, FAST_NESTS)
+        if element == "i32" and choose.chance(0.5):
+            emit_nest(g, {idioms.narrow_product: 1})
         for _ in range(0 if is_fast else choose.pick({1: 3, 2: 5, 3: 2})):
             emit_nest(g, NESTS)
         self.program = g.program

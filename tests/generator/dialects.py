@@ -63,8 +63,20 @@ def layout(g):
         g.store(g.value(f"memref.load {buffer}[{at}] : {type_}"), output, i.iv)
 
 
+def transfer(g):
+    """A DMA between arrays that the program promises are distinct, whether or not they are."""
+    n = g.choose.between(1, 9)
+    source, output = _exact(g, [index(n)]), _exact(g, [index(n)])
+    types = f"!{source.name}, !{output.name}"
+    pair = f"%v{next(g.numbers)}"
+    g.line(f"{pair}:2 = memref.distinct_objects %{source.name}, %{output.name} : {types}")
+    tag, count = g.value("memref.alloca() : memref<1xi32>"), g.compute(index(n))
+    g.line(f"affine.dma_start {pair}#0[0], {pair}#1[0], {tag}[0], {count} : {types}, memref<1xi32>")
+    g.line(f"affine.dma_wait {tag}[0], {count} : memref<1xi32>")
+
+
 def dialects(g):
     g.style.flat = False
-    for emit in (linalg, parallel, tiles, layout):
-        if g.choose.chance(0.75):
+    for emit in (linalg, parallel, tiles, layout, transfer):
+        if g.choose.chance(0.92):
             emit(g)

@@ -38,7 +38,7 @@ class Region:
 
 class Emitter:
     def __init__(self, choices, element, fp):
-        self.choose, self.element, self.fp = choices, element, fp
+        self.choose, self.element = choices, element
         self.is_strict = fp == "strict"
         self.is_float = element.startswith("f")
         self.program, self.style = Program(), Style()

@@ -105,7 +105,7 @@ def contraction(g):
     def select(items, names):
         return [items[letters.index(name)] for name in names]
 
-    if not g.is_float and g.choose.chance(0.75):
+    if not g.is_float and g.choose.chance(0.4):
         a, b = (g.new_array(select(extents, names), "i8") for names in inputs)
     else:
         a, b = (g.array(select(extents, names), reuse=0.15) for names in inputs)
@@ -127,8 +127,6 @@ def convolution(g):
     kind = g.choose.pick(dict(full=6, depthwise=2, pool=1))
     window = g.choose.pick({3: 6, 1: 1, 2: 1})
     stride, dilation = g.choose.pick({1: 4, 2: 1}), g.choose.pick({1: 6, 2: 1})
-    if g.fp == "fast":  # as Winograd's algorithm needs it
-        axes, kind, window, stride, dilation = 2, "full", 3, 1, 1
     pad, padding = (window - 1) * dilation // 2, g.choose.pick({None: 3, "if": 2, "copy": 1})
     is_channels_last, is_filter_last = not g.choose.chance(0.25), not g.choose.chance(0.25)
     batch, spatial = g.extent(2), [g.extent(13) for _ in range(axes)]
@@ -303,3 +301,40 @@ def chain(g):
             g.store(
                 g.value(f"math.exp {x} : {g.element}") if output.is_inexact else x, output, i, j
             )
+
+
+def plain_convolution(g):
+    """3x3 and dense, as Winograd's algorithm needs it; a test may skip the taps in the padding."""
+    n, h, w, f, c = (g.size(g.choose.pick(sizes)) for sizes in ([1, 2], *[[4, 3, 9, 16]] * 4))
+    pad, three = g.choose.between(0, 1), index(3)
+    image = g.new_array([n, h + 2 - 2 * pad, w + 2 - 2 * pad, c])
+    weights, output = g.new_array([three, three, c, f]), g.new_array([n, h, w, f])
+    with with_init_and_epilogue(g, output, [n, h, w, f]), ExitStack() as stack:
+        box = nest(g, [n, h, w, f, three, three, c], g.choose.chance(0.3))
+        b, y, x, k, dy, dx, i = stack.enter_context(box)
+        pixel = [y + dy - pad, x + dx - pad]
+        if pad:
+            stack.enter_context(g.only_if([*pixel, h - 1 - pixel[0], w - 1 - pixel[1]]))
+            pixel = [pixel[0].within(0, h.high - 1), pixel[1].within(0, w.high - 1)]
+        term = g.apply("mul", g.load(image, b, *pixel, i), g.load(weights, dy, dx, i, k))
+        g.store(g.apply("add", g.load(output, b, y, x, k), term), output, b, y, x, k)
+
+
+def narrow_product(g):
+    m, n, k = (g.size(g.choose.pick([17, 32, 33, 50])) for _ in range(3))
+    a, b, c = g.new_array([m, k], "i8"), g.new_array([k, n], "i8"), g.array([m, n], reuse=0.1)
+    with with_init_and_epilogue(g, c, [m, n]), nest(g, [m, n, k], shuffle=True) as (i, j, p):
+        term = g.apply("mul", g.load(a, i, p), g.load(b, p, j))
+        g.store(g.apply("add", g.load(c, i, j), term), c, i, j)
+
+
+def relay(g):
+    """A producer and a consumer, through a buffer; the producer works in a scalar."""
+    extents = [g.size(g.choose.pick([3, 9, 33])) for _ in range(2)]
+    source, output = g.new_array(extents), g.array(extents, reuse=0.1)
+    with g.temporary(extents) as middle, g.temporary([]) as cell:
+        with nest(g, extents) as ivs:
+            g.store(g.load(source, *ivs), cell)
+            g.store(g.apply(g.operator(), g.load(cell), g.constant(2)), middle, *ivs)
+        with nest(g, extents) as ivs:
+            g.store(g.apply(g.operator(), g.load(middle, *ivs), g.load(source, *ivs)), output, *ivs)

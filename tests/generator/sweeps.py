@@ -58,7 +58,7 @@ def relaxation(g):
     """Several sweeps of a stencil over a grid, in place or back and forth."""
     extents = [g.size(g.choose.pick([19, 40, 67])), g.size(g.choose.pick([9, 33, 40]))]
     a = g.new_array([n + 2 for n in extents])
-    b = a if g.choose.chance(0.5) else g.new_array([n + 2 for n in extents])
+    b = a if g.choose.chance(0.55) else g.new_array([n + 2 for n in extents])
     offsets = [(0, 1), (1, 0), (2, 1), (1, 2)] + [(0, 2)] * g.choose.chance(0.5)
     operators = [g.choose.pick(["add", "sub"] if g.is_strict else ["max", "min"]) for _ in offsets]
     with g.loop(g.size(g.choose.pick([2, 5, 9]))):
@@ -90,3 +90,14 @@ def rows_by_table(g):
         with g.loop(width) as j:
             x = g.value(f"memref.load %{source.name}[{row}, {g.compute(j.iv)}] : !{source.name}")
             g.store(g.apply("add", g.load(output, i.iv, j.iv), x), output, i.iv, j.iv)
+
+
+def in_two_parts(g):
+    """A loop and its remainder, which may leave a gap, overlap it, or do something else."""
+    n = g.size(g.choose.pick([9, 17, 33, 67]))
+    source, output = g.array([n]), g.array([n])
+    seam, op = n // 4 * 4, g.operator()
+    start = seam + g.choose.pick({0: 10, 1: 1, -1: 1})
+    for upper, lower, name in (seam, 0, op), (n, start, "xor" if g.choose.chance(0.1) else op):
+        with g.loop(upper, lower) as i:
+            g.store(g.apply(name, g.load(output, i.iv), g.load(source, i.iv)), output, i.iv)
