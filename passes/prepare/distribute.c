@@ -11,7 +11,7 @@
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
-enum { SHORT_LOOP = 8 };
+enum { SHORT_LOOP = 8, FEW_ROWS = 256 };
 
 static bool is_local(const Access *access) { return value_is(access->memref, OP_MEMREF_ALLOCA); }
 
@@ -98,8 +98,12 @@ static Bounds outer_bounds(const Op *loop) {
     return outer;
 }
 
-/* True if an array of the program's own is at least as large as the temporary would become. */
+/* True if the temporary would become a few rows, or no larger than an array of the program's own.
+ */
 static bool is_affordable(const Value *temporary, Op *loop) {
+    if (temporary->type->rank <= 1 &&
+        facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max <= FEW_ROWS)
+        return true;
     AccessList all = collect_accesses(loop);
     for (const Access *own = all.at; own < all.at + all.count; own++) {
         for (const Access *other = all.at; own->memref == temporary && other < all.at + all.count;

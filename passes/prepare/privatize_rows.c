@@ -11,6 +11,8 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
+enum { ROWS_PER_BLOCK = 192 };
+
 /* The outer loops, all of which ignore the row, and the inner loop that starts it afresh. */
 typedef struct {
     OpList outer;
@@ -60,7 +62,7 @@ static bool match_scratch(Op *root, Scratch *s) {
 }
 
 static void privatize(const Scratch *s) {
-    const Op *loop = LIST_LAST(s->outer);
+    Op *loop = LIST_LAST(s->outer);
     Builder b = builder_before(s->filler);
     Value *own = build_scratch(&b, s->row->type->element, AT(s->length));
     own->name = s->row->name;
@@ -77,6 +79,9 @@ static void privatize(const Scratch *s) {
         Builder last = builder_in(op_body(build_if(&b, is_last, NO_TYPES, false)));
         build_store(&last, build_load(&last, own, AT(p)), s->row, AT(p));
     }
+    /* `distribute` will keep a row for each iteration, so give it only a block of them. */
+    if (facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max > ROWS_PER_BLOCK)
+        tile_loop(loop, INTS(ROWS_PER_BLOCK));
 }
 
 bool pass_privatize_rows(const Job *job, Op *func) {
