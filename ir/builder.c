@@ -136,7 +136,9 @@ Value *build_sized_alloca(Builder *b, const Type *memref, ValueList sizes) {
     return buffer;
 }
 
-Value *build_alloca(Builder *b, const Type *memref) { return build_sized_alloca(b, memref, NO_VALUES); }
+Value *build_alloca(Builder *b, const Type *memref) {
+    return build_sized_alloca(b, memref, NO_VALUES);
+}
 
 Value *build_load(Builder *b, Value *memref, AffList subscripts) {
     Value *element = build_value(b, OP_AFFINE_LOAD, VALUES(memref), memref->type->element);

@@ -8,9 +8,9 @@
  *
  * Each axis is tried as the vector axis, cheapest first, and the first plan that breaks no
  * dependence is taken. If there is none, the outermost loop stays put and the rest try again. */
+#include "passes/plan/plan.h"
 #include "passes/analysis/fusion.h"
 #include "passes/analysis/lanes.h"
-#include "passes/plan/plan.h"
 #include "passes/rewrite/edit.h"
 
 #include <math.h>
@@ -41,7 +41,8 @@ static const Dependence *complete(Plan *plan, const Model *model, RegisterTile t
     return broken;
 }
 
-/* Returns whether it found a plan with vectors; otherwise `obstacle` says why, for the last axis. */
+/* Returns whether it found a plan with vectors; otherwise `obstacle` says why, for the last axis.
+ */
 static bool plan_vectors(Plan *plan, const Model *model, bool threads, const char **obstacle) {
     Context *ctx = model->job->ctx;
     RegisterTile tiles[MOST_AXES];
@@ -53,11 +54,13 @@ static bool plan_vectors(Plan *plan, const Model *model, bool threads, const cha
         if (!unfit && model->lanes > 1)
             tiles[v] = choose_register_tile(model, v, true);
         else if (unfit && v == last)
-            *obstacle = arena_format(ctx, "line %d has %s%s", unfit->loc.line, op_name(unfit),
-                                     op_attr(unfit, ATTR_CHECKED) ? ", which is checked as it runs"
-                                                                  : ", which has no vector form here");
+            *obstacle =
+                arena_format(ctx, "line %d has %s%s", unfit->loc.line, op_name(unfit),
+                             op_attr(unfit, ATTR_CHECKED) ? ", which is checked as it runs"
+                                                          : ", which has no vector form here");
     }
-    double scalar = model->job->tiny_tiles ? 1e300 : choose_register_tile(model, NO_AXIS, false).cycles;
+    double scalar =
+        model->job->tiny_tiles ? 1e300 : choose_register_tile(model, NO_AXIS, false).cycles;
     for (;;) {
         int best = last;
         for (int v = last - 1; v >= 0; v--)
@@ -94,7 +97,8 @@ static void attach_neighbours(const Plan *plan, OpList host, int direction) {
     if (direction > 0 && before.count && op_attr(before.at[0], PLAN_PROLOGUE) &&
         !guests_agree(host, before, guest))
         return;
-    op_set_attr(guest.at[0], direction < 0 ? PLAN_PROLOGUE : PLAN_EPILOGUE, attr_ints(ctx, 64, depths));
+    op_set_attr(guest.at[0], direction < 0 ? PLAN_PROLOGUE : PLAN_EPILOGUE,
+                attr_ints(ctx, 64, depths));
     diag_remark(ctx, guest.at[0]->loc, "this runs %s the nest of line %d, inside its tiles",
                 direction < 0 ? "just before" : "just after", host.at[0]->loc.line);
 }
@@ -105,7 +109,8 @@ static void plan_band(const Job *job, OpList band, bool threads) {
     const char *obstacle = nest.obstacle;
     Plan plan = {0};
     Model *scalar = NULL;
-    for (int first = (int)max64(0, band.count - MOST_AXES); !nest.obstacle && first < band.count; first++) {
+    for (int first = (int)max64(0, band.count - MOST_AXES); !nest.obstacle && first < band.count;
+         first++) {
         OpList loops = {band.at + first, band.count - first, 0};
         if (loops.count > 1 && !band_constraints(loops, &(AffList){0}))
             continue;
@@ -145,13 +150,15 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
     LIST(OpList) bands = {0};
     FOR_EACH_OP(op, block) {
         OpList band = band_at(op);
-        if (op->kind == OP_AFFINE_PARALLEL || op_attr(op, PLAN_VECTORIZE) || op_attr(op, PLAN_UNROLL) || op_attr(op, PLAN_ORDER) || context_out_of_memory(job->ctx))
+        if (op->kind == OP_AFFINE_PARALLEL || op_attr(op, PLAN_VECTORIZE) ||
+            op_attr(op, PLAN_UNROLL) || op_attr(op, PLAN_ORDER) || context_out_of_memory(job->ctx))
             continue;
         if (band_is_innermost(band) && !(op_effects(op) & EFFECTS)) {
             LIST_PUSH(job->ctx, bands, band);
             continue;
         }
-        bool is_shared = op_attr(op, PLAN_PARALLEL) || (threads && band.count && !has_plan(op) && plan_outer_threads(job, op));
+        bool is_shared = op_attr(op, PLAN_PARALLEL) ||
+                         (threads && band.count && !has_plan(op) && plan_outer_threads(job, op));
         for (int r = 0; r < op->region_count && op_block(op, r); r++)
             plan_block(job, op_block(op, r), threads && !is_shared);
     }

@@ -36,8 +36,9 @@ static void record_pieces(const Plan *plan) {
         op_set_attr(loop, PLAN_TILE, sizes.count ? attr_ints(ctx, 64, sizes) : NULL);
         op_set_attr(loop, PLAN_ORDER, moves ? attr_ints(ctx, 64, ranks) : NULL);
         if (plan->blocks[axis] > 1)
-            blocks = append(ctx, blocks, arena_format(ctx, "%s by %lld", label(plan, axis),
-                                                      (long long)plan->blocks[axis]));
+            blocks = append(
+                ctx, blocks,
+                arena_format(ctx, "%s by %lld", label(plan, axis), (long long)plan->blocks[axis]));
         if (has_axis(plan->threaded, axis)) {
             op_set_attr(loop, PLAN_PARALLEL, attr_unit(ctx));
             threads = append(ctx, threads, label(plan, axis));
@@ -76,7 +77,8 @@ static void record_tile(const Plan *plan) {
     if (v == NO_AXIS)
         return;
     Op *loop = model->axes[v].loop;
-    op_set_attr(loop, PLAN_VECTORIZE, attr_ints(ctx, 64, INTS(tile_width(model, tile), model->lanes)));
+    op_set_attr(loop, PLAN_VECTORIZE,
+                attr_ints(ctx, 64, INTS(tile_width(model, tile), model->lanes)));
     diag_remark(ctx, loop->loc, "loop %s is vectorised: %lld x %lld lanes%s", label(plan, v),
                 (long long)tile->vectors, (long long)model->lanes,
                 has_axis(model->reduced, v) ? ", combined at the end" : "");
@@ -89,7 +91,8 @@ static void record_tile(const Plan *plan) {
     record_short_loops(plan);
     int last = LIST_LAST(plan->order).axis;
     loop = model->axes[last].loop;
-    if (has_axis(tile->inner, last) && !op_attr(loop, PLAN_UNROLL) && transposed_columns(model, tile, last))
+    if (has_axis(tile->inner, last) && !op_attr(loop, PLAN_UNROLL) &&
+        transposed_columns(model, tile, last))
         op_set_attr(loop, PLAN_UNROLL, attr_i64(ctx, transposed_columns(model, tile, last)));
 }
 

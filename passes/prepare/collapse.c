@@ -25,12 +25,15 @@ typedef struct {
 
 static int64_t constant_extent(const Op *loop) {
     Bounds bounds = loop_bounds(loop);
-    return bounds_are_constant(bounds) && aff_is(bounds.lower.at[0], 0) ? bounds.upper.at[0].constant : 0;
+    return bounds_are_constant(bounds) && aff_is(bounds.lower.at[0], 0)
+               ? bounds.upper.at[0].constant
+               : 0;
 }
 
 static bool is_only_a_subscript(const Value *iv) {
     for (const Use *use = iv->uses; use; use = use->next)
-        if (!is_unchecked_access(use->op) || (use->op->kind == OP_AFFINE_STORE && use == use->op->operands))
+        if (!is_unchecked_access(use->op) ||
+            (use->op->kind == OP_AFFINE_STORE && use == use->op->operands))
             return false;
     return true;
 }
@@ -67,12 +70,14 @@ static bool find_spans(const Group *group, const Member *m, int outer, int inner
             if (!aff_uses(a->subscripts.at[axis], p) && !aff_uses(a->subscripts.at[axis], q))
                 continue;
             const Span *old = map_get(spans, a->memref);
-            Span span = {old && old->first < axis ? old->first : axis, old && old->last > axis ? old->last : axis};
+            Span span = {old && old->first < axis ? old->first : axis,
+                         old && old->last > axis ? old->last : axis};
             map_put(ctx, spans, a->memref, arena_copy(ctx, &span, sizeof span));
             const Type *type = a->memref->type;
             if (span.first < span.last &&
                 (!type_has_identity_layout(type) || type_element_count(type) == DYNAMIC ||
-                 value_block(a->memref) != m->first->block || is_groups_own(group, memref_root(a->memref))))
+                 value_block(a->memref) != m->first->block ||
+                 is_groups_own(group, memref_root(a->memref))))
                 return false;
         }
     }
@@ -97,7 +102,8 @@ static Value *build_view(Op *before, Value *memref, Span span) {
     flat.rank = shape.count;
     flat.shape = shape.at;
     Builder b = builder_before(before);
-    Value *view = build_value(&b, OP_MEMREF_COLLAPSE_SHAPE, VALUES(memref), type_intern(ctx, &flat));
+    Value *view =
+        build_value(&b, OP_MEMREF_COLLAPSE_SHAPE, VALUES(memref), type_intern(ctx, &flat));
     op_set_attr(view->op, "reassociation", attr_array(ctx, groups));
     view->name = memref->name;
     return view;
@@ -143,13 +149,15 @@ static void join_loops(Member *m, int outer, int inner) {
     loop_set_bounds(kept, bounds_between(kept->ctx, aff_const(0), extent));
     substitute(loop_iv(gone), aff_const(0));
     if (loop_iv(gone)->name && loop_iv(kept)->name)
-        loop_iv(kept)->name = arena_format(kept->ctx, "%s_%s", loop_iv(gone)->name, loop_iv(kept)->name);
+        loop_iv(kept)->name =
+            arena_format(kept->ctx, "%s_%s", loop_iv(gone)->name, loop_iv(kept)->name);
     m->first = m->first == gone ? op_body(gone)->first : m->first;
     inline_block(gone, op_body(gone));
 }
 
 static bool may_join(const Model *model, int outer, int inner) {
-    int64_t rows = constant_extent(model->axes[outer].loop), row = constant_extent(model->axes[inner].loop);
+    int64_t rows = constant_extent(model->axes[outer].loop),
+            row = constant_extent(model->axes[inner].loop);
     if (outer == inner || rows < 2 || rows > INT32_MAX || row < 2 || row >= LONG_ENOUGH)
         return false;
     bool is_free = true;

@@ -68,8 +68,8 @@ static Op *demote_loop(Op *loop) {
     }
     block_set_yield(body, NO_VALUES);
     body->args.count = 1;
-    Op *plain = with_results(loop, op_operand_range(loop, 0, loop->operand_count - loop->result_count),
-                             NO_TYPES);
+    Op *plain = with_results(
+        loop, op_operand_range(loop, 0, loop->operand_count - loop->result_count), NO_TYPES);
     op_erase(loop);
     return plain;
 }

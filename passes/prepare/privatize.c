@@ -17,7 +17,8 @@ static Fate fate_from(const Op *first, const Value *cell);
 static Fate fate_in(const Op *op, const Value *cell) {
     if (access_memref(op) == cell)
         return op->kind == OP_AFFINE_STORE ? OVERWRITTEN : READ;
-    for (int r = 0; r < op->region_count; r++) /* a region may not run, so its writes do not count */
+    for (int r = 0; r < op->region_count;
+         r++) /* a region may not run, so its writes do not count */
         if (op_block(op, r) && fate_from(op_block(op, r)->first, cell) == READ)
             return READ;
     return UNTOUCHED;

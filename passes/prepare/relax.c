@@ -18,7 +18,8 @@ static Op *product_feeding(const Op *sum, int operand) {
 
 /* Fuses a sum with a product that it takes, other than `running`; returns what stands for it. */
 static Op *fuse_product(const Job *job, Op *sum, const Value *running) {
-    if ((sum->kind != OP_ADDF && sum->kind != OP_SUBF) || !(job->target.has_fma || job->target.device != DEVICE_CPU) ||
+    if ((sum->kind != OP_ADDF && sum->kind != OP_SUBF) ||
+        !(job->target.has_fma || job->target.device != DEVICE_CPU) ||
         type_lane(sum->results->type)->width < 32)
         return sum;
     int side = product_feeding(sum, 1) && op_operand(sum, 1) != running ? 1 : 0;
@@ -26,7 +27,8 @@ static Op *fuse_product(const Job *job, Op *sum, const Value *running) {
     if (!product || product->results == running)
         return sum;
     Builder b = builder_before(sum);
-    ValueList operands = VALUES(op_operand(product, 0), op_operand(product, 1), op_operand(sum, !side));
+    ValueList operands =
+        VALUES(op_operand(product, 0), op_operand(product, 1), op_operand(sum, !side));
     Value **subtracted = &operands.at[side ? 0 : 2];
     if (sum->kind == OP_SUBF)
         *subtracted = build_value(&b, OP_NEGF, VALUES(*subtracted), sum->results->type);
@@ -45,7 +47,8 @@ static bool is_unobserved(const Nest *nest, const Access *load, const Access *st
         depth--;
     for (int i = 0; depth >= 0 && i < nest->dependences.count; i++) {
         const Dependence *d = &nest->dependences.at[i];
-        int ends = (d->source == load || d->source == store) + (d->sink == load || d->sink == store);
+        int ends =
+            (d->source == load || d->source == store) + (d->sink == load || d->sink == store);
         if (ends == 1 && d->depth > depth && d->level >= depth)
             return false;
     }
@@ -62,7 +65,8 @@ static bool relax_reductions(const Job *job, Op *root) {
             if (!reduction.steps.count || !type_is_float(all.at[load].op->results->type))
                 continue;
             nest = nest.root ? nest : analyze_nest(root);
-            if (nest.obstacle || !is_unobserved(&nest, &nest.accesses.at[load], &nest.accesses.at[store]))
+            if (nest.obstacle ||
+                !is_unobserved(&nest, &nest.accesses.at[load], &nest.accesses.at[store]))
                 continue;
             const Value *running = all.at[load].op->results;
             for (int i = 0; i < reduction.steps.count; i++) {

@@ -76,7 +76,8 @@ static bool sink_value(Op *op) {
             has_passed_loop |= is_loop_like(passed);
         if (!user || !can_cross(op, op->next, user))
             break;
-        bool is_inside = user->region_count && !op_block(user, 1) && !uses_directly(user, op->results);
+        bool is_inside =
+            user->region_count && !op_block(user, 1) && !uses_directly(user, op->results);
         if (is_inside && can_cross(op, user, user->next))
             copy_before(op, op_body(user)->first);
         else if (has_passed_loop)

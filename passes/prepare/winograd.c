@@ -7,7 +7,8 @@
  *   4x4 of the output += transform(M)
  *
  * The smaller of U and V is made whole, and the other a block at a time, so that a block goes from
- * transform to product to output while it is in cache. It rounds differently, so needs --fp=fast. */
+ * transform to product to output while it is in cache. It rounds differently, so needs --fp=fast.
+ */
 #include "passes/analysis/convolution.h"
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
@@ -39,8 +40,9 @@ static Value *scaled(Builder *b, double factor, Value *x) {
 }
 
 static Value *multiply_add(const Winograd *w, Builder *b, Value *x, Value *y, Value *addend) {
-    return w->job->target.has_fma ? build_value(b, OP_FMA, VALUES(x, y, addend), x->type)
-                                  : build_binary(b, OP_ADDF, addend, build_binary(b, OP_MULF, x, y));
+    return w->job->target.has_fma
+               ? build_value(b, OP_FMA, VALUES(x, y, addend), x->type)
+               : build_binary(b, OP_ADDF, addend, build_binary(b, OP_MULF, x, y));
 }
 
 /* factor * x + y */
@@ -115,7 +117,8 @@ static void transform_patch(const Winograd *w, Builder *b, Transform *transform,
             if (open.count)
                 builder_enter(&at, op_body(build_if(b, open, NO_TYPES, false)));
             if (accumulates)
-                result[x] = axpy(w, &at, 1, result[x], build_load(&at, to->memref, to->subscripts[y][x]));
+                result[x] =
+                    axpy(w, &at, 1, result[x], build_load(&at, to->memref, to->subscripts[y][x]));
             build_store(&at, result[x], to->memref, to->subscripts[y][x]);
         }
     }
@@ -173,7 +176,8 @@ static Aff enter_block(Builder *b, Span block) {
 }
 
 static Aff enter_panel(const Winograd *w, Builder *b, Aff panel) {
-    return enter_loop(b, AT(aff_const(w->panel), aff_sub(w->extents[CONV_FILTER], aff_scale(panel, w->panel))));
+    return enter_loop(
+        b, AT(aff_const(w->panel), aff_sub(w->extents[CONV_FILTER], aff_scale(panel, w->panel))));
 }
 
 /* The transforms are parallel by construction, and too long to be worth analysing. */
@@ -181,7 +185,8 @@ static void mark(const Winograd *w, Aff iv, const char *plan) {
     Context *ctx = w->job->ctx;
     bool is_threads = !strcmp(plan, PLAN_PARALLEL);
     if (!is_threads || w->job->target.threads > 1)
-        op_set_attr(iv_loop(aff_as_value(iv)), plan, is_threads ? attr_unit(ctx) : attr_i64(ctx, w->lanes));
+        op_set_attr(iv_loop(aff_as_value(iv)), plan,
+                    is_threads ? attr_unit(ctx) : attr_i64(ctx, w->lanes));
 }
 
 /* Numbers the tiles row by row through the batch. */
@@ -215,7 +220,9 @@ static int split_border(Builder *b, const Patch *patch, Builder *sides) {
 /* Here and below, one spare element along an axis keeps the 36 points in different cache sets. */
 static void build_weights(const Winograd *w, Builder b, Span *panels, bool in_parallel) {
     Aff channels = w->extents[CONV_CHANNEL], indices[CONV_ROLES] = {{0}};
-    panels->buffer = build_scratch(&b, w->element, AT(panels->room, aff_const(POINTS), aff_plus(channels, 1), aff_const(w->panel)));
+    panels->buffer = build_scratch(
+        &b, w->element,
+        AT(panels->room, aff_const(POINTS), aff_plus(channels, 1), aff_const(w->panel)));
     Aff c = indices[CONV_CHANNEL] = enter_loop(&b, AT(channels));
     if (in_parallel)
         mark(w, c, PLAN_PARALLEL);
@@ -247,8 +254,8 @@ static void build_images(const Winograd *w, Builder b, Span *tiles, bool in_para
     }
 }
 
-static void build_products(const Winograd *w, Builder b, Span tiles, Span panels,
-                           Value *products, bool clears) {
+static void build_products(const Winograd *w, Builder b, Span tiles, Span panels, Value *products,
+                           bool clears) {
     Aff p = enter_loop(&b, AT(aff_const(POINTS)));
     Aff panel = enter_block(&b, panels), tile = enter_block(&b, tiles);
     Aff f = enter_panel(w, &b, aff_add(panels.first, panel));
@@ -268,7 +275,9 @@ static void build_products(const Winograd *w, Builder b, Span tiles, Span panels
 
 static void build_outputs(const Winograd *w, Builder b, Span tiles, Span panels) {
     Aff indices[CONV_ROLES] = {{0}};
-    Value *products = build_scratch(&b, w->element, AT(tiles.room, aff_const(POINTS), aff_plus(panels.room, 1), aff_const(w->panel)));
+    Value *products = build_scratch(
+        &b, w->element,
+        AT(tiles.room, aff_const(POINTS), aff_plus(panels.room, 1), aff_const(w->panel)));
     build_products(w, b, tiles, panels, products, true);
     build_products(w, b, tiles, panels, products, false);
     Aff tile = enter_block(&b, tiles);
@@ -311,7 +320,8 @@ static void build_convolution(const Winograd *w, Builder b) {
 /* Costs are in multiply-adds of one lane. */
 static bool promises_gain(const Winograd *w) {
     const int64_t *n = w->guesses;
-    double channels = (double)n[CONV_CHANNEL], filters = (double)n[CONV_FILTER], tiles = guessed_tiles(w);
+    double channels = (double)n[CONV_CHANNEL], filters = (double)n[CONV_FILTER],
+           tiles = guessed_tiles(w);
     double direct = WINDOW * WINDOW * channels * filters * (double)n[CONV_BATCH] *
                     (double)n[CONV_ROW] * (double)n[CONV_COLUMN];
     channels = (double)round_up(n[CONV_CHANNEL], w->lanes);
