@@ -8,18 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Page faults are most of the cost of reading a large file. */
-static void prefer_huge_pages(char *memory, size_t size) {
-    enum { HUGE_PAGE = 2 << 20 };
-    size_t before = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= before + HUGE_PAGE)
-        (void)madvise(memory + before, size - before, MADV_HUGEPAGE);
-}
 
 static bool read_to_end(int fd, size_t capacity, size_t limit, Bytes *contents) {
     for (;; capacity *= 2) {
@@ -27,7 +18,6 @@ static bool read_to_end(int fd, size_t capacity, size_t limit, Bytes *contents) 
         if (!larger)
             return false;
         contents->data = larger;
-        prefer_huge_pages(larger, capacity);
         while (contents->size < capacity) {
             ssize_t got = read(fd, larger + contents->size, capacity - contents->size);
             if (got < 0 && errno == EINTR)
