@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.samples.directives import erf
+
 LANES = 11
 FLOATS = [0.0, -0.0, 1.0, -2.5, 0.3, 3.5, 1e-7, 70000.0, math.inf, -math.inf, math.nan]
 BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
@@ -243,10 +245,11 @@ def test_rounding_modes(tmp_path, mode, expected):
 
 @pytest.mark.parametrize(
     ("name", "reference"),
-    [("exp", np.exp), ("log", np.log), ("tanh", np.tanh), ("sin", np.sin), ("cbrt", np.cbrt)],
+    [("exp", np.exp), ("log", np.log), ("tanh", np.tanh), ("sin", np.sin), ("erf", erf)],
 )
 def test_vector_math_is_within_one_ulp(tmp_path, name, reference):
     numbers = np.random.default_rng(1).integers(0, 2**32, 2**16, np.uint32).view(np.float32)
+    numbers[::2] = np.linspace(-4.5, 4.5, 2**15)
     numbers[:8] = [0.0, -0.0, 89.0, 88.7, -103.0, math.inf, -math.inf, 1e-45]
     actual = map_array(tmp_path, f"%r = math.{name} %a : [f32]", numbers, ("f32",) * 2, np.float32)
     with np.errstate(all="ignore"):
