@@ -98,7 +98,7 @@ static Access whole_access(Emitter *e, const Op *op) {
     bool has_map = op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH;
     ValueList operands =
         op_operand_range(op, at + 1, has_map ? op->operand_count - at - 1 : base->type->rank);
-    if (e->in_bounds && e->loop && !e->unit->device && !needs_bounds_check(e)) {
+    if (e->loop && !needs_bounds_check(e)) {
         AffList affs = {0};
         for (int i = 0; i < operands.count; i++)
             LIST_PUSH(e->ctx, affs, composed(e, operands.at[i]));

@@ -1,6 +1,8 @@
 /* codegen/control.c: loops, branches and regions of several blocks: the scf and cf dialects. */
 #include "codegen/emit.h"
 
+#include "passes/analysis/facts.h"
+
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -22,20 +24,48 @@ static Parts prepend(const Emitter *e, LLVMValueRef first, Parts rest) {
 
 static bool is_innermost(const Op *loop) {
     WALK(op, loop)
-        if (op->kind == OP_AFFINE_FOR || op->kind == OP_SCF_FOR)
+        if (op->kind == OP_AFFINE_FOR || op->kind == OP_SCF_FOR || op->kind == OP_AFFINE_PARALLEL)
             return false;
     return true;
 }
 
-/* A loop that starts on a fetch boundary takes the fewest cycles to fetch. */
-static void align_loop(const Emitter *e, LLVMValueRef latch) {
-    static const char name[] = "llvm.loop.align", kind[] = "llvm.loop";
+static bool is_long_scalar_loop(const Op *loop) {
+    enum { LONGEST_EDGE = 64 };
+    if ((loop->kind != OP_AFFINE_FOR && loop->kind != OP_SCF_FOR) || !is_innermost(loop))
+        return false;
+    WALK(op, loop)
+        for (int i = 0; i < op->operand_count; i++)
+            if (op_operand(op, i)->type->kind == TYPE_VECTOR)
+                return false;
+    return loop->kind == OP_SCF_FOR ||
+           facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max > LONGEST_EDGE;
+}
+
+bool has_long_scalar_loop(const Op *root) {
+    if (is_long_scalar_loop(root))
+        return true;
+    for (int r = 0; r < root->region_count; r++)
+        for (int i = 0; i < root->regions[r].blocks.count; i++)
+            FOR_EACH_OP(op, root->regions[r].blocks.at[i])
+                if (op->kind != OP_AFFINE_PARALLEL && has_long_scalar_loop(op))
+                    return true;
+    return false;
+}
+
+static LLVMMetadataRef loop_hint(const Emitter *e, const char *name, int value) {
+    LLVMMetadataRef fields[] = {LLVMMDStringInContext2(e->unit->llvm, name, strlen(name)),
+                                LLVMValueAsMetadata(const_i32(e, value))};
+    return LLVMMDNodeInContext2(e->unit->llvm, fields, value ? 2 : 1);
+}
+
+/* It starts on a fetch boundary, and stays as it is if the function gets LLVM's full pipeline. */
+static void mark_planned_loop(const Emitter *e, LLVMValueRef latch) {
+    static const char kind[] = "llvm.loop";
     LLVMContextRef llvm = e->unit->llvm;
-    LLVMMetadataRef hint[] = {LLVMMDStringInContext2(llvm, name, strlen(name)),
-                              LLVMValueAsMetadata(const_i32(e, 32))};
     LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(llvm, NULL, 0),
-                                LLVMMDNodeInContext2(llvm, hint, 2)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, fields, 2);
+                                loop_hint(e, "llvm.loop.align", 32),
+                                loop_hint(e, "llvm.loop.disable_nonforced", 0)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, fields, COUNT_OF(fields));
     LLVMMetadataReplaceAllUsesWith(fields[0], loop);
     LLVMSetMetadata(latch, LLVMGetMDKindIDInContext(llvm, kind, sizeof kind - 1),
                     LLVMMetadataAsValue(llvm, loop));
@@ -68,13 +98,15 @@ void emit_loop(Emitter *e, const Op *op, LoopRange range) {
 
     enter_join(e, &body, block->args);
     LLVMValueRef iv = body.phis.at[0], next, repeats;
-    bool is_planned = e->in_bounds && !e->unit->device, is_inner = is_planned && is_innermost(op);
+    bool is_planned =
+        e->in_bounds && !e->unit->device && !(e->effort == EFFORT_FULL && has_long_scalar_loop(op));
+    bool is_inner = is_planned && is_innermost(op);
     if (is_planned && !is_inner) { /* LLVM then spends no time on analysing this loop */
         iv = LLVMBuildFreeze(e->b, iv, "");
         bind_value(e, block->args.at[0], iv);
     }
     const Op *outer = e->loop;
-    e->loop = op;
+    e->loop = is_planned ? op : NULL;
     Parts yielded = emit_block(e, block);
     e->loop = outer;
     if (steps_safely(e, range)) {
@@ -88,7 +120,7 @@ void emit_loop(Emitter *e, const Op *op, LoopRange range) {
     join_from_here(e, &end, yielded);
     LLVMValueRef latch = LLVMBuildCondBr(e->b, repeats, body.block, end.block);
     if (is_inner)
-        align_loop(e, latch);
+        mark_planned_loop(e, latch);
     enter_join(e, &end, op_results(op));
 }
 

@@ -71,7 +71,7 @@ struct Emitter {
     Lanes window;    /* if it has a count, vectors mean only these of their lanes */
     bool as_scalars; /* vectors have one lane, and mean it */
     const Op *op;    /* being emitted: faults and errors take its location */
-    const Op *loop;  /* the innermost one around it, or NULL */
+    const Op *loop;  /* the innermost one around it, if weft planned that */
     bool in_bounds;  /* only ops that carry ATTR_CHECKED are checked */
     Effort effort;
     Join fault_exit; /* takes a status, and returns it */
@@ -207,6 +207,9 @@ typedef struct {
     bool is_unsigned;
 } LoopRange;
 void emit_loop(Emitter *e, const Op *op, LoopRange range);
+/* True if the op is or holds an innermost loop that the planner left scalar, other than a short
+ * edge or one in a task of its own. LLVM's optimiser still has work to do on those. */
+bool has_long_scalar_loop(const Op *root);
 void emit_conditional(Emitter *e, const Op *op, LLVMValueRef condition);
 /* Returns the parts of what the region returns or yields. */
 Parts emit_flow_graph(Emitter *e, const Region *region, TypeList results);
@@ -289,6 +292,8 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
 /* The parts of `args` are the function's parameters from number `first` on. */
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
                   const bool *is_noalias);
+/* For a function with ATTR_IN_BOUNDS, or an affine.parallel in one. */
+Effort planned_effort(const Job *job, const Op *body);
 bool is_too_large_to_optimize(const Op *func);
 /* Reports what is past a limit of the code generator. */
 bool is_compilable(const Op *func);

@@ -72,6 +72,12 @@ bool is_too_large_to_optimize(const Op *func) {
     return count > LARGEST_OPTIMIZED;
 }
 
+Effort planned_effort(const Job *job, const Op *body) {
+    bool needs_llvm =
+        job->optimize && !is_too_large_to_optimize(body) && has_long_scalar_loop(body);
+    return needs_llvm ? EFFORT_FULL : EFFORT_PLANNED;
+}
+
 static Effort effort_for(const Job *job, const Op *func) {
     bool loops = func->regions[0].blocks.count > 1;
     WALK(op, func) {
@@ -79,7 +85,7 @@ static Effort effort_for(const Job *job, const Op *func) {
                  op->successors.count;
     }
     if (op_attr(func, ATTR_IN_BOUNDS))
-        return EFFORT_PLANNED;
+        return planned_effort(job, func);
     if (op_attr(func, ATTR_FALLBACK) || is_too_large_to_optimize(func))
         return EFFORT_NONE;
     return !job->optimize ? EFFORT_PLANNED : loops ? EFFORT_FULL : EFFORT_STRAIGHT;

@@ -67,7 +67,8 @@ static void emit_module(Unit *unit, const Op *module) {
 }
 
 /* LLVM's good register allocator is quadratic on a huge function. It serves a whole module or none
- * of it, so it is given up only where there are no planned loops to suffer. */
+ * of it, so it is given up only where there are no planned loops to suffer. AArch64's quick back
+ * end is not dependable on odd vectors. */
 static bool should_hurry(const Unit *unit) {
     bool has_huge = false;
     for (int i = 0; i < unit->reached.count; i++) {
@@ -75,7 +76,7 @@ static bool should_hurry(const Unit *unit) {
             return false;
         has_huge |= is_too_large_to_optimize(unit->reached.at[i]);
     }
-    return has_huge;
+    return has_huge && target_is_x86(&unit->job->target);
 }
 
 bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,

@@ -60,10 +60,11 @@ static bool *find_noalias(const Op *op, ValueList used) {
     return is_noalias;
 }
 
-static LLVMValueRef add_helper(const Emitter *e, const char *role, PartTypes parameters) {
+static LLVMValueRef add_helper(const Emitter *e, const char *role, PartTypes parameters,
+                               Effort effort) {
     size_t length;
     const char *name = arena_format(e->ctx, "%s.%s", LLVMGetValueName2(e->function, &length), role);
-    return add_function(e, name, function_of(e->unit->i32, parameters), e->effort);
+    return add_function(e, name, function_of(e->unit->i32, parameters), effort);
 }
 
 /* `captures` are the parts of `used`, then the ranges. */
@@ -71,11 +72,13 @@ static LLVMValueRef emit_task(const Emitter *outer, const Op *op, ValueList used
     PartTypes parameters = PART_TYPES(outer->unit->ptr, outer->unit->i64);
     PartTypes types = types_of(outer, captures);
     LIST_APPEND(outer->ctx, parameters, types);
-    Emitter task = emitter_begin(outer->unit, add_helper(outer, "task", parameters)), *e = &task;
+    Effort effort = outer->in_bounds ? planned_effort(outer->unit->job, op) : outer->effort;
+    Emitter task = emitter_begin(outer->unit, add_helper(outer, "task", parameters, effort)),
+            *e = &task;
     e->op = op;
     e->call = LLVMGetParam(e->function, 0);
     e->in_bounds = outer->in_bounds;
-    e->effort = outer->effort;
+    e->effort = effort;
     mark_noalias(e, e->function, 2, used, find_noalias(op, used));
 
     Parts inputs = parameters_of(e, 2);
@@ -93,7 +96,8 @@ static LLVMValueRef emit_task(const Emitter *outer, const Op *op, ValueList used
 static LLVMValueRef emit_stub(const Emitter *outer, LLVMValueRef task, Parts captures,
                               Parts passed) {
     const Unit *unit = outer->unit;
-    LLVMValueRef stub = add_helper(outer, "stub", PART_TYPES(unit->ptr, unit->ptr, unit->i64));
+    LLVMValueRef stub =
+        add_helper(outer, "stub", PART_TYPES(unit->ptr, unit->ptr, unit->i64), EFFORT_PLANNED);
     Emitter e = emitter_begin(outer->unit, stub);
     Parts loaded = load_fields(&e, types_of(&e, passed), LLVMGetParam(stub, 1));
     Parts args = PARTS(LLVMGetParam(stub, 0), LLVMGetParam(stub, 2));
