@@ -60,23 +60,17 @@ static IntList match_guest(const Job *job, OpList host, OpList guest, int direct
     return is_parallel ? match_outer_loops(outer, guest) : (IntList){0};
 }
 
-static void attach_neighbours(const Job *job, OpList host) {
-    OpList guests[2];
-    IntList depths[2];
-    for (int after = 0; after < 2; after++) {
-        guests[after] = band_at(neighbour_of(host.at[0], 2 * after - 1));
-        depths[after] = match_guest(job, host, guests[after], 2 * after - 1);
-    }
-    for (int after = 0; after < 2; after++) {
-        if (!depths[after].count)
-            continue;
-        if (guests[after].at[0]->loc.line != host.at[0]->loc.line) /* else distribute parted them */
-            diag_remark(job->ctx, guests[after].at[0]->loc,
-                        "this runs just %s the nest of line %d, in its kernel",
-                        after ? "after" : "before", host.at[0]->loc.line);
-        fuse_bands(op_sublist(host, 0, guests[after].count), guests[after], depths[after],
-                   1 - 2 * after);
-    }
+/* The host's accesses include those of a guest that has joined, so the next is held to them too. */
+static void attach_neighbour(const Job *job, OpList host, int side) {
+    OpList guest = band_at(neighbour_of(host.at[0], side));
+    IntList depths = match_guest(job, host, guest, side);
+    if (!depths.count)
+        return;
+    if (guest.at[0]->loc.line != host.at[0]->loc.line) /* else distribute parted them */
+        diag_remark(job->ctx, guest.at[0]->loc,
+                    "this runs just %s the nest of line %d, in its kernel",
+                    side > 0 ? "after" : "before", host.at[0]->loc.line);
+    fuse_bands(op_sublist(host, 0, guest.count), guest, depths, -side);
 }
 
 static void attach_in(const Job *job, const Op *parent) {
@@ -86,7 +80,8 @@ static void attach_in(const Job *job, const Op *parent) {
             if (!band_is_innermost(band))
                 attach_in(job, band.count ? LIST_LAST(band) : op);
             else if (!device_objection(job, op))
-                attach_neighbours(job, band);
+                for (int side = -1; side <= 1; side += 2)
+                    attach_neighbour(job, band, side);
         }
     }
 }

@@ -13,8 +13,8 @@ ValueList state_identity(Kernel *k, const Spread *spread, ValueList inits) {
     ValueList state = {0};
     for (int i = 0; i < inits.count; i++) {
         OpKind combiner = spread->fold.combiners.at[i];
-        Value *value = inits.at[i]; /* a selection may see its first candidate many times */
-        if (combiner != OP_SELECT)
+        Value *value = inits.at[i]; /* an extremum may meet its first candidate many times */
+        if (combiner != OP_SELECT && !repeats_initial_value(combiner))
             value = build_constant(&k->b, combiner_identity(combiner, value->type));
         LIST_PUSH(k->ctx, state, value);
     }

@@ -244,9 +244,9 @@ static ValueList first_results(const Tiler *t) {
     while (results.count < t->sides[ROWS].registers * t->sides[COLUMNS].registers) {
         Aff lines[2];
         locate_result(t, aff_const(results.count), lines);
-        ValueList values = t->problem->partials.buffers.count
-                               ? state_identity(k, &t->problem->spread, VALUES(init))
-                               : lanes_value(k, place_result(t, lines), init);
+        ValueList values = lanes_value(k, place_result(t, lines), init);
+        for (int i = 0; t->problem->partials.buffers.count && i < values.count; i++)
+            values.at[i] = state_identity(k, &t->problem->spread, VALUES(values.at[i])).at[0];
         LIST_APPEND(k->ctx, results, values);
     }
     return results;

@@ -266,3 +266,53 @@ func.func @census(%x: memref<?xi8>, %counts: memref<?xi64>) {
 // EXPECT: counts = np.array([(x == 77).any(), (x > 0).sum(), -x.sum() * 3000000001])
 // CASE:   n=9
 // CASE:   n=90001
+
+// The first nest reads what the last one writes elsewhere, so they cannot both join the product.
+func.func @product_between_copies(%A: !Matrix, %X: !Matrix, %C: !Matrix) {
+  %c0 = arith.constant 0 : index
+  %N = memref.dim %A, %c0 : !Matrix
+  affine.for %i = 0 to %N {
+    affine.for %j = 0 to %N {
+      %v = affine.load %X[%j, %i] : !Matrix
+      affine.store %v, %C[%i, %j] : !Matrix
+    }
+  }
+  linalg.matmul ins(%A, %A : !Matrix, !Matrix) outs(%C : !Matrix)
+  affine.for %i = 0 to %N {
+    affine.for %j = 0 to %N {
+      %v = affine.load %C[%i, %j] : !Matrix
+      affine.store %v, %X[%i, %j] : !Matrix
+    }
+  }
+  return
+}
+
+// ARGS:   A=(n, n), X=(n, n), C=(n, n)
+// EXPECT: X = C = X.T + A @ A
+// CASE:   n=100
+
+// A piece of the sum must not start from NaN or an infinity, which these flags rule out.
+func.func @finite_min_plus(%A: !Matrix, %B: !Matrix, %C: !Matrix) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %N = memref.dim %A, %c0 : !Matrix
+  %K = memref.dim %A, %c1 : !Matrix
+  affine.for %i = 0 to %N {
+    affine.for %j = 0 to %N {
+      affine.for %k = 0 to %K {
+        %a = affine.load %A[%i, %k] : !Matrix
+        %b = affine.load %B[%k, %j] : !Matrix
+        %old = affine.load %C[%i, %j] : !Matrix
+        %path = arith.addf %a, %b : !T
+        %new = arith.minnumf %old, %path fastmath<fast> : !T
+        affine.store %new, %C[%i, %j] : !Matrix
+      }
+    }
+  }
+  return
+}
+
+// ARGS:   A=(n, k), B=(k, n), C=3 * uniform((n, n))
+// EXPECT: C = np.minimum(C, (A[:, :, None] + B).min(axis=1))
+// CASE:   n=3, k=999
+// CASE:   n=20, k=3000
