@@ -25,7 +25,7 @@ int64_t tile_size(const Plan *plan, int axis) {
 
 int64_t broadcast_panel(const Plan *plan) {
     const Model *model = plan->model;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         if (!plan->is_plain && is_read_across_rows(model, &plan->tile, s) &&
             is_packed(model, &plan->tile, s))
             return plan->tile.copies[0] * (model->job->tiny_tiles ? 2 : TILES_PER_RUN);
@@ -104,11 +104,11 @@ static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bo
     const Job *job = model->job;
     AxisSet outer = model->all & ~plan->tile.inner,
             batch = outer & ~axis_bit(plan->tile.vector_axis);
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         batch &= s->axes & plan->tile.inner ? s->axes : batch;
     int64_t room = job->target.l2_bytes / 2 / bytes;
     bool is_wide_source = false;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         is_wide_source |= comes_from_afar(plan, s);
     int64_t depth =
         min64(job->target.l1_bytes / 2 / (8 * bytes), (int64_t)sqrt(4.0 * (double)room));
@@ -144,7 +144,7 @@ static void block_transposition(Plan *plan) {
     const Model *model = plan->model;
     int v = plan->tile.vector_axis;
     int64_t side = model->job->tiny_tiles ? 3 : TRANSPOSED_BLOCK;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+    FOR_EACH_STREAM(s, model) {
         if (llabs(s->strides[v]) * s->element_bytes < 64 ||
             (s->footprint < (double)model->job->target.l1_bytes && !model->job->tiny_tiles))
             continue;
@@ -169,7 +169,7 @@ void choose_blocks(Plan *plan, bool keep_sums) {
     int64_t bytes = 0;
     bool packs = false;
     const Stream *streamed = NULL;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+    FOR_EACH_STREAM(s, model) {
         packs |= is_packed(model, tile, s);
         if (!has_axis(s->axes, v) || !(s->axes & tile->inner))
             continue;

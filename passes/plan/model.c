@@ -45,7 +45,7 @@ double axes_extent(const Model *model, AxisSet axes) {
 
 double axis_reach(const Model *model, int axis) {
     double sum = 0;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         sum += log2(1 + fabs((double)s->strides[axis])) * (s->access->is_write ? 2 : 1);
     return sum;
 }

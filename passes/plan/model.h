@@ -53,6 +53,14 @@ typedef struct {
     int64_t lanes; /* of the widest element in a register */
 } Model;
 
+#define FOR_EACH_STREAM(s, model)                                                                  \
+    for (const Stream *s = (model)->streams.at; s < (model)->streams.at + (model)->streams.count;  \
+         s++)
+
+static inline bool is_contiguous(const Stream *stream, int axis) {
+    return stream->strides[axis] == 1 && has_axis(stream->exact_strides, axis);
+}
+
 /* Models the loops of `band` from `first` on. The nest starts at the band's first loop. */
 Model build_model(const Job *job, const Nest *nest, OpList band, int first);
 /* The product of their extents. */

@@ -24,7 +24,7 @@ static void add_axes(Plan *plan, AxisSet axes, bool blocks, bool as_written) {
 
 static bool packs(const Plan *plan, bool vectors) {
     const Model *model = plan->model;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         if (has_axis(s->axes, plan->tile.vector_axis) == vectors &&
             is_packed(model, &plan->tile, s))
             return !plan->is_plain;

@@ -47,13 +47,28 @@ static inline int64_t tile_width(const Model *model, const RegisterTile *tile) {
     return tile->vectors * model->lanes;
 }
 
+/* True if the tile has a ragged edge, on a CPU where masking it costs a register and time. */
+static inline bool has_dear_masks(const Model *model, const RegisterTile *tile) {
+    return !model->job->target.has_mask_registers &&
+           model->axes[tile->vector_axis].extent % model->lanes;
+}
+
 /* registers.c: the cheapest tile along that axis; `may_unroll` allows other axes in it. */
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll);
+
+/* price.c */
+bool fits_in_registers(const Model *model, const RegisterTile *tile);
+/* In cycles, for the whole band. */
+double price_tile(const Model *model, const RegisterTile *tile);
 /* How many steps along the axis let lanes that each walk a row transpose them; 0 if none do. */
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis);
+
+/* packing.c */
+bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
+/* How many times the axes outside the tile read each element of the stream. */
+double stream_reuse(const Model *model, const RegisterTile *tile, const Stream *stream);
 /* True for a broadcast operand whose every step lands on another cache line. */
 bool is_read_across_rows(const Model *model, const RegisterTile *tile, const Stream *stream);
-bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
 
 /* blocks.c. With `keep_sums`, here and below, the inner axes keep their written order. */
 void choose_blocks(Plan *plan, bool keep_sums);

@@ -99,7 +99,7 @@ static void record_tile(const Plan *plan) {
 static void record_packs(const Plan *plan) {
     const Model *model = plan->model;
     Context *ctx = model->job->ctx;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++) {
+    FOR_EACH_STREAM(s, model) {
         if (plan->is_plain || !is_packed(model, &plan->tile, s))
             continue;
         bool is_vector = has_axis(s->axes, plan->tile.vector_axis);

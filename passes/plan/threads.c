@@ -34,7 +34,7 @@ static double balance(const Plan *plan, AxisSet axes) {
 static AxisSet packed_axes(const Plan *plan) {
     const Model *model = plan->model;
     AxisSet axes = 0;
-    for (const Stream *s = model->streams.at; s < model->streams.at + model->streams.count; s++)
+    FOR_EACH_STREAM(s, model)
         if (has_axis(s->axes, plan->tile.vector_axis) && is_packed(model, &plan->tile, s))
             axes |= s->axes;
     return plan->is_plain ? 0 : axes;

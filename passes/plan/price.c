@@ -1,0 +1,221 @@
+/* passes/plan/price.c: what a register tile costs, on a core that issues two vector operations and
+ * two loads a cycle, and four instructions in all. */
+#include "passes/plan/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    LATENCY = 4,
+    SHUFFLED_STRIDE = 4,    /* up to this, a strided load is a wide one and shuffles */
+    SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
+    SHORT_WINDOW = 8,
+    CYCLES_PER_MISSED_LINE = 20,
+};
+
+int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
+    int64_t columns = 0;
+    FOR_EACH_STREAM(s, model)
+        if (has_axis(s->axes, tile->vector_axis) && llabs(s->strides[axis]) == 1 &&
+            !is_contiguous(s, tile->vector_axis) && !is_packed(model, tile, s))
+            columns = max64(columns, SHUFFLE_BYTES / s->element_bytes);
+    return columns;
+}
+
+/* True if the tile takes neighbouring columns of the stream, unrolled or as a recurrence. */
+static bool is_transposed(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int64_t columns = SHUFFLE_BYTES / stream->element_bytes;
+    for (int i = 0; i < model->axis_count; i++)
+        if (llabs(stream->strides[i]) == 1 && model->axes[i].extent >= columns &&
+            (i == tile->unrolled[0] ? tile->copies[0] >= columns : has_axis(tile->inner, i)))
+            return true;
+    return false;
+}
+
+/* True if the tile's copies fill the gaps between the stream's lanes. */
+static bool is_interleaved(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int u = tile->unrolled[0];
+    return u != NO_AXIS && stream->strides[u] == 1 && tile->copies[0] == model->axes[u].extent &&
+           tile->copies[0] == stream->strides[tile->vector_axis];
+}
+
+/* In issue slots, for one register's worth. */
+static double access_cost(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    int v = tile->vector_axis;
+    double plain = stream->access->is_write ? 2 : 1;
+    if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
+        return plain;
+    int64_t stride = llabs(stream->strides[v]);
+    if ((!stream->access->is_write || is_interleaved(model, tile, stream)) &&
+        has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
+        return 2 * (double)stride;
+    if (is_transposed(model, tile, stream))
+        return 2 + plain * (double)(model->lanes * stream->element_bytes) / SHUFFLE_BYTES;
+    return 1.5 * plain * (double)model->lanes;
+}
+
+/* How many times a tile holds something that varies along these axes. */
+static double instances(const RegisterTile *tile, AxisSet axes) {
+    int64_t count = has_axis(axes, tile->vector_axis) ? tile->vectors : 1;
+    for (int i = 0; i < UNROLLED_AXES; i++)
+        count *= has_axis(axes, tile->unrolled[i]) ? tile->copies[i] : 1;
+    return (double)count;
+}
+
+/* The axes of the loops that run with the tile in registers. */
+static AxisSet stepping_axes(const Model *model, const RegisterTile *tile) {
+    int v = tile->vector_axis == NO_AXIS ? model->axis_count - 1 : tile->vector_axis;
+    return tile->inner && !has_axis(model->reduced, v) ? tile->inner : tile->inner | axis_bit(v);
+}
+
+static bool has_short_sliding_axis(const Model *model, const RegisterTile *tile,
+                                   const Stream *stream) {
+    int u = tile->unrolled[0];
+    for (int i = 0; u != NO_AXIS && i < model->axis_count; i++)
+        if (has_axis(tile->inner, i) && model->axes[i].is_exact &&
+            model->axes[i].extent < SHORT_WINDOW && llabs(stream->strides[i]) == 1 &&
+            llabs(stream->strides[u]) <= 2)
+            return has_axis(stream->axes, u);
+    return false;
+}
+
+/* What one tile does. */
+typedef struct {
+    double operations, accesses; /* issue slots, in each step of the loops inside it */
+    double streamed;             /* vectors loaded in each step */
+    double setup;                /* issue slots, once */
+    double accumulators,
+        shared;             /* registers: held throughout, and shared by the copies in a step */
+    double shuffled, masks; /* and those that it needs on the way */
+} Tally;
+
+static void tally_held(const Model *model, const RegisterTile *tile, const Stream *s, Tally *t) {
+    int v = tile->vector_axis;
+    double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
+    bool is_scattered = cost > 2 && llabs(s->strides[v]) > SHUFFLED_STRIDE; /* a line a lane */
+    t->setup += count * cost * (is_scattered ? 4 : 1);
+    if (!s->access->is_write)
+        return;
+    bool sums_lanes = has_axis(stepping_axes(model, tile), v);
+    t->accumulators += count * (sums_lanes ? (double)tile->vectors : 1);
+    t->setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
+}
+
+static void tally_moving(const Model *model, const RegisterTile *tile, const Stream *s, Tally *t) {
+    int v = tile->vector_axis, u = tile->unrolled[0];
+    double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
+    bool is_vector = has_axis(s->axes, v);
+    if (is_packed(model, tile, s)) {
+        double uses = is_vector ? stream_reuse(model, tile, s) / (double)tile->copies[0]
+                                : (double)model->axes[v].extent / (double)tile_width(model, tile);
+        t->operations += count * (cost + 2) / fmax(uses, 1) / (is_vector ? 1 : 4);
+        cost = 1;
+    } else if (is_vector && has_dear_masks(model, tile)) {
+        t->masks = 1;
+    }
+    t->accesses += count * cost / (has_axis(s->repeated, u) ? (double)tile->copies[0] : 1);
+    t->streamed += is_vector ? count : 0;
+    t->shared += u == NO_AXIS || has_axis(s->axes, u) ? 0 : count;
+    if (is_vector && cost > 2)
+        t->shuffled = SHUFFLED_REGISTERS * (double)(tile->vectors - 1);
+    /* Unrolled, a short window shares its broadcasts between copies, and holds them longer. */
+    if (!is_vector && has_short_sliding_axis(model, tile, s))
+        t->shuffled += 2;
+}
+
+static Tally tally(const Model *model, const RegisterTile *tile) {
+    AxisSet stepping = stepping_axes(model, tile);
+    Tally t = {0};
+    for (const Work *w = model->work.at; w < model->work.at + model->work.count; w++)
+        if (!w->stream || !is_packed(model, tile, w->stream))
+            *(w->axes & stepping ? &t.operations : &t.setup) += w->cost * instances(tile, w->axes);
+    FOR_EACH_STREAM(s, model)
+        (s->axes & stepping ? tally_moving : tally_held)(model, tile, s, &t);
+    return t;
+}
+
+bool fits_in_registers(const Model *model, const RegisterTile *tile) {
+    Tally t = tally(model, tile);
+    bool sums_lanes = has_axis(stepping_axes(model, tile), tile->vector_axis);
+    double temporaries = (double)(sums_lanes ? tile->vectors : min64(model->work.count, 2));
+    return instances(tile, model->all) == 1 ||
+           t.accumulators + t.shared + t.shuffled + t.masks + temporaries <=
+               model->job->target.vector_registers;
+}
+
+static double step_cycles(const Model *model, const RegisterTile *tile, Tally t) {
+    double issue = fmax(fmax(t.operations, t.accesses) / 2, (t.operations + t.accesses + 2) / 4);
+    /* In a scalar recurrence, about half of the work waits for the step before. */
+    bool is_recurrence =
+        tile->vector_axis == NO_AXIS && model->axes[model->axis_count - 1].safe_lanes == 1;
+    double chain = is_recurrence        ? LATENCY * (1 + t.operations / 2)
+                   : t.accumulators > 0 ? LATENCY
+                                        : 0;
+    /* Among shapes that the core runs equally fast, the caches prefer the one that reads least. */
+    return fmax(issue, chain) + 0.02 * t.accesses + 0.05 * t.streamed + 0.4;
+}
+
+/* The tile's full and ragged versions along one axis: how many of each, and their size. */
+typedef struct {
+    double count[2];
+    int64_t size[2];
+} Cover;
+
+static Cover cover(int64_t extent, int64_t size, int64_t unit) {
+    int64_t whole = extent / (size * unit), rest = extent % (size * unit);
+    return (Cover){{(double)whole, rest > 0}, {size, ceil_div(rest, unit)}};
+}
+
+static double core_cycles(const Model *model, RegisterTile tile) {
+    int v = tile.vector_axis;
+    AxisSet stepping = stepping_axes(model, &tile), tiled = axis_bit(v);
+    Cover covers[1 + UNROLLED_AXES] = {cover(v == NO_AXIS ? 1 : model->axes[v].extent, tile.vectors,
+                                             v == NO_AXIS ? 1 : model->lanes)};
+    for (int i = 0; i < UNROLLED_AXES; i++) {
+        int u = tile.unrolled[i];
+        covers[1 + i] = cover(u == NO_AXIS ? 1 : model->axes[u].extent, tile.copies[i], 1);
+        tiled |= axis_bit(u);
+    }
+    double cycles = 0, steps = axes_extent(model, stepping & ~tiled), code = 0;
+    for (int version = 0; version < 1 << COUNT_OF(covers); version++) {
+        double count = 1;
+        for (int i = 0; i < COUNT_OF(covers); i++) {
+            count *= covers[i].count[version >> i & 1];
+            *(i ? &tile.copies[i - 1] : &tile.vectors) = covers[i].size[version >> i & 1];
+        }
+        if (count == 0)
+            continue;
+        Tally t = tally(model, &tile);
+        /* When the vector loop is among those that step, its steps share one set-up. */
+        double tiles =
+            has_axis(stepping, v) ? count / (covers[0].count[0] + covers[0].count[1]) : count;
+        cycles += count * steps * step_cycles(model, &tile, t) + tiles * (t.setup / 2 + 4);
+        code += instances(&tile, model->all) * (model->work.count + model->streams.count);
+    }
+    /* Long code must earn its compile time. */
+    return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
+}
+
+/* What the tile costs in memory, beyond reading each large stream once along its rows. */
+static double cache_penalty(const Model *model, const RegisterTile *tile) {
+    int v = tile->vector_axis;
+    double cycles = 0;
+    int met_again = 0;
+    FOR_EACH_STREAM(s, model) {
+        if (v == NO_AXIS || s->footprint <= (double)model->job->target.l2_bytes / 2)
+            continue;
+        /* Dot products have no cache blocks to hold an operand until it is met again. */
+        met_again += has_axis(model->reduced & s->axes, v) && stream_reuse(model, tile, s) > 1;
+        if (is_read_across_rows(model, tile, s))
+            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE /
+                      (is_packed(model, tile, s) ? 4 : 1);
+    }
+    return cycles + (met_again > 1 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 0);
+}
+
+double price_tile(const Model *model, const RegisterTile *tile) {
+    double cycles = core_cycles(model, *tile) + cache_penalty(model, tile);
+    /* With no accumulators to feed, more copies must save loads, not just some loop overhead. */
+    bool is_plain_map = !tile->inner && !has_axis(model->reduced, tile->vector_axis);
+    return cycles * (is_plain_map && tile->copies[0] > 1 ? 1.12 : 1);
+}
