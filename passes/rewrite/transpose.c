@@ -13,6 +13,7 @@ enum { MOST_COLUMNS = SHUFFLE_BYTES, MOST_INTERLEAVED = 4, LOOKAHEAD = 256 };
 struct ColumnGroup {
     Access first;  /* of column 0 */
     bool is_dense; /* the lanes' rows are just these columns, and follow one another */
+    int64_t pitch; /* if the lanes' rows lie along the column axis: how far apart; else 0 */
     int count, seen;
     Op *members[MOST_COLUMNS]; /* by column */
     Value *columns[MOST_COLUMNS];
@@ -56,8 +57,9 @@ static bool collect_group(ColumnGroup *group, const Access *start, int direction
         }
         int64_t column = direction > 0 ? gap : gap + group->count - 1;
         if (column < 0 || column >= group->count) {
-            if (group->is_dense && (start->is_write || op->kind == OP_AFFINE_STORE))
-                return false; /* that is a column of another lane */
+            if (group->pitch && (column >= group->pitch || column < group->count - group->pitch) &&
+                (start->is_write || op->kind == OP_AFFINE_STORE))
+                return false; /* that may be a column of another lane */
             continue;
         }
         if (op->kind != start->op->kind) {
@@ -88,13 +90,16 @@ Map find_column_groups(const Lanes *lanes, const Block *block) {
         int count = (int)(SHUFFLE_BYTES / type_byte_size(start.memref->type->element));
         int64_t stride = access_stride(&start, iv);
         bool is_dense = stride > 1 && stride <= MOST_INTERLEAVED;
+        bool is_flat = aff_uses(start.subscripts.at[column_axis(&start)], iv);
         if (is_dense)
             count = (int)stride;
-        else if (aff_uses(start.subscripts.at[column_axis(&start)], iv) || lanes->width % count ||
+        else if ((is_flat && stride == DYNAMIC) || lanes->width % count ||
                  (stride != DYNAMIC && llabs(stride) < count))
             continue;
         for (int direction = 1; direction >= -1 && !map_get(&groups, op); direction -= 2) {
-            ColumnGroup group = {.is_dense = is_dense, .count = count};
+            ColumnGroup group = {.is_dense = is_dense,
+                                 .pitch = is_dense || is_flat ? llabs(stride) : 0,
+                                 .count = count};
             if (!collect_group(&group, &start, direction, &groups))
                 continue;
             group.first = collect_accesses(group.members[0]).at[0];
