@@ -80,10 +80,24 @@ static bool collect_domain(const Prover *p, const Access *access, AffList *domai
     return is_complete;
 }
 
+/* True if they differ only in their constants, and `wide` holds whenever `narrow` does. */
+static bool covers(AffList wide, AffList narrow) {
+    for (int i = 0; wide.count == narrow.count && i < wide.count; i++) {
+        Aff moved = narrow.at[i];
+        moved.constant = max64(moved.constant, wide.at[i].constant);
+        if (!aff_equal(moved, wide.at[i]))
+            return false;
+    }
+    return wide.count == narrow.count;
+}
+
 static void add_hazard(Prover *p, AffList hazard) {
-    for (int i = 0; i < p->hazards.count; i++)
-        if (affs_equal(p->hazards.at[i], hazard))
+    for (AffList *known = p->hazards.at; known < p->hazards.at + p->hazards.count; known++) {
+        if (covers(hazard, *known))
+            *known = hazard;
+        if (covers(*known, hazard))
             return;
+    }
     LIST_PUSH(p->solver.ctx, p->hazards, hazard);
 }
 

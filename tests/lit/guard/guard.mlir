@@ -75,3 +75,15 @@ func.func @pads(%A: memref<64xf32>, %x: f32) {
   }
   return
 }
+
+// Of tests that differ by a constant, only the strictest is made.
+// CHECK-LABEL: func.func @strictest
+// CHECK-NOT:     61
+// CHECK:         call @strictest_fast
+func.func @strictest(%A: memref<64xf32>, %x: f32, %n: index) {
+  affine.for %i = 0 to %n {
+    affine.store %x, %A[%i + 3] : memref<64xf32>
+    affine.store %x, %A[%i + 9] : memref<64xf32>
+  }
+  return
+}
