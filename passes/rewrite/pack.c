@@ -109,6 +109,9 @@ static int64_t padding(const Pack *p) {
     bool is_aligned = widths.count == 2 && widths.at[1] > 0 && widths.at[1] <= PAGE &&
                       widths.at[0] % widths.at[1] == 0 &&
                       affs_equal(loop_bounds(loop).lower, AT(aff_const(0))) && copy_is_exact(p);
+    /* A loop that it bounds would in turn make it start, in the copy, partway through a vector. */
+    for (int i = 0; i < p->loops.count; i++)
+        is_aligned &= !bounds_use(loop_bounds(p->loops.at[i]), loop_iv(loop));
     return is_aligned ? widths.at[1] : 1;
 }
 
