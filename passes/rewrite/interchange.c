@@ -9,6 +9,17 @@
  * forwards. */
 #include "passes/rewrite/edit.h"
 
+/* The rest of the plan was checked for the new order alone. */
+static bool abandon_plan(Op *first) {
+    static const char *const names[] = {PLAN_PACK, PLAN_UNROLL, PLAN_VECTORIZE, PLAN_PARALLEL};
+    for (Op *op = first; op; op = op_walk_next(op, first))
+        for (int i = 0; i < COUNT_OF(names); i++)
+            op_set_attr(op, names[i], NULL);
+    diag_remark(first->ctx, first->loc,
+                "these loops run as written: their bounds are too tangled to reorder");
+    return true;
+}
+
 static bool interchange(Op *first) {
     Context *ctx = first->ctx;
     OpList band = band_at(first), sorted = {0};
@@ -31,14 +42,16 @@ static bool interchange(Op *first) {
         sorted.at[at] = band.at[i];
         ranks.at[at] = rank.at[0];
     }
-    AffList constraints = {0};
-    if (!moves || !band_constraints(band, &constraints))
+    if (!moves)
         return false;
+    AffList constraints = {0};
+    if (!band_constraints(band, &constraints))
+        return abandon_plan(first);
 
     Builder b = builder_before(first);
     OpList fresh = build_band(&b, &constraints, band_ivs(sorted), &(Map){0});
     if (!fresh.count)
-        return diag_error(ctx, first->loc, "these loops are too tangled to take their weft.order");
+        return abandon_plan(first);
     move_body(&b, op_body(LIST_LAST(band)));
     for (int i = 0; i < fresh.count; i++) {
         inherit_loop(fresh.at[i], sorted.at[i]);

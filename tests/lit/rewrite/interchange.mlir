@@ -23,3 +23,17 @@ func.func @not_a_band(%A: memref<8x8xf32>, %x: f32) {
   } {weft.order = 1}
   return
 }
+
+// What was planned for an order that cannot be had is dropped with it.
+// CHECK-LABEL: @tangled
+// CHECK:         affine.for %i = 0 to 8
+// CHECK-NOT:     weft.vectorize
+// CHECK:         return
+func.func @tangled(%A: memref<8x8xf32>, %x: f32) {
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to affine_map<(i) -> (i mod 3)>(%i) {
+      affine.store %x, %A[%j, %i] : memref<8x8xf32>
+    } {weft.order = [0]}
+  } {weft.order = [1], weft.vectorize = 8}
+  return
+}
