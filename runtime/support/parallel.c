@@ -1,14 +1,17 @@
 /* runtime/support/parallel.c: runs the tasks of an affine.parallel on the process's pthreadpool.
  *
- * Each thread draws task numbers from one counter, which balances the load. A caller that finds the
- * pool busy, with its own outer loop or another thread's, runs its tasks itself. */
+ * Each thread has a share of consecutive tasks, the same in every loop of that length, so that it
+ * finds its data in its own cache. One that runs out takes from the far ends of the others' shares.
+ * A caller that finds the pool busy, with its own outer loop or another thread's, runs its tasks
+ * itself. */
 #include "runtime/support/internal.h"
 
 #include <pthreadpool.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 1024 };
+enum { MOST_THREADS = 1024, GRACE_NANOSECONDS = 50000 };
 
 /* Both fields name a process, so that the child of a fork() takes its copy of the pool, which has
  * no threads, for nobody's. */
@@ -19,15 +22,23 @@ static pthreadpool_t pool;
  * Counting the handovers does the same in its sight. */
 static atomic_uint handovers;
 
+/* Whoever lowers `left` from above 0 has one task: its owner the first, any other the last. */
 typedef struct {
-    _Alignas(64) _Atomic int64_t next; /* on a cache line of its own */
-    _Alignas(64) Call *caller;
+    _Alignas(64) _Atomic int64_t left;
+    _Atomic int64_t end;
+    int64_t first;
+    atomic_bool is_started;
+} Share;
+static Share shares[MOST_THREADS]; /* they belong to the pool's user */
+
+typedef struct {
+    Call *caller;
     Task *task;
     const void *captures;
-    int64_t count;
-    /* The fault of the lowest task that failed, as on one thread. */
+    size_t share_count;
+    /* The fault of the lowest task that failed, as on one thread. Later tasks are skipped. */
     atomic_flag fault_lock;
-    int64_t failed_task;
+    _Atomic int64_t failed_task;
     int status;
     FaultReport *report;
 } Loop;
@@ -52,27 +63,52 @@ __attribute__((destructor(UNLOAD_POOL))) static void unload(void) {
         pthreadpool_destroy(pool);
 }
 
-static void record_fault(Loop *loop, int64_t task, int status) {
+static void run_task(Loop *loop, Call *call, int64_t task) {
+    int status = task < loop->failed_task ? loop->task(call, loop->captures, task) : FAULT_NONE;
+    if (!status)
+        return;
     while (atomic_flag_test_and_set(&loop->fault_lock))
         continue;
-    if (!loop->status || task < loop->failed_task) {
+    if (task < loop->failed_task) {
         loop->failed_task = task;
         loop->status = status;
         *loop->report = weft_thread_fault;
     }
     atomic_flag_clear(&loop->fault_lock);
-    atomic_exchange(&loop->next, loop->count);
+}
+
+static bool take_from(Share *share) {
+    return share->left > 0 && atomic_fetch_sub(&share->left, 1) > 0;
+}
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* A thread that is only slow to wake keeps its share: the pool will wait for it in any case. */
+static void wait_for_owner(const Share *share, int64_t *deadline) {
+    if (!share->is_started && !*deadline)
+        *deadline = now() + GRACE_NANOSECONDS;
+    while (!share->is_started && now() < *deadline)
+        continue;
 }
 
 static void work(void *data, size_t worker) {
-    (void)worker;
     Loop *loop = data;
     (void)atomic_load(&handovers);
     Call call = {.file = loop->caller->file, .caller = loop->caller};
-    for (int64_t task; (task = atomic_fetch_add(&loop->next, 1)) < loop->count;) {
-        int status = loop->task(&call, loop->captures, task);
-        if (status)
-            record_fault(loop, task, status);
+    Share *own = &shares[worker];
+    own->is_started = true;
+    for (int64_t task = own->first; take_from(own); task++)
+        run_task(loop, &call, task);
+    int64_t deadline = 0;
+    for (size_t i = 1; i < loop->share_count; i++) {
+        Share *other = &shares[(worker + i) % loop->share_count];
+        wait_for_owner(other, &deadline);
+        while (take_from(other))
+            run_task(loop, &call, atomic_fetch_sub(&other->end, 1) - 1);
     }
     weft_end_call(&call, FAULT_NONE);
     atomic_fetch_add(&handovers, 1);
@@ -80,14 +116,21 @@ static void work(void *data, size_t worker) {
 
 static int run_on_pool(Call *call, Task *task, const void *captures, int64_t count, int threads) {
     FaultReport report;
+    int64_t share_count = count < threads ? count : threads;
     Loop loop = {.caller = call,
                  .task = task,
                  .captures = captures,
-                 .count = count,
+                 .share_count = (size_t)share_count,
                  .fault_lock = ATOMIC_FLAG_INIT,
+                 .failed_task = count,
                  .report = &report};
+    for (int64_t i = 0, first = 0; i < share_count; i++) {
+        int64_t size = count / share_count + (i < count % share_count);
+        shares[i] = (Share){size, first + size, first, false};
+        first += size;
+    }
     atomic_fetch_add(&handovers, 1);
-    pthreadpool_parallelize_1d(pool, work, &loop, (size_t)(count < threads ? count : threads), 0);
+    pthreadpool_parallelize_1d(pool, work, &loop, loop.share_count, 0);
     (void)atomic_load(&handovers);
     if (loop.status)
         weft_thread_fault = report;

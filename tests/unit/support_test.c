@@ -131,6 +131,22 @@ START_TEST(threads_work_on_both_sides_of_a_fork) {
 }
 END_TEST
 
+static int wait_for_the_rest(Call *call, const void *done, int64_t index) {
+    (void)call;
+    while (!index && atomic_load((atomic_int *)done) < TASKS - 1)
+        sched_yield();
+    atomic_fetch_add((atomic_int *)done, 1);
+    return FAULT_NONE;
+}
+
+START_TEST(an_idle_thread_takes_over_a_busy_ones_tasks) {
+    atomic_int done = 0;
+    ck_assert_int_eq(weft_parallel(&(Call){.file = "test"}, wait_for_the_rest, &done, TASKS, 2),
+                     FAULT_NONE);
+    ck_assert_int_eq(done, TASKS);
+}
+END_TEST
+
 static void *call_repeatedly(void *ok) {
     for (int i = 0; i < 10; i++)
         *(bool *)ok &= visits_each_task_once(2);
@@ -173,6 +189,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_second_free_is_noticed);
     tcase_add_test(tests, every_task_runs_once_as_the_pool_grows);
     tcase_add_test(tests, threads_work_on_both_sides_of_a_fork);
+    tcase_add_test(tests, an_idle_thread_takes_over_a_busy_ones_tasks);
     tcase_add_test(tests, callers_may_be_concurrent);
     tcase_add_loop_test(tests, the_first_fault_reaches_the_caller, 1, 4);
 }
