@@ -2,8 +2,9 @@
 # `make bench` into .peers. Other goals on the command line are made afterwards.
 BUILD_PACKAGES := gcc libc6-dev binutils pkg-config llvm-$(LLVM_VERSION)-dev libisl-dev libffi-dev \
     libsleef-dev libpthreadpool-dev libvulkan-dev spirv-headers
-TEST_PACKAGES  := g++ gdb git check llvm-$(LLVM_VERSION)-tools mlir-22-tools python3-dev python3-venv \
-    spirv-tools mesa-vulkan-drivers qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+TEST_PACKAGES  := g++ gdb git check llvm-$(LLVM_VERSION)-tools mlir-22-tools libmlir-22-dev \
+    python3-dev python3-venv spirv-tools mesa-vulkan-drivers \
+    qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 LINT_PACKAGES  := clang-format-22 clang-tidy-22
 FUZZ_PACKAGES  := clang-22 libclang-rt-22-dev
 BENCH_PACKAGES := libxsmm-dev
