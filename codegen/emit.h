@@ -292,6 +292,7 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
 /* The parts of `args` are the function's parameters from number `first` on. */
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
                   const bool *is_noalias);
+Effort effort_for(const Job *job, const Op *func);
 /* For a function with ATTR_IN_BOUNDS, or an affine.parallel in one. */
 Effort planned_effort(const Job *job, const Op *body);
 bool is_too_large_to_optimize(const Op *func);
@@ -300,7 +301,7 @@ bool is_compilable(const Op *func);
 /* Declares it, and adds it to those that the unit has reached. */
 LLVMValueRef function_for(const Emitter *e, const Op *func);
 void emit_function(Unit *unit, const Op *func);
-void emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList results);
+LLVMValueRef emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList results);
 
 /* external.c */
 void emit_external_call(Emitter *e, const Op *callee, ValueList operands, ValueList results);

@@ -75,6 +75,21 @@ static LLVMValueRef begin_call(const Emitter *e) {
     return call;
 }
 
+/* Returns the status. Most calls have taken no memory, and so have nothing to give back. */
+static void end_call(Emitter *e, LLVMValueRef status) {
+    LLVMValueRef taken = const_i64(e, 0);
+    const size_t fields[] = {offsetof(Call, heap), offsetof(Call, scratch)};
+    for (int i = 0; i < COUNT_OF(fields); i++) {
+        LLVMValueRef field = byte_offset(e, e->call, const_i64(e, (int64_t)fields[i]));
+        taken = either(e, taken, load_from(e, e->unit->i64, field, sizeof(void *)));
+    }
+    LLVMBasicBlockRef done = begin_fault(e, compare_int(e, LLVMIntEQ, taken, 0));
+    call_c(e, "weft_end_call", e->unit->void_type, PARTS(e->call, status));
+    LLVMBuildBr(e->b, done);
+    enter_block(e, done);
+    LLVMBuildRet(e->b, status);
+}
+
 static void read_argument(Emitter *e, const Value *arg, LLVMValueRef parameter, int index) {
     if (entry_passing(arg->type) != PASS_POINTER) {
         bind_value(e, arg, from_storage(e, arg->type, parameter));
@@ -114,15 +129,16 @@ static LLVMValueRef emit_checked_entry(const Emitter *outer, const char *prefix,
     for (int i = 0; i < args.count; i++)
         read_argument(e, args.at[i], parameters.at[results.count + i], i);
     emit_session_begin(e, args);
-    emit_call(e, function_for(e, exported.func), args, results);
+    LLVMValueRef call = emit_call(e, function_for(e, exported.func), args, results);
+    if (effort_for(e->unit->job, exported.func) == EFFORT_STRAIGHT)
+        add_attribute(call, ON_FUNCTION, "alwaysinline", 0);
     for (int i = 0; i < results.count; i++)
         write_result(e, results.at[i], parameters.at[i]);
     jump_to(e, &e->fault_exit, PARTS(const_i32(e, FAULT_NONE)));
 
     enter_block(e, e->fault_exit.block);
     LLVMValueRef status = emit_session_end(e, e->fault_exit.phis.at[0]);
-    call_c(e, "weft_end_call", e->unit->void_type, PARTS(e->call, status));
-    LLVMBuildRet(e->b, status);
+    end_call(e, status);
     return e->function;
 }
 
@@ -135,7 +151,17 @@ static LLVMValueRef emit_cpu_gate(const Emitter *outer, const char *name, LLVMVa
     Emitter gate = begin_door(outer, CALL_PREFIX, name, LLVMGlobalGetValueType(entry)), *e = &gate;
     use_baseline_instructions(e->function);
     LLVMValueRef needed = const_i64(e, (int64_t)target_feature_bits(&e->unit->job->target));
+    LLVMValueRef flag = LLVMAddGlobal(e->unit->module, e->unit->i8, "weft.cpu_is_checked");
+    LLVMSetInitializer(flag, LLVMConstNull(e->unit->i8));
+    LLVMSetLinkage(flag, LLVMPrivateLinkage);
+    LLVMValueRef is_checked = load_from(e, e->unit->i8, flag, 1);
+    LLVMSetOrdering(is_checked, LLVMAtomicOrderingMonotonic);
+    LLVMBasicBlockRef checked = begin_fault(e, compare_int(e, LLVMIntNE, is_checked, 0));
     emit_status_check(e, call_c(e, "weft_check_cpu", e->unit->i32, PARTS(begin_call(e), needed)));
+    LLVMSetOrdering(LLVMBuildStore(e->b, LLVMConstAllOnes(e->unit->i8), flag),
+                    LLVMAtomicOrderingMonotonic);
+    LLVMBuildBr(e->b, checked);
+    enter_block(e, checked);
     LLVMBuildRet(e->b, call_function(e, entry, parameters_of(e, 0)));
     return e->function;
 }

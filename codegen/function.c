@@ -10,6 +10,7 @@
 
 /* Past this many ops, LLVM's optimiser takes longer than the function is likely to run. */
 enum { LARGEST_OPTIMIZED = 5000 };
+enum { LARGEST_INLINED = 150 };
 /* LLVM takes minutes over vectors much larger than these. */
 enum { LONGEST_ROW = 8192, LARGEST_VECTOR = 65536 };
 
@@ -65,12 +66,14 @@ bool is_compilable(const Op *func) {
     return true;
 }
 
-bool is_too_large_to_optimize(const Op *func) {
+static int count_ops(const Op *root) {
     int count = 0;
-    WALK(op, func)
+    WALK(op, root)
         count++;
-    return count > LARGEST_OPTIMIZED;
+    return count;
 }
+
+bool is_too_large_to_optimize(const Op *func) { return count_ops(func) > LARGEST_OPTIMIZED; }
 
 Effort planned_effort(const Job *job, const Op *body) {
     bool needs_llvm =
@@ -78,7 +81,7 @@ Effort planned_effort(const Job *job, const Op *body) {
     return needs_llvm ? EFFORT_FULL : EFFORT_PLANNED;
 }
 
-static Effort effort_for(const Job *job, const Op *func) {
+Effort effort_for(const Job *job, const Op *func) {
     bool loops = func->regions[0].blocks.count > 1;
     WALK(op, func) {
         loops |= op->kind == OP_AFFINE_FOR || op->kind == OP_SCF_FOR || op->kind == OP_SCF_WHILE ||
@@ -160,7 +163,7 @@ void emit_function(Unit *unit, const Op *func) {
     LLVMBuildRet(e->b, const_i32(e, FAULT_NONE));
 }
 
-void emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList results) {
+LLVMValueRef emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList results) {
     TypeList types = value_types(e->ctx, results);
     PartTypes fields = part_types(e, types);
     Parts args = PARTS(e->call), parts = parts_of(e, operands);
@@ -170,8 +173,10 @@ void emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, ValueList re
     LIST_APPEND(e->ctx, args, parts);
     if (e->scope && has_unranked(types))
         use_scratch(e);
-    emit_status_check(e, call_pointer(e, callee, e->unit->i32, args));
+    LLVMValueRef call = call_pointer(e, callee, e->unit->i32, args);
+    emit_status_check(e, call);
     bind_parts(e, results, load_fields(e, fields, record));
+    return call;
 }
 
 static void check_depth(Emitter *e) {
@@ -196,7 +201,12 @@ static void emit_direct_call(Emitter *e, const Op *op) {
     /* In any cycle of calls, the function emitted last calls one that was started before it. */
     if (map_get(&e->unit->started, callee))
         check_depth(e);
-    emit_call(e, function_for(e, callee), op_operands(op), op_results(op));
+    bool is_first_call = !map_get(&e->unit->symbols, callee);
+    LLVMValueRef call = emit_call(e, function_for(e, callee), op_operands(op), op_results(op));
+    /* A tiny nest can take less time than a call to it does, so it joins its guard. */
+    if (is_first_call && e->effort == EFFORT_STRAIGHT && count_ops(callee) <= LARGEST_INLINED &&
+        effort_for(e->unit->job, callee) == EFFORT_PLANNED)
+        add_attribute(call, ON_FUNCTION, "alwaysinline", 0);
 }
 
 static void emit_indirect_call(Emitter *e, const Op *op) {

@@ -10,7 +10,7 @@
 #define PLANNED "weft-planned"
 
 static const char clean_up[] =
-    "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce)";
+    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce)";
 
 /* LLVM's passes skip such a function, and its instructions are selected the quick way. */
 static void hide_from_passes(LLVMValueRef function) {
