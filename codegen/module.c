@@ -18,9 +18,12 @@ static void hide_from_passes(LLVMValueRef function) {
     add_attribute(function, ON_FUNCTION, "optnone", 0);
 }
 
+static unsigned optnone_kind(void) {
+    return LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
+}
+
 static void show_to_passes(LLVMValueRef function) {
-    unsigned optnone = LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
-    LLVMRemoveEnumAttributeAtIndex(function, (LLVMAttributeIndex)ON_FUNCTION, optnone);
+    LLVMRemoveEnumAttributeAtIndex(function, (LLVMAttributeIndex)ON_FUNCTION, optnone_kind());
 }
 
 void set_effort(Unit *unit, LLVMValueRef function, Effort effort) {
@@ -79,6 +82,25 @@ static bool should_hurry(const Unit *unit) {
     return has_huge && target_is_x86(&unit->job->target);
 }
 
+/* The quick instruction selector folds a scalar load into a vector instruction, which then reads
+ * past the element, and perhaps past the page. It leaves a volatile load alone. */
+static void keep_loads_apart(LLVMValueRef function) {
+    for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
+        for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i))
+            if (LLVMIsALoadInst(i))
+                LLVMSetVolatile(i, true);
+}
+
+static void choose_back_end(Unit *unit) {
+    bool hurries = should_hurry(unit);
+    if (hurries)
+        unit_hurry(unit);
+    for (LLVMValueRef f = LLVMGetFirstFunction(unit->module); f; f = LLVMGetNextFunction(f))
+        if (hurries ||
+            LLVMGetEnumAttributeAtIndex(f, (LLVMAttributeIndex)ON_FUNCTION, optnone_kind()))
+            keep_loads_apart(f);
+}
+
 bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,
                     Output *output) {
     Unit unit;
@@ -87,9 +109,10 @@ bool codegen_module(const Job *job, const Op *module, const CodegenOptions *opti
     unit.options = *options;
     if (ok)
         emit_module(&unit, module);
-    if (ok && should_hurry(&unit))
-        unit_hurry(&unit);
-    ok = ok && unit_verify(&unit) && optimize(&unit) && unit_write(&unit, options->kind, output);
+    ok = ok && unit_verify(&unit) && optimize(&unit);
+    if (ok)
+        choose_back_end(&unit);
+    ok = ok && unit_write(&unit, options->kind, output);
     unit_close(&unit);
     return ok;
 }
