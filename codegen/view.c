@@ -265,6 +265,29 @@ static void transpose(Emitter *e, const Op *op) {
     bind_memref(e, op_result(op, 0), &view);
 }
 
+static bool is_cast_to_parts(const Op *op) {
+    if (op->operand_count != 1 || op->result_count != 1)
+        return false;
+    const Type *from = op_operand(op, 0)->type, *to = op_result(op, 0)->type;
+    return from->kind == TYPE_MEMREF && to->kind == TYPE_MEMREF && from->rank != UNRANKED &&
+           from->element->kind == TYPE_COMPLEX && to->element == from->element->element &&
+           to->rank == from->rank + 1;
+}
+
+/* Complex elements as floats, with a last axis for the two parts. */
+static void cast_to_parts(Emitter *e, const Op *op) {
+    Memref source = memref_of(e, op_operand(op, 0)), view = view_of(op, &source);
+    LLVMValueRef two = const_i64(e, 2);
+    view.offset = index_mul(e, source.offset, two);
+    for (int i = 0; i < source.type->rank; i++) {
+        view.sizes[i] = source.sizes[i];
+        view.strides[i] = index_mul(e, source.strides[i], two);
+    }
+    view.sizes[source.type->rank] = two;
+    view.strides[source.type->rank] = const_i64(e, 1);
+    bind_conforming(e, op_result(op, 0), view, "a complex memref as its parts");
+}
+
 static void bind_described(Emitter *e, const Op *op, Described memref) {
     const Value *result = op_result(op, 0);
     int rank = result->type->rank;
@@ -357,6 +380,10 @@ bool emit_view_op(Emitter *e, const Op *op) {
     case OP_MEMREF_TRANSPOSE:
         transpose(e, op);
         return true;
+    case OP_UNREALIZED_CONVERSION_CAST:
+        if (is_cast_to_parts(op))
+            cast_to_parts(e, op);
+        return is_cast_to_parts(op);
     case OP_MEMREF_RESHAPE:
         reshape(e, op);
         return true;
