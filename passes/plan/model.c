@@ -108,6 +108,12 @@ static Stream measure_stream(const Model *model, const Access *access) {
         spanned |= slides && has_axis(model->reduced, i) ? 0 : axis_bit(i);
     }
     stream.footprint = axes_extent(model, spanned) * (double)stream.element_bytes;
+    /* An array of unknown size may well be too large for the caches. */
+    int unknown = 0;
+    for (int i = 0; i < model->axis_count; i++)
+        unknown += has_axis(spanned, i) && model->axes[i].extent == USUAL_EXTENT &&
+                   largest_extent(model->axes[i].loop, model->nest->accesses) == DYNAMIC;
+    stream.footprint *= unknown > 1 ? 16 : 1;
     stream.is_written = op_may_write(model->axes[0].loop, access->memref, false);
     return stream;
 }
