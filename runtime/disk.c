@@ -75,6 +75,7 @@ static Hash hash_kernel(const weft_function *function, Pattern pattern) {
                          target->l1_bytes,  target->l2_bytes, target->l3_bytes};
     hash_bytes(&hasher, numbers, sizeof numbers);
     hash_bytes(&hasher, &options->code, sizeof options->code);
+    hash_bytes(&hasher, &options->specialize, sizeof options->specialize);
     hash_bytes(&hasher, pattern.words, pattern.count * sizeof(int64_t));
     hash_bytes(&hasher, module->source.text, module->source.size);
     for (int i = 0; i < options->definitions.count; i++) {

@@ -61,6 +61,8 @@ static void record_proofs(const Guard *guard, Op *fast, Op *call) {
             op_body(fast)->args.at[i]->type = narrowed;
         }
     }
+    if (guard->job->target.device == DEVICE_CPU)
+        orient_arguments(fast, call);
     func_update_type(fast, func_type(fast)->results);
 }
 

@@ -32,5 +32,7 @@ void guard_require(Guard *guard, Value *condition);
 bool guard_owns(const Guard *guard, const Value *value);
 void guard_bounds(Guard *guard);
 void guard_overlap(Guard *guard);
+/* Changes the types of the arguments; the caller updates that of the function. */
+void orient_arguments(Op *fast, Op *call);
 
 #endif

@@ -102,7 +102,8 @@ static void require_contiguous_rows(Guard *guard, Array *array) {
     const Type *type = array->memref->type;
     int64_t strides[MAX_RANK], offset;
     type_strides(type, strides, &offset);
-    if (!type->rank || strides[type->rank - 1] != DYNAMIC || array->memref->op)
+    if (!type->rank || strides[type->rank - 1] != DYNAMIC || array->memref->op ||
+        guard->job->knows_unit_strides)
         return;
     for (int i = 0; i < type->rank; i++)
         if (strides[i] == 1)
@@ -122,6 +123,14 @@ static bool suits_update_in_place(const Guard *guard, const Array *output, const
         return false;
     for (int i = 0; i < a->rank; i++)
         if (a->shape[i] != b->shape[i] && a->shape[i] != DYNAMIC && b->shape[i] != DYNAMIC)
+            return false;
+    /* Arrays whose rows run differently are not one array. */
+    int64_t strides_a[MAX_RANK], strides_b[MAX_RANK], offset;
+    type_strides(a, strides_a, &offset);
+    type_strides(b, strides_b, &offset);
+    for (int i = 0; i < a->rank; i++)
+        if ((strides_a[i] == 1) != (strides_b[i] == 1) && a->shape[i] != 1 && b->shape[i] != 1 &&
+            (i < a->rank - 1 || (strides_a[i] != DYNAMIC && strides_b[i] != DYNAMIC)))
             return false;
     AccessList all = guard->accesses;
     bool share_a_loop = false;
