@@ -7,7 +7,12 @@
 #define SMALLEST_TASK_CYCLES 12e3 /* a few times what it costs to wake a thread */
 #define USUAL_TASK_CYCLES 60e3    /* where sizes are unknown */
 #define GOOD_BALANCE 0.92
-enum { USUAL_SHARED_ROWS = 192, USUAL_SHARED_COLUMNS = 128, TASKS_PER_THREAD = 8 };
+enum {
+    USUAL_SHARED_ROWS = 192,
+    USUAL_SHARED_COLUMNS = 128,
+    TASKS_PER_THREAD = 8,
+    SHORTEST_SHARED_ROW = 4096 /* bytes */
+};
 
 static int64_t block_of(const Plan *plan, int axis) {
     return plan->blocks[axis] ? plan->blocks[axis] : plan->model->axes[axis].extent;
@@ -40,6 +45,20 @@ static AxisSet packed_axes(const Plan *plan) {
     return plan->is_plain ? 0 : axes;
 }
 
+/* Where memory sets the pace, cores that share short rows prefetch one another's lines away. */
+static bool leaves_short_rows(const Plan *plan, int axis, int64_t block) {
+    const Model *model = plan->model;
+    double work = 0;
+    for (int i = 0; i < model->work.count; i++)
+        work += model->work.at[i].cost;
+    FOR_EACH_STREAM(s, model)
+        if (work <= model->streams.count && s->strides[axis] == 1 && s->axes == model->all &&
+            s->axes != axis_bit(axis) && block * s->element_bytes < SHORTEST_SHARED_ROW &&
+            !model->job->tiny_tiles)
+            return true;
+    return false;
+}
+
 /* Makes the outermost block that can shrink a little smaller; false if none can. */
 static bool split_one(Plan *plan, AxisSet axes) {
     for (int i = 0; i < plan->model->axis_count; i++) {
@@ -49,6 +68,8 @@ static bool split_one(Plan *plan, AxisSet axes) {
         int64_t count = ceil_div(extent, now) + 1;
         while (even_block(plan, i, count) >= now)
             count += 1 + count / 8;
+        if (leaves_short_rows(plan, i, even_block(plan, i, count)))
+            continue;
         plan->blocks[i] = even_block(plan, i, count);
         return true;
     }

@@ -133,10 +133,12 @@ static bool split_band(const Job *job, Op *first);
 static bool split_if_long(const Job *job, OpList band, int reducing, int depth, int64_t size) {
     OpList loops = {band.at + band.count - reducing, reducing, 0};
     Aff is_long = aff_plus(extent_of(loops.at[depth]), -SHORTEST_SPLIT * size);
+    int64_t largest = largest_extent(loops.at[depth], collect_accesses(band.at[0]));
+    if (largest != DYNAMIC && largest < SHORTEST_SPLIT * size)
+        return false;
     if (aff_is_const(is_long)) {
-        if (is_long.constant >= 0)
-            split_band(job, split(loops, depth, size));
-        return is_long.constant >= 0;
+        split_band(job, split(loops, depth, size));
+        return true;
     }
     Builder b = builder_before(band.at[0]);
     Op *choice = build_if(&b, AT(is_long), NO_TYPES, true);
