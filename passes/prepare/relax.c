@@ -1,5 +1,5 @@
-/* passes/prepare/relax.c: write on each op the liberties that --fp grants it. No later pass reads
- * the option.
+/* passes/prepare/relax.c: write on each op the liberties that --fp grants it. The planner and the
+ * rewrites go by those flags alone.
  *
  *   %p = arith.mulf %a, %b
  *   %s = arith.addf %acc, %p      =>    %s = math.fma %a, %b, %acc fastmath<reassoc>
