@@ -50,6 +50,24 @@ ValueList build_clone_body(Builder *b, const Block *block, Map *copies) {
     return yielded;
 }
 
+ValueList move_body(Builder *b, Block *block) {
+    while (block->first != block->last)
+        op_insert(block->first, b->block, b->before);
+    return op_operands(block->last);
+}
+
+ValueList splice_block(Builder *b, Block *block, ValueList args) {
+    for (int i = 0; i < block->args.count; i++)
+        if (block->args.at[i]->uses)
+            value_replace_uses(block->args.at[i], args.at[i]);
+    return move_body(b, block);
+}
+
+void inline_block(Op *op, Block *block) {
+    Builder b = builder_before(op);
+    op_replace(op, block ? move_body(&b, block) : NO_VALUES);
+}
+
 Value *build_constant(Builder *b, const Attr *value) {
     Value *constant = build_value(b, OP_CONSTANT, NO_VALUES, value->type);
     op_set_attr(constant->op, "value", value);

@@ -24,6 +24,12 @@ Value *build_value(Builder *b, OpKind kind, ValueList operands, const Type *resu
 Op *build_clone(Builder *b, const Op *op, Map *copies);
 /* Clones all of a block but its terminator, and returns what that would yield. */
 ValueList build_clone_body(Builder *b, const Block *block, Map *copies);
+/* Likewise, but moves them. */
+ValueList move_body(Builder *b, Block *block);
+/* The same, with `args` for the block's arguments. */
+ValueList splice_block(Builder *b, Block *block, ValueList args);
+/* Replaces the op by one of its blocks, or by nothing if that is NULL. */
+void inline_block(Op *op, Block *block);
 
 Value *build_constant(Builder *b, const Attr *value);
 /* A scalar, or a vector with it in every lane. */

@@ -18,16 +18,6 @@ bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op)) 
     return ops.count > 0;
 }
 
-ValueList splice_block(Builder *b, Block *block, ValueList args) {
-    for (int i = 0; i < block->args.count; i++)
-        if (block->args.at[i]->uses)
-            value_replace_uses(block->args.at[i], args.at[i]);
-    FOR_EACH_OP(op, block)
-        if (op != block->last)
-            op_insert(op, b->block, b->before);
-    return op_operands(block->last);
-}
-
 Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits) {
     ValueList operands = VALUES(lower, upper, step);
     LIST_APPEND(b->ctx, operands, inits);

@@ -1,6 +1,6 @@
 /* passes/plan/record.c: writes a plan down, for the rewrites and for `weft explain`. */
-#include "passes/plan/attrs.h"
 #include "passes/plan/plan.h"
+#include "passes/rewrite/attrs.h"
 
 enum { LONGEST_UNROLLED_BODY = 112, LONGEST_UNROLLED_LOOP = 7 };
 

@@ -29,18 +29,6 @@ void inherit_loop(Op *loop, const Op *original) {
     loop->loc = original->loc;
 }
 
-void move_body(Builder *b, Block *block) {
-    while (block->first != block->last)
-        op_insert(block->first, b->block, b->before);
-}
-
-void inline_block(Op *op, Block *block) {
-    Builder b = builder_before(op);
-    if (block)
-        move_body(&b, block);
-    op_replace(op, block ? op_operands(block->last) : NO_VALUES);
-}
-
 void substitute(Value *value, Aff replacement) {
     OpList users = {0};
     for (const Use *use = value->uses; use; use = use->next)
@@ -167,7 +155,8 @@ bool aff_is_known_on_entry(Aff a) {
     return true;
 }
 
-Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts, const Attr *otherwise) {
+Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts,
+                     const Attr *otherwise) {
     if (!conditions.count)
         return build_load(b, memref, subscripts);
     Op *test = build_if(b, conditions, TYPES(otherwise->type), true);
@@ -180,7 +169,7 @@ Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subs
 
 bool is_only_subscripted(const Value *buffer) {
     for (const Use *use = buffer->uses; use; use = use->next) {
-if (!is_unchecked_access(use->op) && use->op->kind != OP_MEMREF_DEALLOC)
+        if (!is_unchecked_access(use->op) && use->op->kind != OP_MEMREF_DEALLOC)
             return false;
     }
     return type_has_identity_layout(buffer->type);

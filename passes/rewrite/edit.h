@@ -4,7 +4,7 @@
 
 #include "passes/analysis/band.h"
 #include "passes/pass.h"
-#include "passes/plan/attrs.h"
+#include "passes/rewrite/attrs.h"
 
 /* The ops in `root` that carry the attribute, parents first. */
 OpList ops_with_attr(const Op *root, const char *name);
@@ -13,10 +13,6 @@ IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest);
 /* Copies what a loop carries besides its bounds: the plan, others' attributes, names, location. */
 void inherit_loop(Op *loop, const Op *original);
 
-/* Moves all of a block but its terminator to the builder's place. */
-void move_body(Builder *b, Block *block);
-/* Replaces the op by one of its blocks, or by nothing if that is NULL. */
-void inline_block(Op *op, Block *block);
 /* A twin of a loop or branch with other operands and results, which takes over its blocks. */
 Op *with_results(Op *op, ValueList operands, TypeList types);
 /* Replaces a loop or branch by one that also passes `initial` through, as its last result. */

@@ -1,4 +1,4 @@
-/* passes/plan/attrs.h: the plan, as attributes. Each rewrite consumes its own and trusts it. */
+/* passes/rewrite/attrs.h: the plan, as attributes. Each rewrite consumes its own and trusts it. */
 #ifndef WEFT_PASSES_PLAN_ATTRS_H
 #define WEFT_PASSES_PLAN_ATTRS_H
 
