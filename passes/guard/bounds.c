@@ -1,6 +1,7 @@
 /* passes/guard/bounds.c: tests, before a run starts, that its affine accesses stay in bounds.
  * For each side of each subscript, the solver gives the sizes under which some iteration crosses
  * it; the guard tests that those do not hold. */
+#include "passes/analysis/band.h"
 #include "passes/analysis/solver.h"
 #include "passes/guard/guard.h"
 
@@ -128,6 +129,32 @@ static bool find_extreme(const Access *access, ValueList ivs, int sign, Aff *a) 
     return true;
 }
 
+static void add_factor(Prover *p, Aff factor) {
+    for (int i = 0; i < p->factors.count; i++)
+        if (aff_equal(p->factors.at[i], factor))
+            return;
+    LIST_PUSH(p->solver.ctx, p->factors, factor);
+}
+
+/* Has the guard test that no product in `a` wraps as the loops run; false if it cannot. */
+static bool limit_factors(Prover *p, const Access *access, ValueList ivs, Aff a) {
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (!term->lhs || !aff_uses_any(aff_atom(a.ctx, term), ivs))
+            continue;
+        if (!limit_factors(p, access, ivs, *term->lhs) ||
+            !limit_factors(p, access, ivs, *term->rhs))
+            return false;
+        for (int end = 0; term->kind == ATOM_PRODUCT && end < 4; end++) {
+            Aff factor = end / 2 ? *term->rhs : *term->lhs;
+            if (!find_extreme(access, ivs, end % 2 ? 1 : -1, &factor))
+                return false;
+            add_factor(p, factor);
+        }
+    }
+    return true;
+}
+
 /* A stride known only at run time makes a product that the solver cannot see into. With the stride
  * taken to be positive, the product is at its worst at one end of its loops. */
 static Aff at_worst_products(Prover *p, const Access *access, ValueList ivs, Aff inside) {
@@ -138,15 +165,12 @@ static Aff at_worst_products(Prover *p, const Access *access, ValueList ivs, Aff
         if (term->kind != ATOM_PRODUCT ||
             aff_uses_any(*term->lhs, ivs) == aff_uses_any(*term->rhs, ivs))
             continue;
-        Aff steps = aff_uses_any(*term->lhs, ivs) ? *term->lhs : *term->rhs, other_end = steps;
+        Aff steps = aff_uses_any(*term->lhs, ivs) ? *term->lhs : *term->rhs;
         Aff stride = aff_uses_any(*term->lhs, ivs) ? *term->rhs : *term->lhs;
         if (!aff_as_value(stride) || !find_extreme(access, ivs, term->coeff > 0 ? -1 : 1, &steps) ||
-            !find_extreme(access, ivs, term->coeff > 0 ? 1 : -1, &other_end))
+            !limit_factors(p, access, ivs, aff_atom(ctx, term)))
             continue;
         assume(p->guard, aff_plus(stride, -1));
-        LIST_PUSH(ctx, p->factors, stride);
-        LIST_PUSH(ctx, p->factors, steps);
-        LIST_PUSH(ctx, p->factors, other_end);
         Aff change = aff_sub(aff_binary(ctx, ATOM_PRODUCT, steps, stride), aff_atom(ctx, term));
         worst = aff_add(worst, aff_scale(change, term->coeff));
     }
@@ -167,9 +191,7 @@ static bool secure(Prover *p, const Access *access, AffList domain, bool is_comp
     Facts outer = facts_with((Facts){ctx, NULL}, p->guard->assumed);
     if (facts_prove(facts_with(outer, domain), inside))
         return true;
-    ValueList ivs = {0};
-    for (int i = 0; i < access->loops.count; i++)
-        LIST_PUSH(ctx, ivs, loop_iv(access->loops.at[i]));
+    ValueList ivs = band_ivs(access->loops);
     if (!has_product(domain)) /* else a test on the product itself keeps it in bounds */
         inside = at_worst_products(p, access, ivs, inside);
     outer = facts_with((Facts){ctx, NULL}, p->guard->assumed);
@@ -187,6 +209,8 @@ static bool secure(Prover *p, const Access *access, AffList domain, bool is_comp
 static bool secure_access(Prover *p, const Access *access) {
     AffList domain = {0};
     bool is_complete = collect_domain(p, access, &domain), is_safe = access->is_affine;
+    for (int i = 0; is_safe && i < domain.count; i++)
+        is_safe = limit_factors(p, access, band_ivs(access->loops), domain.at[i]);
     for (int axis = 0; is_safe && axis < access->subscripts.count; axis++) {
         Aff subscript = access->subscripts.at[axis];
         Aff room = aff_not(aff_sub(subscript, size_of(p, access->memref, axis)));
