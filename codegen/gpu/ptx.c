@@ -5,8 +5,15 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
+#include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 #include <string.h>
+
+#if LLVM_VERSION_MAJOR >= 21
+#define BARRIER "llvm.nvvm.barrier.cta.sync.aligned.all"
+#else
+#define BARRIER "llvm.nvvm.bar.sync"
+#endif
 
 #define MATH_PREFIX "weft.math."
 
@@ -123,8 +130,7 @@ static bool emit_kernel_op(Emitter *e, const Op *op) {
     else if (registers[op->kind])
         emit_index(e, op, registers[op->kind]);
     else if (op->kind == OP_GPU_BARRIER)
-        call_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", (PartTypes){0},
-                       PARTS(const_i32(e, 0)));
+        call_intrinsic(e, BARRIER, (PartTypes){0}, PARTS(const_i32(e, 0)));
     else if (op->kind == OP_GPU_SHUFFLE)
         emit_shuffle(e, op);
     else if (op->kind == OP_MEMREF_ALLOCA)
