@@ -130,7 +130,10 @@ static void choose_splits(Planner *p, const Candidate *c) {
     int64_t splits = c->fold.is_scan ? min64(MOST_SPLITS, 256 * plan->team) : MOST_SPLITS;
     if (trip_count(c->loops) != DYNAMIC && pieces < (double)splits)
         splits = (int64_t)pieces;
-    int64_t teams = (int64_t)full_device(p) / plan->team * (plan->team > 1 ? 4 : 1);
+    int64_t teams = (int64_t)full_device(p) / plan->team *
+                    (plan->team == 1   ? 1
+                     : c->fold.is_scan ? 4
+                                       : 2);
     if (points != DYNAMIC)
         splits = points * plan->team * 2 > (int64_t)full_device(p)
                      ? 1

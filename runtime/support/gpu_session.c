@@ -6,6 +6,7 @@
  * using it at home first brings back what was written in the mirror. */
 #include "runtime/support/gpu_device.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +16,7 @@ enum {
     /* Lists are searched in order, so past these lengths they are emptied. */
     MOST_MIRRORS = 256,
     MOST_WRITES = 32,
+    SPARE_WINDOWS = 8,
 };
 
 typedef enum { ON_HOST, ON_DEVICE } Side;
@@ -55,10 +57,14 @@ typedef struct Session {
     SavedView *adopted;
     Mirror *mirrors;
     int mirror_count;
+    bool has_used_windows;
     GpuAddress nothing; /* where empty buffers point */
 } Session;
 
 static _Thread_local Session *current;
+/* Untouched windows cost no memory, and keeping them spares the next call a system call for each.
+ */
+static _Atomic(Window *) spare_windows[SPARE_WINDOWS];
 
 static bool out_of_memory(void) {
     return gpu_fail(weft_driver_last_error(), "out of host memory while copying for the GPU");
@@ -217,6 +223,7 @@ static Mirror *mirror_of(Session *s, Span span, Side home) {
         return NULL;
     }
     *mirror = (Mirror){.next = s->mirrors, .span = span, .home = home};
+    s->has_used_windows |= home == ON_DEVICE;
     s->mirror_count++;
     return s->mirrors = mirror;
 }
@@ -365,12 +372,42 @@ bool weft_gpu_launch(const GpuCode *code, uint64_t fingerprint, const uint64_t g
            weft_driver_launch(current->device, code, fingerprint, grid, args);
 }
 
+static void close_window(Window *window) {
+    if (!window)
+        return;
+    size_t lead = misalignment(window->span.begin);
+    munmap(window->span.begin - lead, lead + span_size(window->span));
+    free(window);
+}
+
+static void spare_window(Window *window) {
+    static atomic_uint turn;
+    close_window(atomic_exchange(&spare_windows[turn++ % SPARE_WINDOWS], window));
+}
+
+static Window *take_spare_window(GpuAllocation allocation) {
+    for (int i = 0; i < SPARE_WINDOWS; i++) {
+        Window *window = atomic_exchange(&spare_windows[i], NULL);
+        if (window && window->device == allocation.start &&
+            span_size(window->span) == allocation.size)
+            return window;
+        if (window)
+            close_window(atomic_exchange(&spare_windows[i], window));
+    }
+    return NULL;
+}
+
 static const Window *window_for(Session *s, GpuAllocation allocation) {
     for (const Window *window = s->windows; window; window = window->next)
         if (window->device == allocation.start)
             return window;
+    Window *window = take_spare_window(allocation);
+    if (window) {
+        window->next = s->windows;
+        return s->windows = window;
+    }
     size_t lead = allocation.start % ALIGNMENT;
-    Window *window = malloc(sizeof *window);
+    window = malloc(sizeof *window);
     char *pages = window ? mmap(NULL, lead + allocation.size, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
                          : MAP_FAILED;
@@ -430,10 +467,8 @@ bool weft_gpu_end(const Call *call, int status) {
     if (s->nothing)
         weft_driver_release(s->device, s->nothing);
     for (Window *window = s->windows; window; window = s->windows) {
-        size_t lead = misalignment(window->span.begin);
-        munmap(window->span.begin - lead, lead + span_size(window->span));
         s->windows = window->next;
-        free(window);
+        (s->has_used_windows ? close_window : spare_window)(window);
     }
     free_views(&s->adopted);
     GpuError first = *weft_driver_last_error();
