@@ -90,8 +90,7 @@ const Value *view_root(const Value *memref) {
 /* Only an allocation that this function can see has a known extent: others are trusted. */
 static void check_reinterpreted(Emitter *e, const Memref *view, const Window *window) {
     const Value *root = view_root(op_operand(e->op, 0));
-    if (!needs_bounds_check(e) || op_attr(e->op, "weft.trusted") || !root->op ||
-        !value_of(e, root) ||
+    if (!needs_bounds_check(e) || op_attr(e->op, ATTR_TRUSTED) || !root->op || !value_of(e, root) ||
         !(op_has(root->op, ALLOCATES) || value_is(root, OP_MEMREF_GET_GLOBAL) ||
           value_is(root, OP_MEMREF_REALLOC)) ||
         !type_has_identity_layout(root->type))

@@ -116,12 +116,22 @@ const char *arena_format(Context *ctx, const char *format, ...) {
 
 bool context_out_of_memory(const Context *ctx) { return ctx->out_of_memory; }
 
-void *list_reserve(Context *ctx, void *items, int count, int *capacity, size_t item_size) {
-    if (count < *capacity)
+/* A container too large for the reserve stays as it is: the compilation has failed anyway. */
+static void *alloc_container(Context *ctx, size_t size) {
+    return size <= RESERVE / 32 ? arena_alloc(ctx, size) : arena_try_alloc(ctx, size);
+}
+
+void *list_reserve(Context *ctx, void *items, int *count, int *capacity, size_t item_size) {
+    if (*count < *capacity)
         return items;
-    *capacity = count < 2 ? 2 * count + 2 : 2 * count;
-    void *grown = arena_alloc(ctx, (size_t)*capacity * item_size);
-    return count ? memcpy(grown, items, (size_t)count * item_size) : grown;
+    int wanted = *count < 2 ? 2 * *count + 2 : 2 * *count;
+    void *grown = alloc_container(ctx, (size_t)wanted * item_size);
+    if (!grown) {
+        --*count;
+        return items;
+    }
+    *capacity = wanted;
+    return *count ? memcpy(grown, items, (size_t)*count * item_size) : grown;
 }
 
 /* One open-addressed table serves Map, whose keys are their own hash, and the intern pools. */
@@ -149,8 +159,11 @@ static void make_room(Context *ctx, Map *map) {
     if (4 * (map->count + 1) <= 3 * map->capacity)
         return;
     Map old = *map;
-    map->capacity = old.capacity ? 2 * old.capacity : 8;
-    map->entries = NEW_ARRAY(ctx, struct MapEntry, map->capacity);
+    size_t wanted = old.capacity ? 2 * old.capacity : 8;
+    struct MapEntry *grown = alloc_container(ctx, wanted * sizeof *grown);
+    if (!grown)
+        return; /* a quarter of it is still free */
+    *map = (Map){grown, old.count, wanted};
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].hash)
             *probe(map, old.entries[i].hash, never_matches, NULL) = old.entries[i];

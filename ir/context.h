@@ -41,7 +41,7 @@ const char *intern(Context *ctx, const char *text, size_t length);
         int count, capacity;                                                                       \
     }
 #define LIST_PUSH(ctx, list, ...)                                                                  \
-    ((list).at = list_reserve(ctx, (list).at, (list).count, &(list).capacity, sizeof *(list).at),  \
+    ((list).at = list_reserve(ctx, (list).at, &(list).count, &(list).capacity, sizeof *(list).at), \
      (list).at[(list).count] = (__VA_ARGS__), (void)(list).count++)
 #define LIST_APPEND(ctx, list, more)                                                               \
     for (int at_ = 0; at_ < (more).count; at_++) /* NOLINT(bugprone-macro-parentheses) */          \
@@ -50,7 +50,7 @@ const char *intern(Context *ctx, const char *text, size_t length);
 /* A view of its arguments that lasts to the end of the enclosing C block. */
 #define LIST_OF(List, T, ...)                                                                      \
     ((List){(T[]){__VA_ARGS__}, (int)(sizeof((T[]){__VA_ARGS__}) / sizeof(T)), 0})
-void *list_reserve(Context *ctx, void *items, int count, int *capacity, size_t item_size);
+void *list_reserve(Context *ctx, void *items, int *count, int *capacity, size_t item_size);
 
 typedef LIST(int64_t) IntList;
 #define INTS(...) LIST_OF(IntList, int64_t, __VA_ARGS__)
