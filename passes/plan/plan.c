@@ -103,6 +103,14 @@ static void attach_neighbours(const Plan *plan, OpList host, int direction) {
                 direction < 0 ? "just before" : "just after", host.at[0]->loc.line);
 }
 
+/* Every further bound multiplies the cases that reordering and unrolling must tell apart. */
+static bool has_simple_bounds(OpList loops) {
+    enum { MOST_EXTRA_BOUNDS = 8 };
+    AffList constraints = {0};
+    return band_constraints(loops, &constraints) &&
+           constraints.count <= 2 * loops.count + MOST_EXTRA_BOUNDS;
+}
+
 static void plan_band(const Job *job, OpList band, bool threads) {
     Nest nest = analyze_nest(band.at[0]);
     const Op *innermost = LIST_LAST(band);
@@ -112,7 +120,7 @@ static void plan_band(const Job *job, OpList band, bool threads) {
     for (int first = (int)max64(0, band.count - MOST_AXES); !nest.obstacle && first < band.count;
          first++) {
         OpList loops = {band.at + first, band.count - first, 0};
-        if (loops.count > 1 && !band_constraints(loops, &(AffList){0}))
+        if (loops.count > 1 && !has_simple_bounds(loops))
             continue;
         Model *model = NEW(job->ctx, Model);
         *model = build_model(job, &nest, band, first);

@@ -8,8 +8,17 @@
 
 enum { MOST_VECTORS = 8, MOST_COPIES = 8 };
 
+/* Copies that share a triangular sum cut it where their ranges differ. Which copies go together
+ * depends on the threads' blocks, and so then would the bits. */
+static bool regroups_a_sum(const Model *model, int v, int axis) {
+    const Op *sum = model->axes[v].loop, *loop = model->axes[axis].loop;
+    return has_axis(model->reduced, v) && (bounds_use(loop_bounds(sum), loop_iv(loop)) ||
+                                           bounds_use(loop_bounds(loop), loop_iv(sum)));
+}
+
 static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
-    if (axis == tile->vector_axis || has_axis(tile->inner, axis) || model->axes[axis].extent < 2)
+    if (axis == tile->vector_axis || has_axis(tile->inner, axis) || model->axes[axis].extent < 2 ||
+        regroups_a_sum(model, tile->vector_axis, axis))
         return false;
     /* Copies that each held one accumulator in a register of their own would lose updates. */
     AxisSet in_tile = axis_bit(axis) | axis_bit(tile->vector_axis);

@@ -14,7 +14,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { WIDEST_REACH = 4, MOST_SWEEPS = 8, FEWEST_ROWS = 16, MOST_STEPS = 16, MOST_ACCESSES = 128 };
+enum {
+    WIDEST_REACH = 4,
+    MOST_SWEEPS = 8,
+    FEWEST_ROWS = 16,
+    FEWEST_STRIPS = 4,
+    MOST_STEPS = 16,
+    MOST_ACCESSES = 128
+};
 
 /* One band in the time loop. It sweeps over rows, or stays on a single one. */
 typedef struct {
@@ -172,8 +179,8 @@ static bool tile_time(const Job *job, Op *loop) {
     int64_t height = job->tiny_tiles ? 2 * per_step
                                      : max64((int64_t)(0.7 * cache / fmax(s.row_bytes, 1)),
                                              max64(FEWEST_ROWS, 2 * per_step));
-    if (!job->tiny_tiles && (s.rows * s.row_bytes < 2 * cache ||
-                             s.rows < 2.0 * (double)height * fmin(job->target.threads, 4)))
+    if (!job->tiny_tiles &&
+        (s.rows * s.row_bytes < 2 * cache || s.rows < FEWEST_STRIPS * (double)height))
         return false;
     int64_t steps = min64(height / per_step, MOST_STEPS);
     diag_remark(job->ctx, loop->loc,
