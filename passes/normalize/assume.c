@@ -1,6 +1,8 @@
 /* passes/normalize/assume.c: turning what a rewrite needs into a test before the loops. */
 #include "passes/normalize/assume.h"
 
+#include "passes/analysis/access.h"
+
 #define ATTR_VERSIONED "weft.versioned"
 /* The test itself must not overflow, so it also demands that what it combines is of modest size. */
 #define LARGEST_VALUE ((int64_t)1 << 40)
@@ -133,7 +135,7 @@ static bool has_known_origin(const Value *buffer) {
 }
 
 void assume_disjoint(Assumptions *as, Value *a, Value *b) {
-    const Value *x = underlying_buffer(a), *y = underlying_buffer(b);
+    const Value *x = memref_root(a), *y = memref_root(b);
     if (x != y && (is_allocated(x) || is_allocated(y)) && has_known_origin(x) &&
         has_known_origin(y))
         return;
@@ -208,7 +210,7 @@ typedef struct {
 
 static Addresses build_addresses(Builder *b, Value *memref) {
     const Type *type = memref->type, *index = type_index(b->ctx);
-    Op *layout = build_metadata(b, memref);
+    Op *layout = build_strided_metadata(b, memref);
     Value *zero = build_int(b, index, 0), *one = build_int(b, index, 1);
     Value *ends[] = {op_result(layout, 1), build_binary(b, OP_ADDI, op_result(layout, 1), one)};
     for (int i = 0; i < type->rank; i++) {

@@ -252,7 +252,7 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
     if (array->as.is_impossible)
         return NULL;
     Aff offset = start != DYNAMIC ? aff_const(start)
-                                  : aff_var(op_result(build_metadata(b, array->memref), 1));
+                                  : aff_var(op_result(build_strided_metadata(b, array->memref), 1));
     offset = aff_add(offset, aff_scale(array->offset, unit));
     Type type = *type_memref(array->memref->type->element, shape);
     type.space = array->memref->type->space;

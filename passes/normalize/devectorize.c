@@ -14,7 +14,7 @@
 
 typedef struct {
     const Job *job;
-    Access store;
+    LaneAccess store;
     int64_t width;
     Value *lane;
     Map scalars; /* from a value to what it holds in the current lane */
@@ -53,7 +53,7 @@ static bool read_mask(const Value *mask, AffList *limits) {
 }
 
 /* The access touches the lanes that are below all of `limits`. */
-static bool read_limits(const Access *access, AffList *limits) {
+static bool read_limits(const LaneAccess *access, AffList *limits) {
     Context *ctx = access->memref->type->ctx;
     LIST_PUSH(ctx, *limits, aff_const(type_element_count(access->data->type)));
     if (access->is_clipped) {
@@ -64,7 +64,7 @@ static bool read_limits(const Access *access, AffList *limits) {
 }
 
 /* Also in lanes that the new code will not touch, or a fault would be lost. */
-static void assume_no_fault(Assumptions *as, Op *op, const Access *access) {
+static void assume_no_fault(Assumptions *as, Op *op, const LaneAccess *access) {
     AffList limits = {0}, sizes = memref_sizes(access->memref);
     as->is_impossible |= !read_limits(access, &limits);
     assume_in_bounds(as, op, access->subscripts, sizes);
@@ -97,7 +97,7 @@ static bool touches_vectors(const Op *op) {
 /* True if the op, and all in it, only reads, and can be done one lane at a time. */
 static bool is_unpackable(const Unpacker *u, const Op *root) {
     for (const Op *op = root; op; op = op_walk_next(op, root)) {
-        Access access;
+        LaneAccess access;
         for (int i = 0; i < op->result_count; i++)
             if (!is_flat(op_result(op, i), u->width) || op_result(op, i)->type->kind == TYPE_MEMREF)
                 return false;
@@ -186,7 +186,7 @@ static ValueList unpack_pure(Unpacker *u, Builder *b, const Op *op) {
     return op_results(scalar);
 }
 
-static bool lanes_are_distinct(const Access *access) {
+static bool lanes_are_distinct(const LaneAccess *access) {
     int64_t strides[MAX_RANK], offset;
     const Type *type = access->memref->type;
     return type_has_identity_layout(type) ||
@@ -194,7 +194,7 @@ static bool lanes_are_distinct(const Access *access) {
             strides[access->axis]);
 }
 
-static Op *unpack_access(Unpacker *u, Builder *b, const Access *access) {
+static Op *unpack_access(Unpacker *u, Builder *b, const LaneAccess *access) {
     AffList subscripts = unpack_affs(u, access->subscripts), limits = {0};
     Aff lane = lane_of(u, access->data);
     if (is_vector(access->data))
@@ -239,7 +239,7 @@ static Op *unpack_loop(Unpacker *u, Builder *b, const Op *op) {
 
 static void unpack(Unpacker *u, Builder *b, Op *op) {
     enum { OUTER_OPS_PER_OP = 32 };
-    Access access;
+    LaneAccess access;
     u->budget = OUTER_OPS_PER_OP;
     b->loc = op->loc;
     if (read_access(op, &access)) {
@@ -279,7 +279,7 @@ static bool splits_off_a_tail(const Op *op, int64_t width) {
     if (op->result_count || !tail || !do_same_work(whole, tail, NULL, aff_const(0)))
         return false;
     WALK(inner, op) {
-        Access access;
+        LaneAccess access;
         AffList limits = {0};
         if (read_access(inner, &access) && access.mask && !read_mask(access.mask, &limits))
             return false;

@@ -36,7 +36,7 @@ static bool can_rebind(const Op *op) {
         if (value_is(op_operand(op, i), OP_AFFINE_APPLY) &&
             has_unsafe_division(op_operand(op, i)->op))
             return false;
-    AffList affs = all_affs(op);
+    AffList affs = affs_in(op);
     return are_readable(affs) && affs_are_valid(affs);
 }
 
@@ -81,14 +81,14 @@ static bool fold_affine_if(Op *op) {
     AffList conditions = if_conditions(op), open = {0};
     for (int i = 0; i < conditions.count; i++) {
         if (is_nonnegative(op, aff_not(conditions.at[i]))) {
-            replace_by_block(op, op_block(op, 1));
+            inline_block(op, op_block(op, 1));
             return true;
         }
         if (!is_nonnegative(op, conditions.at[i]))
             LIST_PUSH(op->ctx, open, conditions.at[i]);
     }
     if (!open.count) {
-        replace_by_block(op, op_body(op));
+        inline_block(op, op_body(op));
         return true;
     }
     if (open.count < conditions.count)
@@ -101,7 +101,7 @@ static void run_once(Op *loop, Value *iv, ValueList inits) {
     value_replace_uses(args.at[0], iv);
     for (int i = 0; i < inits.count; i++)
         value_replace_uses(args.at[i + 1], inits.at[i]);
-    replace_by_block(loop, op_body(loop));
+    inline_block(loop, op_body(loop));
 }
 
 /* 0 or 1 if that is how often a loop runs; otherwise -1. */
@@ -160,7 +160,7 @@ static bool fold_switch(Op *op) {
     int region = op->kind == OP_SCF_IF && !selector; /* a switch's default comes first */
     for (int i = 0; op->kind == OP_SCF_INDEX_SWITCH && i < cases.count; i++)
         region = cases.at[i] == selector ? i + 1 : region;
-    replace_by_block(op, op_block(op, region));
+    inline_block(op, op_block(op, region));
     return true;
 }
 
@@ -186,7 +186,7 @@ bool fold_control(Op *op) {
     case OP_SCF_EXECUTE_REGION:
         if (op->regions[0].blocks.count > 1 || op_body(op)->last->kind != OP_SCF_YIELD)
             return false;
-        replace_by_block(op, op_body(op));
+        inline_block(op, op_body(op));
         return true;
     case OP_CF_ASSERT:
         if (!value_constant_int(op_operand(op, 0), &holds) || !holds)

@@ -120,7 +120,7 @@ static bool has_unit_last_stride(const Type *memref) {
 }
 
 static bool plan_edit(Assumptions *as, Op *view, Op *user, Edit *edit) {
-    Access access;
+    LaneAccess access;
     Value *source = op_operand(view, 0);
     *edit = (Edit){.op = user};
     if (!op_is_affine_access(user) || !read_access(user, &access) ||

@@ -108,8 +108,8 @@ static bool is_on(const Trail *trail, const Op *func) {
 static bool are_still_affine(const Op *first, const Op *end) {
     for (const Op *root = first; root != end; root = root->next)
         for (const Op *op = root; op; op = op_walk_next(op, root))
-            if (op->kind == OP_AFFINE_PARALLEL || !affs_are_valid(all_affs(op)) ||
-                (has_unsafe_division(op) && all_affs(op).count))
+            if (op->kind == OP_AFFINE_PARALLEL || !affs_are_valid(affs_in(op)) ||
+                (has_unsafe_division(op) && affs_in(op).count))
                 return false;
     return true;
 }

@@ -23,10 +23,6 @@ bool is_simple_loop(const Op *op);
 OpList all_ops(const Op *root);
 /* False once the op, or one around it, has been erased. */
 bool is_live(const Op *op);
-/* Moves all of `block` but its terminator to the insertion point; returns what it yielded. */
-ValueList lift_block(Builder *b, Block *block);
-/* Replaces the op by the contents of `block`, one of its own, which may be NULL. */
-void replace_by_block(Op *op, Block *block);
 /* Gives `to` the attributes of `from` that are not part of its definition. */
 void copy_annotations(const Op *from, Op *to);
 /* The earliest point at which the value can be used. */
@@ -36,8 +32,6 @@ const Attr *uniform_constant(const Value *value);
 bool affs_are_valid(AffList affs);
 /* Binds the maps of an affine op anew, through `replace` if that is given; false if it has none. */
 bool rewrite_maps(Op *op, AffRewriter *replace, void *data);
-/* Every expression of an affine op: its results, subscripts, bounds or conditions. */
-AffList all_affs(const Op *op);
 
 /* Simplifies the function if a pass has changed it; returns `changed`. */
 bool tidy_up(const Job *job, Op *func, bool changed);
@@ -51,8 +45,8 @@ typedef struct {
     Value *mask; /* or NULL */
     bool writes;
     bool is_clipped; /* lanes past the end of the axis are off */
-} Access;
-bool read_access(const Op *op, Access *access);
+} LaneAccess;
+bool read_access(const Op *op, LaneAccess *access);
 
 /* same_work.c: true if the two blocks do the same, where `iv` of the second stands for `meaning` in
  * terms of the first. If `iv` is NULL, masks are ignored instead. */
@@ -77,8 +71,6 @@ IntList view_source_axes(const Op *view);
 bool cast_only_forgets(const Type *from, const Type *to);
 /* Gives a memref a more static type; its users get it through such a cast. */
 void refine_type(Value *memref, const Type *type);
-/* The allocation, global or argument that a memref is a view of, if it can be seen. */
-const Value *underlying_buffer(const Value *memref);
 /* True for a reinterpret_cast of a buffer whose size its function knows. Moved to another function,
  * it would lose its check. */
 bool is_checked_reinterpretation(const Op *op);
@@ -90,8 +82,6 @@ Value *strip_casts(Value *memref);
 AffList subview_conditions(const Op *subview, AffList source_sizes);
 /* The sizes of a ranked memref, as values that can be used wherever it can. */
 AffList memref_sizes(Value *memref);
-/* memref.extract_strided_metadata: the base, the offset, the sizes, then the strides. */
-Op *build_metadata(Builder *b, Value *memref);
 
 /* The rules of `simplify`. Each returns whether it changed, replaced or erased the op, and puts any
  * new ops just before it. */

@@ -112,17 +112,6 @@ OpList all_ops(const Op *root) {
 
 bool is_live(const Op *op) { return op_enclosing(op, OP_MODULE); }
 
-ValueList lift_block(Builder *b, Block *block) {
-    while (block->first != block->last)
-        op_insert(block->first, b->block, b->before);
-    return op_operands(block->last);
-}
-
-void replace_by_block(Op *op, Block *block) {
-    Builder b = builder_before(op);
-    op_replace(op, block ? lift_block(&b, block) : NO_VALUES);
-}
-
 void copy_annotations(const Op *from, Op *to) {
     for (int i = 0; i < from->attrs.count; i++)
         if (strchr(from->attrs.at[i].name, '.'))
@@ -143,16 +132,6 @@ bool affs_are_valid(AffList affs) {
 static bool has_one_map(const Op *op) {
     return op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH ||
            op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX;
-}
-
-AffList all_affs(const Op *op) {
-    if (op->kind != OP_AFFINE_FOR)
-        return op->kind == OP_AFFINE_IF ? if_conditions(op)
-               : has_one_map(op)        ? op_affs(op)
-                                        : (AffList){0};
-    Bounds bounds = loop_bounds(op);
-    LIST_APPEND(op->ctx, bounds.lower, bounds.upper);
-    return bounds.lower;
 }
 
 static AffList rewrite_each(AffList affs, AffRewriter *replace, void *data) {
@@ -182,7 +161,7 @@ bool tidy_up(const Job *job, Op *func, bool changed) {
     return changed;
 }
 
-static void read_transfer(const Op *op, Access *access) {
+static void read_transfer(const Op *op, LaneAccess *access) {
     Transfer transfer = transfer_of(op);
     IntList in_bounds = op_ints_attr(op, "in_bounds");
     access->subscripts = affs_of(op->ctx, transfer.indices);
@@ -191,14 +170,14 @@ static void read_transfer(const Op *op, Access *access) {
     access->is_clipped = !in_bounds.count || !in_bounds.at[0];
 }
 
-bool read_access(const Op *op, Access *access) {
+bool read_access(const Op *op, LaneAccess *access) {
     bool is_masked = op->kind == OP_VECTOR_MASKEDLOAD || op->kind == OP_VECTOR_MASKEDSTORE;
     bool is_transfer = op->kind == OP_VECTOR_TRANSFER_READ || op->kind == OP_VECTOR_TRANSFER_WRITE;
     if (!op_is_affine_access(op) && !is_masked && !is_transfer)
         return false;
     Value *memref = access_memref(op);
     int rank = memref->type->rank, last = op->operand_count - 1;
-    *access = (Access){memref, .axis = rank - 1, .writes = op_has(op, WRITES)};
+    *access = (LaneAccess){memref, .axis = rank - 1, .writes = op_has(op, WRITES)};
     access->data = access->writes ? op_operand(op, is_masked ? last : 0) : op_result(op, 0);
     if (is_transfer) {
         read_transfer(op, access);

@@ -45,7 +45,7 @@ static bool raise_for(Reader *r, Op *op) {
                                ? args.at[i]
                                : build_value(&b, OP_INDEX_CAST, VALUES(args.at[i]), type));
     }
-    block_set_yield(b.block, lift_block(&b, op_body(op)));
+    block_set_yield(b.block, move_body(&b, op_body(op)));
     op_replace(op, op_results(loop));
     return true;
 }
@@ -65,7 +65,7 @@ static bool raise_if(Reader *r, Op *op) {
     copy_annotations(op, raised);
     for (int i = 0; i < 2 && op_block(op, i); i++) {
         builder_enter(&b, op_block(raised, i != is_negated));
-        block_set_yield(b.block, lift_block(&b, op_block(op, i)));
+        block_set_yield(b.block, move_body(&b, op_block(op, i)));
     }
     op_replace(op, op_results(raised));
     return true;
@@ -126,7 +126,7 @@ static bool raise_operands(Reader *r, Op *op) {
         AffList choices;
         if (!is_worth_reading(operand) || !read_extremum(r, operand, OP_AFFINE_MIN, &choices) ||
             affs_equal(choices, spread_extremum(op->ctx, OP_AFFINE_MIN, aff_of(operand))) ||
-            aff_equal(choices.at[0], aff_of(operand)) || (choices.count > 1 && all_affs(op).count))
+            aff_equal(choices.at[0], aff_of(operand)) || (choices.count > 1 && affs_in(op).count))
             continue;
         Builder b = builder_before(op);
         op_set_operand(op, i, build_extremum(&b, OP_AFFINE_MIN, choices));
@@ -175,7 +175,7 @@ static bool serialize(Op *op) {
         builder_enter(&b, op_body(loop));
         totals = loop_carried(loop);
     }
-    ValueList terms = lift_block(&b, op_body(op));
+    ValueList terms = move_body(&b, op_body(op));
     for (int i = 0; i < terms.count; i++)
         terms.at[i] = build_binary(&b, atomic_combiner(kinds.at[i], terms.at[i]->type),
                                    totals.at[i], terms.at[i]);

@@ -65,7 +65,7 @@ static bool pair_up(Match *m, ValueList first, ValueList second) {
 static bool same_block(Match *m, const Block *first, const Block *second);
 
 static bool same_effect(Match *m, const Op *a, const Op *b) {
-    Access x, y;
+    LaneAccess x, y;
     if (read_access(a, &x) && read_access(b, &y))
         return x.memref == y.memref && x.writes == y.writes && x.axis == y.axis &&
                x.is_clipped == y.is_clipped && (!m->iv || (!x.mask && !y.mask && !x.is_clipped)) &&
@@ -77,8 +77,7 @@ static bool same_effect(Match *m, const Op *a, const Op *b) {
         return same_operands(m, op_operands(a), op_operands(b));
     return a->kind == OP_AFFINE_FOR && loop_step(a) == loop_step(b) &&
            loop_bounds(a).lower.count == loop_bounds(b).lower.count &&
-           same_affs(m, all_affs(a), all_affs(b)) &&
-           same_operands(m, loop_inits(a), loop_inits(b)) &&
+           same_affs(m, affs_in(a), affs_in(b)) && same_operands(m, loop_inits(a), loop_inits(b)) &&
            pair_up(m, op_body(a)->args, op_body(b)->args) && same_block(m, op_body(a), op_body(b));
 }
 

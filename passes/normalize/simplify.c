@@ -167,8 +167,8 @@ static bool convert_to_selects(Op *op) {
         if (!type_is_scalar(op_result(op, i)->type))
             return false;
     Builder b = builder_before(op);
-    ValueList results = lift_block(&b, op_block(op, 0));
-    ValueList otherwise = lift_block(&b, op_block(op, 1));
+    ValueList results = move_body(&b, op_block(op, 0));
+    ValueList otherwise = move_body(&b, op_block(op, 1));
     for (int i = 0; i < results.count; i++)
         results.at[i] = build_select(&b, op_operand(op, 0), results.at[i], otherwise.at[i]);
     op_replace(op, results);

@@ -25,7 +25,7 @@ static bool is_map_operand(const Use *use) {
     int position = (int)(use - op->operands);
     if (op->kind == OP_AFFINE_FOR)
         return position < op->operand_count - op->result_count;
-    return all_affs(op).count && !(op_has(op, WRITES) && !position);
+    return affs_in(op).count && !(op_has(op, WRITES) && !position);
 }
 
 /* In terms of the merged counter, for which the point loop's own variable stands. */
@@ -45,7 +45,7 @@ static bool is_used_only_merged(Tiling *t, const Value *iv) {
         if (!op_contains(t->points, use->op) || !is_map_operand(use) ||
             has_unsafe_division(use->op))
             return false;
-        AffList affs = all_affs(use->op);
+        AffList affs = affs_in(use->op);
         for (int i = 0; i < affs.count; i++)
             if (aff_uses(aff_rewrite(affs.at[i], merge, t), loop_iv(t->tiles)))
                 return false;
@@ -143,7 +143,7 @@ static void assume_distinct_elements(Assumptions *as, const Op *at, Value *memre
 }
 
 static bool assume_reordering_is_legal(Tiling *t, Assumptions *as) {
-    Access output = {0}, access;
+    LaneAccess output = {0}, access;
     WALK(op, t->points)
         if (op_has(op, WRITES) && !read_access(op, &output))
             return false;
@@ -190,7 +190,7 @@ static void absorb_guard(Op *loop, Bounds *bounds) {
     if (kept.count)
         if_set_conditions(guard, kept);
     else
-        replace_by_block(guard, op_body(guard));
+        inline_block(guard, op_body(guard));
 }
 
 static void merge_loops(Tiling *t) {
@@ -209,7 +209,7 @@ static void merge_loops(Tiling *t) {
     bounds.lower = prune_extremum(t->tiles, OP_AFFINE_MAX, bounds.lower);
     bounds.upper = prune_extremum(t->tiles, OP_AFFINE_MIN, bounds.upper);
     loop_set_bounds(t->points, bounds);
-    replace_by_block(t->tiles, op_body(t->tiles));
+    inline_block(t->tiles, op_body(t->tiles));
 }
 
 static bool untile(Op *loop) {

@@ -1,6 +1,8 @@
 /* passes/normalize/views.c: the operands, sizes and bounds of memref views, as expressions. */
 #include "passes/normalize/normalize.h"
 
+#include "passes/analysis/access.h"
+
 static const char *const slice_attrs[] = {"static_offsets", "static_sizes", "static_strides"};
 
 static AffList merge(const Op *view, const char *attr, ValueList operands) {
@@ -152,16 +154,6 @@ AffList memref_sizes(Value *memref) {
     return sizes;
 }
 
-Op *build_metadata(Builder *b, Value *memref) {
-    Type base = *type_memref(memref->type->element, (IntList){0});
-    base.space = memref->type->space;
-    TypeList results = {0};
-    LIST_PUSH(b->ctx, results, type_intern(b->ctx, &base));
-    for (int i = 0; i <= 2 * memref->type->rank; i++)
-        LIST_PUSH(b->ctx, results, type_index(b->ctx));
-    return build_op(b, OP_MEMREF_EXTRACT_STRIDED_METADATA, VALUES(memref), results);
-}
-
 void refine_type(Value *memref, const Type *type) {
     if (type == memref->type)
         return;
@@ -172,16 +164,9 @@ void refine_type(Value *memref, const Type *type) {
     memref->type = type;
 }
 
-const Value *underlying_buffer(const Value *memref) {
-    enum { LONGEST_CHAIN = 64 };
-    for (int i = 0; i < LONGEST_CHAIN && memref->op && op_has(memref->op, VIEW); i++)
-        memref = op_operand(memref->op, 0);
-    return memref;
-}
-
 bool is_checked_reinterpretation(const Op *op) {
     return op->kind == OP_MEMREF_REINTERPRET_CAST && !op_attr(op, ATTR_TRUSTED) &&
-           underlying_buffer(op_operand(op, 0))->op;
+           memref_root(op_operand(op, 0))->op;
 }
 
 bool is_plain_reinterpretation(const Op *op) {
