@@ -19,14 +19,15 @@ from vectors import by_hand
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
 NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
 NESTS |= {idioms.reduction: 4.5, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
-NESTS |= {by_hand: 6.5, dialects: 4, sweeps.solve: 6.5, sweeps.search: 4.2, sweeps.folded: 1}
+NESTS |= {by_hand: 6.5, dialects: 4, sweeps.solve: 6.5, sweeps.search: 4.8, sweeps.folded: 1}
 NESTS |= {
-    sweeps.relaxation: 7.5,
-    sweeps.pivot: 3,
+    sweeps.relaxation: 10,
+    sweeps.pivot: 3.6,
     sweeps.in_two_parts: 4.5,
     sweeps.rows_by_table: 1,
-    idioms.relay: 2.2,
+    idioms.relay: 3,
 }
+NESTS |= {sweeps.scratch_row: 4.5, sweeps.long_scan: 6, sweeps.complex_sum: 4.5}
 FAST_NESTS = {idioms.plain_convolution: 12, idioms.convolution: 1, idioms.contraction: 1}
 FAST_NESTS |= {idioms.scan_or_argmax: 1}
 
@@ -106,9 +107,9 @@ class Case:
         if is_fast:  # rounding errors must reach no comparison, so there is just one nest
             self.options["tiny_tiles"] = True
             emit_nest(g, FAST_NESTS)
-        if element == "i32" and choose.chance(0.5):
-            emit_nest(g, {idioms.narrow_product: 1})
-        for _ in range(0 if is_fast else choose.pick({1: 3, 2: 5, 3: 2})):
+        if element == "i32" and choose.chance(0.6):
+            emit_nest(g, {idioms.narrow_product: 2, sweeps.long_scan: 1})
+        for _ in range(0 if is_fast else choose.pick({1: 2, 2: 4, 3: 4})):
             emit_nest(g, NESTS)
         self.program = g.program
         if choose.chance(0.05) and self.program.arrays and "linalg" not in self.program.text():

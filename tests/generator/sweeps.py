@@ -101,3 +101,50 @@ def in_two_parts(g):
     for upper, lower, name in (seam, 0, op), (n, start, "xor" if g.choose.chance(0.1) else op):
         with g.loop(upper, lower) as i:
             g.store(g.apply(name, g.load(output, i.iv), g.load(source, i.iv)), output, i.iv)
+
+
+def scratch_row(g):
+    """Each row is multiplied by a matrix into one shared row, and copied back."""
+    m, n = g.size(g.choose.pick([5, 9, 24])), g.size(g.choose.pick([8, 17, 33]))
+    a, weights, row = g.new_array([m, n]), g.new_array([n, n]), g.array([n], reuse=0.1)
+    with g.loop(m) as q:
+        with g.loop(n) as p:
+            g.store(g.constant(0), row, p.iv)
+            with g.loop(n) as s:
+                term = g.apply("mul", g.load(a, q.iv, s.iv), g.load(weights, s.iv, p.iv))
+                g.store(g.apply("add", g.load(row, p.iv), term), row, p.iv)
+        with g.loop(n) as p:
+            g.store(g.load(row, p.iv), a, q.iv, p.iv)
+
+
+def long_scan(g):
+    n, op = g.size(g.choose.pick([700, 2049, 5003])), g.choose.pick(["add", "max"])
+    source, output = g.new_array([n], plain=True), g.new_array([n + 1], plain=True)
+    if g.choose.chance(0.4):
+        with g.loop(n) as k:
+            g.store(g.apply(op, g.load(output, k.iv), g.load(source, k.iv)), output, k.iv + 1)
+        return
+    with g.loop(n, inits=[g.constant(0)]) as k:
+        k.yields = [g.apply(op, k.carried[0], g.load(source, k.iv))]
+        g.store(g.choose.pick(k.yields + k.carried), output, k.iv)
+
+
+def complex_sum(g):
+    """Pairs become complex numbers in a buffer, and are then added up."""
+    if not g.is_float:
+        return long_scan(g)
+    n, type_ = g.choose.pick([5, 17, 67]), f"complex<{g.element}>"
+    source, output = g.array([n, 2]), g.array([2])
+    buffer_type = f"memref<{n}x{type_}>"
+    buffer = g.value(f"memref.alloca() : {buffer_type}")
+    with g.loop(n) as i:
+        z = g.value(
+            f"complex.create {g.load(source, i.iv, 0)}, {g.load(source, i.iv, 1)} : {type_}"
+        )
+        g.line(f"memref.store {z}, {buffer}[{g.compute(i.iv)}] : {buffer_type}")
+    zero = g.value(f"complex.create {g.constant(0)}, {g.constant(0)} : {type_}")
+    with g.loop(n, inits=[zero], types=[type_]) as i:
+        z = g.value(f"memref.load {buffer}[{g.compute(i.iv)}] : {buffer_type}")
+        i.yields = [g.value(f"complex.add {i.carried[0]}, {z} : {type_}")]
+    for at, part in enumerate(["re", "im"]):
+        g.store(g.value(f"complex.{part} {i.results[0]} : {type_}"), output, at)
