@@ -24,4 +24,4 @@ shutil.rmtree(config.environment["XDG_CACHE_HOME"], ignore_errors=True)
 
 if os.environ.get("WEFT_SANITIZE"):
     config.available_features.add("sanitize")
-    config.environment |= {name: os.environ[name] for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
+    config.environment |= {k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")}
