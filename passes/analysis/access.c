@@ -105,6 +105,8 @@ static bool are_distinct(const Value *a, const Value *b) {
 
 /* True if the two are laid over their roots in the same way. */
 static bool are_same_view(const Value *a, const Value *b) {
+    if (a->type->rank != b->type->rank) /* as when only one has been split into complex parts */
+        return false;
     if (a == b || !a->op || !b->op)
         return a == b ||
                (attr_equal(argument_attr(a, ATTR_BUFFER), argument_attr(b, ATTR_BUFFER)) &&

@@ -103,3 +103,27 @@ func.func @overlapping(%A: !Dense, %shift: index) {
   func.call @multiply(%X, %Y) : (!Strided, !Strided) -> ()
   return
 }
+
+// %Y stays whole, for its checked load, yet is the same array as %X: its first store is read.
+// REDEFINE: %{call} = -e half_split_in_place %t.x.npy 203xf32=0 203xindex=7
+// RUN: %{same}
+func.func private @half_split(%X: !Dense, %Y: !Dense, %Seen: memref<203xf32>, %At: memref<203xindex>)
+    attributes {no_inline} {
+  affine.for %j = 0 to 203 {
+    %k = affine.load %At[%j] : memref<203xindex>
+    %c1 = arith.constant 1 : index
+    %y = memref.load %Y[%c1, %k] : !Dense
+    affine.store %y, %Y[0, %j] : !Dense
+    %x = affine.load %X[0, %j] : !Dense
+    %im = complex.im %x : !Z
+    affine.store %im, %Seen[%j] : memref<203xf32>
+    %twice = complex.add %y, %y : !Z
+    affine.store %twice, %Y[0, %j] : !Dense
+  }
+  return
+}
+
+func.func @half_split_in_place(%A: !Dense, %Seen: memref<203xf32>, %At: memref<203xindex>) {
+  func.call @half_split(%A, %A, %Seen, %At) : (!Dense, !Dense, memref<203xf32>, memref<203xindex>) -> ()
+  return
+}
