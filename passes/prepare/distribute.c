@@ -11,7 +11,7 @@
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
-enum { SHORT_LOOP = 8, FEW_ROWS = 256 };
+enum { SHORT_LOOP = 8, FEW_ROWS = 256, LONG_ROW = 1 << 16 };
 
 static bool is_local(const Access *access) { return value_is(access->memref, OP_MEMREF_ALLOCA); }
 
@@ -128,16 +128,41 @@ static bool can_expand(const Op *alloca, Op *loop) {
            is_only_subscripted(alloca->results) && is_affordable(alloca->results, loop);
 }
 
+/* Upper bounds, known on entry, of a loop over one block of a longer range: that range's length. */
+static AffList whole_lengths(const Op *loop) {
+    AffList lengths = {0}, upper = loop_bounds(loop).upper;
+    const Op *blocks = op_enclosing(loop, OP_AFFINE_FOR);
+    if (!blocks || !facts_prove(facts_in(loop->block), aff_var(loop_iv(blocks))))
+        return lengths;
+    for (int i = 0; i < upper.count; i++) {
+        Aff first = aff_replace(upper.at[i], loop_iv(blocks), aff_const(0));
+        if (aff_coeff(upper.at[i], loop_iv(blocks)) < 0 && aff_is_known_on_entry(first) &&
+            aff_is_linear_in(upper.at[i], loop_iv(blocks)))
+            LIST_PUSH(loop->ctx, lengths, first);
+    }
+    return lengths;
+}
+
+/* How many copies of the temporary the loop needs. A long one gets no more than there are trips. */
+static Aff count_copies(Builder *top, const Type *temporary, const Op *loop) {
+    Bounds bounds = outer_bounds(loop);
+    int64_t length = type_element_count(temporary);
+    AffList ends = length == DYNAMIC || length > LONG_ROW ? whole_lengths(loop) : (AffList){0};
+    LIST_PUSH(top->ctx, ends, bounds.upper.at[0]);
+    ends = facts_tighten(facts_in(top->block), (Bounds){{0}, ends}).upper;
+    return aff_sub(aff_of(build_extremum(top, OP_AFFINE_MIN, ends)), bounds.lower.at[0]);
+}
+
 static void expand(Op *alloca, Op *loop) {
     Context *ctx = loop->ctx;
     Value *old = op_result(alloca, 0);
     Bounds bounds = outer_bounds(loop);
-    Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
+    Builder b = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
+    Aff extent = count_copies(&b, old->type, loop);
     IntList shape = {0};
     ValueList sizes = {0}, old_sizes = op_operands(alloca);
     LIST_PUSH(ctx, shape, aff_is_const(extent) ? max64(extent.constant, 0) : DYNAMIC);
     LIST_APPEND(ctx, shape, type_shape(old->type));
-    Builder b = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
     if (!aff_is_const(extent))
         LIST_PUSH(ctx, sizes, build_extremum(&b, OP_AFFINE_MAX, AT(extent, aff_const(0))));
     LIST_APPEND(ctx, sizes, old_sizes);

@@ -45,3 +45,31 @@ func.func @reads_further(%A: memref<99x64xi32> {llvm.noalias}, %S: memref<65xi32
   }
   return
 }
+
+// A block of rows of any length could be more than memory holds, so there are only as many as run.
+// RUN: weft opt %s -e long_rows --verify-each | FileCheck %s --check-prefix=LONG
+// RUN: weft run %s -e long_rows 2 5 2x5xi32=1 5x5xi32=1 5xi32=0 | grep 'arg2:.* sum=50'
+// RUN: weft run %s -e long_rows 200 5 200x5xi32=1 5x5xi32=1 5xi32=0 | grep 'arg2:.* sum=5000'
+// LONG: memref.alloca(%{{.*}}, %n) : memref<?x?xi32>
+func.func @long_rows(%m: index, %n: index, %A: memref<?x?xi32>, %W: memref<?x?xi32>,
+                     %S: memref<?xi32>) {
+  %zero = arith.constant 0 : i32
+  affine.for %q = 0 to %m {
+    affine.for %p = 0 to %n {
+      affine.store %zero, %S[%p] : memref<?xi32>
+      affine.for %s = 0 to %n {
+        %a = affine.load %A[%q, %s] : memref<?x?xi32>
+        %w = affine.load %W[%s, %p] : memref<?x?xi32>
+        %term = arith.muli %a, %w : i32
+        %old = affine.load %S[%p] : memref<?xi32>
+        %new = arith.addi %old, %term : i32
+        affine.store %new, %S[%p] : memref<?xi32>
+      }
+    }
+    affine.for %p = 0 to %n {
+      %sum = affine.load %S[%p] : memref<?xi32>
+      affine.store %sum, %A[%q, %p] : memref<?x?xi32>
+    }
+  }
+  return
+}
