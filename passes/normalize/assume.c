@@ -72,6 +72,28 @@ static void demand_no_overflow(Assumptions *as, Aff a) {
     }
 }
 
+/* True if the term is a remainder, or a quotient that is scaled back up by at most its divisor. */
+static bool is_no_larger_than_its_dividend(const AffTerm *term) {
+    return term->lhs && term->kind != ATOM_PRODUCT &&
+           (term->kind == ATOM_MOD ||
+            __builtin_fabs((double)term->coeff) <= (double)term->rhs->constant);
+}
+
+void assume_no_overflow(Assumptions *as, Aff bound) {
+    for (const AffTerm *term = bound.terms; term < bound.terms + bound.count; term++) {
+        ValueList values = {0};
+        if (!is_no_larger_than_its_dividend(term))
+            aff_collect_values(aff_atom(bound.ctx, term), &values);
+        for (int i = 0; i < values.count; i++) {
+            if (iv_loop(values.at[i]) || value_is(values.at[i], OP_MEMREF_DIM))
+                continue;
+            as->is_impossible |= !as->scope || value_is_inside(values.at[i], as->scope);
+            if (!as->is_impossible)
+                demand_no_overflow(as, aff_scale(aff_var(values.at[i]), term->coeff));
+        }
+    }
+}
+
 static Aff bound_products(Assumptions *as, const Op *at, Aff a);
 
 /* For a product of which one factor varies: the least that factor can be, times the other. */

@@ -222,12 +222,17 @@ static bool remove_step(Op *loop) {
     Bounds bounds = loop_bounds(loop);
     bounds.lower = prune_extremum(loop, OP_AFFINE_MAX, bounds.lower);
     Aff start = bounds.lower.at[0];
+    Assumptions as = assumptions_for(loop);
     for (int i = 0; i < bounds.upper.count; i++) {
-        if (bounds.lower.count > 1 || is_near_the_limits(start) ||
-            is_near_the_limits(bounds.upper.at[i]))
+        Aff end = bounds.upper.at[i], span = aff_sub(end, start);
+        if (bounds.lower.count > 1 || is_near_the_limits(start) || is_near_the_limits(end))
             return false;
-        bounds.upper.at[i] = aff_ceildiv(aff_sub(bounds.upper.at[i], start), step);
+        if (!aff_is(start, 0) && !(is_nonnegative(loop, start) && is_nonnegative(loop, end)))
+            assume_no_overflow(&as, span);
+        bounds.upper.at[i] = aff_ceildiv(span, step);
     }
+    if (!commit_assumptions(&as))
+        return false;
     loop_set_bounds(loop, (Bounds){AT(aff_const(0)), bounds.upper});
     op_set_attr(loop, "step", attr_int(type_index(loop->ctx), 1));
     Value *iv = loop_iv(loop);

@@ -147,7 +147,7 @@ static bool assume_reordering_is_legal(Tiling *t, Assumptions *as) {
     WALK(op, t->points)
         if (op_has(op, WRITES) && !read_access(op, &output))
             return false;
-    if (!output.memref)
+    if (!output.memref || value_is_inside(output.memref, t->tiles))
         return false;
     bool fixes_all_between = true;
     for (int i = 0; i < t->between.count; i++)
@@ -182,7 +182,8 @@ static void absorb_guard(Op *loop, Bounds *bounds) {
     AffList conditions = if_conditions(guard), kept = {0};
     for (int i = 0; i < conditions.count; i++) {
         Aff limit = aff_plus(aff_add(conditions.at[i], aff_var(loop_iv(loop))), 1);
-        if (varies_in(limit, loop) || has_unsafe_division(guard))
+        bool may_wrap = limit.count && limit.constant > 0; /* as one past the largest number */
+        if (may_wrap || varies_in(limit, loop) || has_unsafe_division(guard))
             LIST_PUSH(loop->ctx, kept, conditions.at[i]);
         else
             LIST_PUSH(loop->ctx, bounds->upper, limit);
@@ -217,6 +218,9 @@ static bool untile(Op *loop) {
     if (!find_tiling(loop, &t))
         return false;
     Assumptions as = assumptions_for(loop);
+    AffList counts = affs_in(loop);
+    for (int i = 0; i < counts.count; i++)
+        assume_no_overflow(&as, aff_scale(counts.at[i], t.size));
     if ((t.between.count && !assume_reordering_is_legal(&t, &as)) || !commit_assumptions(&as))
         return false;
     diag_remark(loop->ctx, loop->loc, "loop %s is merged with the loop over its tile",

@@ -1,0 +1,43 @@
+// The largest and smallest numbers serve as "no limit", so no bound that is derived from one may wrap.
+// DEFINE: %{most} = 9223372036854775807
+// DEFINE: %{least} = -9223372036854775808
+
+// RUN: weft run %s -e stepped 3 %{least} 9 | grep -x 0
+// RUN: weft run %s -e stepped %{most} 9 -2 | grep -x 0
+// RUN: weft run %s -e stepped -2 %{most} 9 | grep -x 1
+// RUN: weft run %s -e stepped -2 3000000000 %{most} | grep -x 4
+func.func @stepped(%from: index, %to: index, %limit: index) -> index {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %trips = affine.for %i = %from to min affine_map<()[a, b] -> (a, b)>()[%to, %limit]
+      step 1000000000 iter_args(%seen = %zero) -> index {
+    %next = arith.addi %seen, %one : index
+    affine.yield %next : index
+  }
+  return %trips : index
+}
+
+// RUN: weft run %s -e tiled 16xi32=0 1 %{most} 3 4 | grep sum=0
+// RUN: weft run %s -e tiled 16xi32=0 1 1 3 %{most} | grep sum=8
+// RUN: weft run %s -e tiled 16xi32=0 1 1 4 9 | grep sum=12
+func.func @tiled(%A: memref<16xi32>, %x: i32, %from: index, %to: index, %limit: index) {
+  affine.for %t = %from to min affine_map<()[a, b] -> (a, b)>()[%to, %limit] {
+    affine.for %j = 0 to 4 {
+      affine.store %x, %A[%t * 4 + %j] : memref<16xi32>
+    }
+  }
+  return
+}
+
+// RUN: weft run %s -e cut_short 16xi32=0 1 %{most} | grep sum=16
+// RUN: weft run %s -e cut_short 16xi32=0 1 5 | grep sum=6
+func.func @cut_short(%A: memref<16xi32>, %x: i32, %last: index) {
+  affine.for %t = 0 to 4 {
+    affine.for %j = 0 to 4 {
+      affine.if affine_set<(t, j)[last] : (last - t * 4 - j >= 0)>(%t, %j)[%last] {
+        affine.store %x, %A[%t * 4 + %j] : memref<16xi32>
+      }
+    }
+  }
+  return
+}
