@@ -124,7 +124,8 @@ static void view_arrays(const Group *group, const Map *spans) {
         AccessList all = collect_accesses(group->members[i].first);
         for (const Access *a = all.at; a < all.at + all.count; a++) {
             const Span *span = map_get(spans, a->memref);
-            if (!span || span->first == span->last)
+            /* A checked access is in neither loop, and must go on being checked along each axis. */
+            if (!span || span->first == span->last || !is_unchecked_access(a->op))
                 continue;
             if (!map_get(&views, a->memref))
                 map_put(ctx, &views, a->memref, build_view(start, a->memref, *span));
