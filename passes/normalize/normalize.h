@@ -6,9 +6,6 @@
 #include "passes/normalize/facts.h"
 #include "passes/pass.h"
 
-/* A memref.reinterpret_cast that is not to be checked against the buffer beneath it. */
-#define ATTR_TRUSTED "weft.trusted"
-
 /* ops.c */
 
 /* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
