@@ -1,4 +1,5 @@
-/* passes/analysis/convolution.c: gives each loop a role, by which of the three arrays it indexes. */
+/* passes/analysis/convolution.c: gives each loop a role, by which of the three arrays it indexes.
+ */
 #include "passes/analysis/convolution.h"
 #include "passes/analysis/band.h"
 #include "passes/analysis/reduction.h"
@@ -17,8 +18,10 @@ static bool match_product(const Block *body, AccessList all, Convolution *conv) 
         if (!sum.may_reorder || sum.steps.count != 1)
             continue;
         const Op *step = sum.steps.at[0];
-        product = step->kind == OP_ADDF ? op_operand(step, op_operand(step, 0)->op == a->op)->op : step;
-        product = product && product->kind == (step->kind == OP_ADDF ? OP_MULF : OP_FMA) ? product : NULL;
+        product =
+            step->kind == OP_ADDF ? op_operand(step, op_operand(step, 0)->op == a->op)->op : step;
+        product =
+            product && product->kind == (step->kind == OP_ADDF ? OP_MULF : OP_FMA) ? product : NULL;
     }
     int found = 0;
     for (const Access *a = all.at; product && a < store; a++)
@@ -59,7 +62,8 @@ static bool assign_role(Convolution *conv, OpList band, Op *loop) {
     if (!partner)
         return assign(conv, in_image ? CONV_BATCH : CONV_FILTER, loop);
     bool is_first = !conv->loops[CONV_ROW];
-    return !indexes(&conv->output, partner) && assign(conv, is_first ? CONV_ROW : CONV_COLUMN, loop) &&
+    return !indexes(&conv->output, partner) &&
+           assign(conv, is_first ? CONV_ROW : CONV_COLUMN, loop) &&
            assign(conv, is_first ? CONV_WINDOW_ROW : CONV_WINDOW_COLUMN, partner);
 }
 
@@ -97,7 +101,8 @@ static bool assign_roles(Convolution *conv, OpList band) {
     for (int i = 0; i < band.count; i++) {
         Bounds bounds = loop_bounds(band.at[i]);
         if (bounds.lower.count != 1 || bounds.upper.count != 1 || !aff_is(bounds.lower.at[0], 0) ||
-            aff_uses_any(bounds.upper.at[0], band_ivs(band)) || !assign_role(conv, band, band.at[i]))
+            aff_uses_any(bounds.upper.at[0], band_ivs(band)) ||
+            !assign_role(conv, band, band.at[i]))
             return false;
     }
     for (int role = CONV_ROW; role < CONV_ROLES; role++)

@@ -124,8 +124,7 @@ static bool runs_in_any_order(OpList band) {
 
 IntList match_outer_loops(OpList host, OpList guest) {
     enum { MOST_ACCESSES = 64 };
-    if (!band_is_innermost(guest) || guest.count > host.count ||
-        (op_effects(host.at[0]) & EFFECTS))
+    if (!band_is_innermost(guest) || guest.count > host.count || (op_effects(host.at[0]) & EFFECTS))
         return (IntList){0};
     Match m = {host.at[0]->ctx, host, guest, {0}};
     AccessList of_host = collect_accesses(host.at[0]), of_guest = collect_accesses(guest.at[0]);

@@ -1,4 +1,5 @@
-/* passes/rewrite/chunks.c: full steps, then the edge, in the simplest form that the bounds allow. */
+/* passes/rewrite/chunks.c: full steps, then the edge, in the simplest form that the bounds allow.
+ */
 #include "passes/rewrite/chunks.h"
 
 static AffList shifted(Context *ctx, AffList affs, int64_t amount) {

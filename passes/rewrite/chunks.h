@@ -15,6 +15,7 @@ struct Chunker {
     const Op *loop; /* the original */
 };
 
-ValueList build_chunks(Chunker *chunker, Builder *b, Bounds bounds, int64_t size, ValueList carried);
+ValueList build_chunks(Chunker *chunker, Builder *b, Bounds bounds, int64_t size,
+                       ValueList carried);
 
 #endif

@@ -34,8 +34,8 @@ static void forget_disturbed(KnownList *known, const Op *op, const Access *acces
     int kept = 0;
     for (int i = 0; i < known->count; i++) {
         Known k = known->at[i];
-        bool touches = access ? may_be_same(access, &k.access)
-                              : op_may_write(op, k.access.memref, true);
+        bool touches =
+            access ? may_be_same(access, &k.access) : op_may_write(op, k.access.memref, true);
         if (touches && (access ? access->is_write : op_may_write(op, k.access.memref, false)))
             continue;
         k.unread_store = touches ? NULL : k.unread_store;

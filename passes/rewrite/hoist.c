@@ -11,10 +11,9 @@ static bool is_invariant(const Op *op, const Op *loop) {
     for (int i = 0; i < op->operand_count; i++)
         if (value_is_inside(op_operand(op, i), loop))
             return false;
-    return op_has(op, PURE) ||
-           (op->kind == OP_AFFINE_LOAD && is_unchecked_access(op) &&
-            !op_may_write(loop, access_memref(op), false) &&
-            facts_trip_count(facts_in(loop->block), loop_bounds(loop)).min > 0);
+    return op_has(op, PURE) || (op->kind == OP_AFFINE_LOAD && is_unchecked_access(op) &&
+                                !op_may_write(loop, access_memref(op), false) &&
+                                facts_trip_count(facts_in(loop->block), loop_bounds(loop)).min > 0);
 }
 
 bool pass_hoist(const Job *job, Op *func) {

@@ -8,10 +8,10 @@ typedef struct {
     const Job *job;
     const Op *loop; /* the original */
     int64_t width;
-    Value *mask;  /* the live lanes; NULL if all are. At least one is */
-    int64_t live; /* if not 0, the mask is known to be just the first so many */
+    Value *mask;   /* the live lanes; NULL if all are. At least one is */
+    int64_t live;  /* if not 0, the mask is known to be just the first so many */
     bool is_apart; /* inside a branch that the lanes take apart */
-    Map *values;  /* from an original value to a vector, or to a scalar that all lanes share */
+    Map *values;   /* from an original value to a vector, or to a scalar that all lanes share */
 } Lanes;
 
 const Type *lanes_type(const Lanes *lanes, const Type *scalar);

@@ -29,11 +29,16 @@ static void set_side(Op *parallel, OpList band, bool is_upper, ValueList *operan
         LIST_APPEND(ctx, all, own);
         groups[i] = own.count;
     }
-    Type tensor = {.kind = TYPE_TENSOR, .element = type_int(ctx, 32), .rank = 1,
+    Type tensor = {.kind = TYPE_TENSOR,
+                   .element = type_int(ctx, 32),
+                   .rank = 1,
                    .shape = (int64_t[]){band.count}};
-    Attr sizes = {.kind = ATTR_DENSE, .type = type_intern(ctx, &tensor), .data = groups,
+    Attr sizes = {.kind = ATTR_DENSE,
+                  .type = type_intern(ctx, &tensor),
+                  .data = groups,
                   .size = sizeof *groups * (size_t)band.count};
-    op_set_attr(parallel, is_upper ? "upperBoundsGroups" : "lowerBoundsGroups", attr_new(ctx, sizes));
+    op_set_attr(parallel, is_upper ? "upperBoundsGroups" : "lowerBoundsGroups",
+                attr_new(ctx, sizes));
     op_set_attr(parallel, is_upper ? "upperBoundsMap" : "lowerBoundsMap",
                 attr_map(ctx, affmap_bind(ctx, all, operands)));
 }

@@ -57,8 +57,8 @@ bool pass_peel(const Job *job, Op *func) {
     OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = loops.count - 1; i >= 0; i--) {
         Op *loop = loops.at[i];
-        while (is_band_loop(loop) && (lift(loop, op_body(loop)->first, -1) ||
-                                       lift(loop, op_body(loop)->last->prev, 1)))
+        while (is_band_loop(loop) &&
+               (lift(loop, op_body(loop)->first, -1) || lift(loop, op_body(loop)->last->prev, 1)))
             changed = true;
     }
     return changed;

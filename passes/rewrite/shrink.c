@@ -40,7 +40,8 @@ static Window find_window(OpList accesses, const Op *loop, int axis) {
         Range range = facts_range(facts_in(accesses.at[i]->block), offset);
         if (range.min < -LARGEST_BUFFER || range.max > LARGEST_BUFFER || range.max < range.min)
             return (Window){aff_const(0), ANY_RANGE};
-        window.range = (Range){min64(window.range.min, range.min), max64(window.range.max, range.max)};
+        window.range =
+            (Range){min64(window.range.min, range.min), max64(window.range.max, range.max)};
     }
     return window;
 }
@@ -115,8 +116,8 @@ static bool shrink(Op *alloc, int64_t most_bytes) {
                                                      : (double)width(windows[axis]);
         }
         /* Lanes that each had a row of their own would have to share it. */
-        bool splits_lanes = op_attr(loop, PLAN_VECTORIZE) &&
-                            bytes > (double)type_byte_size(buffer->type->element);
+        bool splits_lanes =
+            op_attr(loop, PLAN_VECTORIZE) && bytes > (double)type_byte_size(buffer->type->element);
         if (!is_separate || splits_lanes)
             break;
         if (bytes <= (double)most_bytes) {

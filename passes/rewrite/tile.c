@@ -19,7 +19,8 @@ static Aff grid_origin(const Op *loop, Bounds bounds) {
     return origin;
 }
 
-/* The blocks of `size` from `start` that meet `bounds`, and lie within `span` of it if that is set. */
+/* The blocks of `size` from `start` that meet `bounds`, and lie within `span` of it if that is set.
+ */
 static Bounds block_range(Context *ctx, Bounds bounds, Aff start, int64_t size, int64_t span) {
     Bounds range = {0};
     LIST_PUSH(ctx, range.lower, aff_const(0));

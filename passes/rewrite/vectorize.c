@@ -64,7 +64,8 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     AffList room = {0};
     for (int i = 0; i < rest.upper.count; i++)
         LIST_PUSH(b->ctx, room, aff_sub(rest.upper.at[i], start));
-    lanes.mask = build_prefix_mask(&lanes, &inner, aff_var(build_extremum(&inner, OP_AFFINE_MIN, room)));
+    lanes.mask =
+        build_prefix_mask(&lanes, &inner, aff_var(build_extremum(&inner, OP_AFFINE_MIN, room)));
     block_set_yield(op_body(edge), build_step(lanes, &inner, start, loop_carried(edge)));
     return op_results(edge);
 }
@@ -104,8 +105,8 @@ static bool vectorize(const Job *job, Op *loop) {
     if (!widths.count || !is_vectorizable(loop))
         return false;
     int64_t width = widths.at[0], edge = min64(LIST_LAST(widths), width);
-    Vectorizer v = {{vectorize_exactly, vectorize_fewer, loop}, job, width,
-                    loop->result_count ? width : edge};
+    Vectorizer v = {
+        {vectorize_exactly, vectorize_fewer, loop}, job, width, loop->result_count ? width : edge};
     Builder b = builder_before(loop);
     ValueList results = loop_inits(loop), partials = {0};
     for (int i = 0; i < results.count; i++)

@@ -1,5 +1,6 @@
 /* passes/rewrite/widen.c: rebuild a loop's body so that it runs many iterations in step. What does
- * not depend on the lane stays scalar, and a branch that the lanes may take apart becomes a mask. */
+ * not depend on the lane stays scalar, and a branch that the lanes may take apart becomes a mask.
+ */
 #include "passes/rewrite/lanes.h"
 
 const Type *lanes_type(const Lanes *lanes, const Type *scalar) {
@@ -20,15 +21,17 @@ Value *build_ramp(const Lanes *lanes, Builder *b, const Type *element, int64_t s
     int64_t *steps = NEW_ARRAY(b->ctx, int64_t, lanes->width);
     for (int i = 0; i < lanes->width; i++)
         steps[i] = aff_scale(aff_const(step), i).constant;
-    return build_constant(b, attr_new(b->ctx, (Attr){.kind = ATTR_DENSE,
-                                                     .type = lanes_type(lanes, element),
-                                                     .data = steps,
-                                                     .size = sizeof *steps * (size_t)lanes->width}));
+    return build_constant(b,
+                          attr_new(b->ctx, (Attr){.kind = ATTR_DENSE,
+                                                  .type = lanes_type(lanes, element),
+                                                  .data = steps,
+                                                  .size = sizeof *steps * (size_t)lanes->width}));
 }
 
 Value *build_prefix_mask(const Lanes *lanes, Builder *b, Aff count) {
     Value *bound = build_index(b, count);
-    return build_value(b, OP_VECTOR_CREATE_MASK, VALUES(bound), lanes_type(lanes, type_int(b->ctx, 1)));
+    return build_value(b, OP_VECTOR_CREATE_MASK, VALUES(bound),
+                       lanes_type(lanes, type_int(b->ctx, 1)));
 }
 
 static Value *build_not(Builder *b, Value *mask) {
@@ -52,7 +55,8 @@ static bool varies(const Lanes *lanes, Value *original) {
 static Value *wide(const Lanes *lanes, Builder *b, Value *original) {
     Value *splat = build_splat(lanes, b, value_mapped(lanes->values, original));
     int64_t step = lane_step(lanes, original);
-    return step ? build_binary(b, OP_ADDI, splat, build_ramp(lanes, b, original->type, step)) : splat;
+    return step ? build_binary(b, OP_ADDI, splat, build_ramp(lanes, b, original->type, step))
+                : splat;
 }
 
 static ValueList all_wide(const Lanes *lanes, Builder *b, ValueList originals) {
@@ -100,7 +104,8 @@ static bool needs_a_live_lane(const Lanes *lanes, const Block *block) {
     return false;
 }
 
-static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *mask, TypeList types) {
+static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *mask,
+                             TypeList types) {
     if (!side.block)
         return side.values;
     Lanes masked = *lanes;
@@ -126,7 +131,8 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
 static ValueList widen_apart(const Lanes *lanes, Builder *b, Value *mask, const Side sides[2],
                              TypeList types) {
     ValueList taken = widen_under(lanes, b, sides[0], mask, types);
-    ValueList other = widen_under(lanes, b, sides[1], sides[1].block ? build_not(b, mask) : NULL, types);
+    ValueList other =
+        widen_under(lanes, b, sides[1], sides[1].block ? build_not(b, mask) : NULL, types);
     ValueList results = {0};
     for (int i = 0; i < types.count; i++)
         LIST_PUSH(b->ctx, results, build_select(b, mask, taken.at[i], other.at[i]));
@@ -156,7 +162,8 @@ static Value *build_condition_mask(const Lanes *lanes, Builder *b, AffList condi
         Aff first = in_first.at[i];
         Value *own;
         if (step > 0)
-            own = build_not(b, build_prefix_mask(lanes, b, aff_ceildiv(aff_scale(first, -1), step)));
+            own =
+                build_not(b, build_prefix_mask(lanes, b, aff_ceildiv(aff_scale(first, -1), step)));
         else if (step < 0)
             own = build_prefix_mask(lanes, b, aff_plus(aff_floordiv(first, -step), 1));
         else
@@ -241,7 +248,8 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
         return NO_VALUES;
     }
     if (op->kind == OP_AFFINE_LOAD && affs_use(op_affs(op), loop_iv(lanes->loop)))
-        return op_results((group ? load_column(lanes, b, group, op) : widen_load(lanes, b, op))->op);
+        return op_results(
+            (group ? load_column(lanes, b, group, op) : widen_load(lanes, b, op))->op);
     if (is_lanewise_work(lanes, op))
         return widen_arithmetic(lanes, b, op);
     Op *scalar = build_clone(b, op, lanes->values);
