@@ -206,6 +206,19 @@ static bool read_choices(Reader *r, const Value *value, OpKind kind, AffList *ch
            read_exact(r, op_operand(op, op->operand_count - 1), &choices->at[1]);
 }
 
+/* A choice that loses may stand for "no limit", and would win if what `a` adds made it wrap. */
+static bool can_spread(Reader *r, Aff a, Value *value, OpKind kind, AffList choices) {
+    Assumptions none = {0}, *as = r->as ? r->as : &none;
+    int64_t coeff = aff_coeff(a, value);
+    Aff added = aff_replace(a, value, aff_const(0));
+    if (coeff == 1 && is_nonnegative(r->at, aff_scale(added, kind == OP_AFFINE_MIN ? -1 : 1)))
+        return true;
+    for (int i = 0; i < choices.count; i++)
+        if (!aff_as_value(aff_replace(a, value, choices.at[i])))
+            assume_no_overflow(as, aff_scale(choices.at[i], coeff));
+    return !as->is_impossible;
+}
+
 static void spread(Reader *r, Aff a, OpKind kind, AffList *result) {
     OpKind opposite = kind == OP_AFFINE_MIN ? OP_AFFINE_MAX : OP_AFFINE_MIN;
     for (int i = 0; i < a.count; i++) {
@@ -213,7 +226,8 @@ static void spread(Reader *r, Aff a, OpKind kind, AffList *result) {
         AffList choices;
         if (!value || !aff_is_linear_in(a, value) || value_is_affine_symbol(value) ||
             (r->budget -= 8) < 0 ||
-            !read_choices(r, value, a.terms[i].coeff > 0 ? kind : opposite, &choices))
+            !read_choices(r, value, a.terms[i].coeff > 0 ? kind : opposite, &choices) ||
+            !can_spread(r, a, value, kind, choices))
             continue;
         for (int j = 0; j < choices.count; j++)
             spread(r, aff_replace(a, value, choices.at[j]), kind, result);

@@ -41,3 +41,20 @@ func.func @cut_short(%A: memref<16xi32>, %x: i32, %last: index) {
   }
   return
 }
+
+// RUN: weft run %s -e one_past %{most} | grep -x 10
+// RUN: weft run %s -e one_past 1 | grep -x 7
+func.func @one_past(%last: index) -> index {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %total = affine.for %i = 0 to 4 iter_args(%before = %zero) -> index {
+    %stop = arith.minsi %i, %last : index
+    %end = arith.addi %stop, %one : index
+    %after = scf.for %j = %zero to %end step %one iter_args(%seen = %before) -> index {
+      %next = arith.addi %seen, %one : index
+      scf.yield %next : index
+    }
+    affine.yield %after : index
+  }
+  return %total : index
+}
