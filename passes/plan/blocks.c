@@ -70,8 +70,19 @@ static int64_t fit_all(Plan *plan, AxisSet axes, int64_t room) {
     return taken;
 }
 
-/* The innermost axis is served first, to keep its loop long. But a window of unknown size is
- * likely to be small, so if the sum may be reordered, room is kept for all of it. */
+/* A window of unknown size is likely to be small; one that is clipped by padding must stay inside
+ * the tile, where the clipping is known for each copy. */
+static bool stays_whole(const Plan *plan, int axis) {
+    const Axis *a = &plan->model->axes[axis];
+    OpList tests = a->extent < STREAMS_AT_ONCE ? op_collect(a->loop, OP_AFFINE_IF) : (OpList){0};
+    for (int i = 0; i < tests.count; i++)
+        if (affs_use(if_conditions(tests.at[i]), loop_iv(a->loop)))
+            return true;
+    return is_guessed_window(plan, axis);
+}
+
+/* The innermost axis is served first, to keep its loop long. But if the sum may be
+ * reordered, the windows that should stay whole come before it. */
 static int64_t fit_depth(Plan *plan, int64_t room, bool keep_sums) {
     const Model *model = plan->model;
     int64_t taken = 1;
@@ -79,16 +90,16 @@ static int64_t fit_depth(Plan *plan, int64_t room, bool keep_sums) {
     for (AxisSet left = plan->tile.inner; left;) {
         int next = NO_AXIS;
         for (int i = 0; i < model->axis_count; i++) {
-            bool next_is_window = next != NO_AXIS && is_guessed_window(plan, next);
+            bool next_is_window = next != NO_AXIS && stays_whole(plan, next);
             if (has_axis(left, i) && (keep_sums || !next_is_window))
-                next = next == NO_AXIS || keep_sums || is_guessed_window(plan, i) ||
+                next = next == NO_AXIS || keep_sums || stays_whole(plan, i) ||
                                axis_reach(model, i) <= axis_reach(model, next)
                            ? i
                            : next;
         }
         left &= ~axis_bit(next);
         taken *= fit(plan, next, is_cut ? 1 : room / taken);
-        is_cut |= plan->blocks[next] > 0 && (keep_sums || !is_guessed_window(plan, next));
+        is_cut |= plan->blocks[next] > 0 && (keep_sums || !stays_whole(plan, next));
     }
     return taken;
 }

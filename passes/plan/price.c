@@ -10,6 +10,7 @@ enum {
     SHUFFLED_STRIDE = 4,    /* up to this, a strided load is a wide one and shuffles */
     SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
     SHORT_WINDOW = 8,
+    PAGE_BYTES = 4096,
     CYCLES_PER_MISSED_LINE = 20,
 };
 
@@ -116,8 +117,14 @@ static void tally_moving(const Model *model, const RegisterTile *tile, const Str
     t->accesses += count * cost / (has_axis(s->repeated, u) ? (double)tile->copies[0] : 1);
     t->streamed += is_vector ? count : 0;
     t->shared += u == NO_AXIS || has_axis(s->axes, u) ? 0 : count;
+    /* Rows a page apart share a cache set, which holds no more than one register's worth of them.
+     */
+    bool rows_collide = is_vector && has_axis(s->exact_strides, v) &&
+                        (tile->inner & ~model->reduced) &&
+                        s->strides[v] * s->element_bytes % PAGE_BYTES == 0;
     if (is_vector && cost > 2)
-        t->shuffled = SHUFFLED_REGISTERS * (double)(tile->vectors - 1);
+        t->shuffled = (rows_collide ? model->job->target.vector_registers : SHUFFLED_REGISTERS) *
+                      (double)(tile->vectors - 1);
     /* Unrolled, a short window shares its broadcasts between copies, and holds them longer. */
     if (!is_vector && has_short_sliding_axis(model, tile, s))
         t->shuffled += 2;
