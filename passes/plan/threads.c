@@ -11,6 +11,7 @@ enum {
     USUAL_SHARED_ROWS = 192,
     USUAL_SHARED_COLUMNS = 128,
     TASKS_PER_THREAD = 8,
+    SHALLOW_PRODUCT = 128,
     SHORTEST_SHARED_ROW = 4096 /* bytes */
 };
 
@@ -91,17 +92,20 @@ static bool is_triangular(const Model *model) {
     return false;
 }
 
-/* Each task packs its own columns and reads its own rows, so the longer side is the one to cut. */
+/* Each task packs its own columns and reads its own rows, so the longer side is the one to cut. But
+ * a shallow product mostly moves its output, and cores that share its rows get in each other's way.
+ */
 static void split_until_balanced(Plan *plan, AxisSet axes) {
     const Model *model = plan->model;
     AxisSet columns = axes & packed_axes(plan), rows = axes & ~columns;
+    bool is_shallow = axes_extent(model, plan->tile.inner) <= SHALLOW_PRODUCT;
     double smallest = smallest_task(model),
            fewest = is_triangular(model) ? 4 * model->job->target.threads : 1;
     while ((balance(plan, axes) < GOOD_BALANCE || task_count(plan, axes) < fewest) &&
            task_count(plan, axes) < TASKS_PER_THREAD * model->job->target.threads &&
            plan->tile.cycles / (task_count(plan, axes) + 1) >= smallest) {
         bool is_wide = axes_extent(model, columns) / task_count(plan, columns) >
-                       axes_extent(model, rows) / task_count(plan, rows) / 2;
+                       axes_extent(model, rows) / task_count(plan, rows) * (is_shallow ? 8 : 0.5);
         if (!split_one(plan, is_wide ? columns : rows) &&
             !split_one(plan, is_wide ? rows : columns))
             return;
