@@ -107,12 +107,9 @@ static bool cut(OpList band) {
     return cuts.points.count > 0;
 }
 
-bool pass_cut(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++)
-        changed |= !has_plan(bands.at[i]) && cut(band_at(bands.at[i]));
-    return changed;
+static bool cut_band(const Job *job, Op *first) {
+    (void)job;
+    return !has_plan(first) && cut(band_at(first));
 }
+
+bool pass_cut(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, cut_band); }

@@ -58,15 +58,10 @@ static bool skew(const Job *job, Op *outer, Op *inner) {
     return true;
 }
 
-bool pass_skew(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++) {
-        OpList band = band_at(bands.at[i]);
-        changed |= band.count > 1 && !has_plan(band.at[0]) &&
-                   skew(job, band.at[band.count - 2], LIST_LAST(band));
-    }
-    return changed;
+static bool skew_band(const Job *job, Op *first) {
+    OpList band = band_at(first);
+    return band.count > 1 && !has_plan(first) &&
+           skew(job, band.at[band.count - 2], LIST_LAST(band));
 }
+
+bool pass_skew(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, skew_band); }

@@ -166,25 +166,21 @@ static void split(Search *search, int64_t lanes) {
                 value_label(loop_iv(loop)), (long long)lanes);
 }
 
-bool pass_split_search(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+static bool split_band(const Job *job, Op *first) {
+    OpList band = band_at(first);
+    Search search = {.loop = LIST_LAST(band), .key_side = -1};
+    if (has_plan(band.at[0]) || !match_search(&search))
         return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++) {
-        OpList band = band_at(bands.at[i]);
-        Search search = {.loop = LIST_LAST(band), .key_side = -1};
-        if (has_plan(band.at[0]) || !match_search(&search))
-            continue;
-        int64_t key_bytes = type_byte_size(search.tracked[0].load->op->results->type);
-        int64_t lanes = job->tiny_tiles
-                            ? 3
-                            : REGISTERS_PER_STEP * job->target.vector_bytes / max64(key_bytes, 4);
-        Range trips = facts_trip_count(facts_in(search.loop->block), loop_bounds(search.loop));
-        if (trips.max < (job->tiny_tiles ? 1 : SHORTEST_SPLIT) * lanes)
-            continue;
-        split(&search, lanes);
-        changed = true;
-    }
-    return changed;
+    int64_t key_bytes = type_byte_size(search.tracked[0].load->op->results->type);
+    int64_t lanes =
+        job->tiny_tiles ? 3 : REGISTERS_PER_STEP * job->target.vector_bytes / max64(key_bytes, 4);
+    Range trips = facts_trip_count(facts_in(search.loop->block), loop_bounds(search.loop));
+    if (trips.max < (job->tiny_tiles ? 1 : SHORTEST_SPLIT) * lanes)
+        return false;
+    split(&search, lanes);
+    return true;
+}
+
+bool pass_split_search(const Job *job, Op *func) {
+    return rewrite_cpu_bands(job, func, split_band);
 }

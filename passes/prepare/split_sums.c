@@ -166,12 +166,4 @@ static bool split_band(const Job *job, Op *first) {
     return changed;
 }
 
-bool pass_split_sums(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++)
-        changed |= split_band(job, bands.at[i]);
-    return changed;
-}
+bool pass_split_sums(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_band); }

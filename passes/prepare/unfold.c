@@ -74,17 +74,15 @@ static Op *unfold(Op *loop) {
     return only_op(op_body(blocks));
 }
 
-bool pass_unfold(const Job *job, Op *func) {
+static bool unfold_band(const Job *job, Op *first) {
     enum { MOST_SPLITS = 4 };
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++) {
-        OpList band = band_at(bands.at[i]);
-        Op *loop = LIST_LAST(band);
-        for (int splits = 0; splits < MOST_SPLITS && (loop = unfold(loop)); splits++)
-            changed = true;
-    }
-    return changed;
+    (void)job;
+    OpList band = band_at(first);
+    Op *loop = LIST_LAST(band);
+    int splits = 0;
+    while (splits < MOST_SPLITS && (loop = unfold(loop)))
+        splits++;
+    return splits > 0;
 }
+
+bool pass_unfold(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, unfold_band); }

@@ -193,3 +193,13 @@ Value *build_scratch(Builder *b, const Type *element, AffList sizes) {
     op_set_attr(buffer->op, "alignment", attr_i64(b->ctx, CACHE_LINE_BYTES));
     return buffer;
 }
+
+bool rewrite_cpu_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first)) {
+    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+        return false;
+    bool changed = false;
+    OpList bands = innermost_bands(func);
+    for (int i = 0; i < bands.count; i++)
+        changed |= rewrite(job, bands.at[i]);
+    return changed;
+}
