@@ -7,16 +7,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import idioms
+import ml_dtypes
 import numpy as np
 import sweeps
 from choices import Choices
 from dialects import dialects
-from emitter import Emitter, Style
+from emitter import HALVES, Emitter, Style
 from index import index
 from tangles import tangle
 from vectors import by_hand
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
+DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
 NESTS |= {idioms.reduction: 4.5, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
 NESTS |= {by_hand: 6.5, dialects: 4, sweeps.solve: 6.5, sweeps.search: 4.8, sweeps.folded: 1}
@@ -98,11 +100,12 @@ class Case:
             specialize=choose.pick(["values", "none", "classes", "shapes"]),
         )
         self.is_for_avx512 = choose.chance(0.1)
-        self.asks_upstream = choose.chance(0.04)
+        self.asks_upstream = choose.chance(0.025)
         self.has_specials = choose.chance(0.2) and self.options["fp"] != "fast"
         self.data_seed = choose.between(0, 15)
         is_fast = self.options["fp"] == "fast"
-        element = choose.pick(dict(f32=6, f64=2, i32=0 if is_fast else 2.5))
+        halves = dict.fromkeys(HALVES, 0.8 if self.options["fp"] == "strict" else 0)
+        element = choose.pick(dict(f32=6, f64=2, i32=0 if is_fast else 2.5) | halves)
         g = Emitter(choose, element, self.options["fp"])
         if is_fast:  # rounding errors must reach no comparison, so there is just one nest
             self.options["tiny_tiles"] = True
@@ -116,6 +119,7 @@ class Case:
             self._shorten_an_array(choose)
         self._place_arrays(choose, may_overlap=choose.chance(0.15) and not is_fast)
         self.text = self.program.text()
+        self.other_threads = 3 if g.is_float and choose.chance(0.15) else None
 
     def _shorten_an_array(self, choose):
         """Both runs must then fault, or neither."""
@@ -148,13 +152,13 @@ class Case:
         elements = sum(b.count for b in self.buffers)
         return self.text.count("\n"), elements, sum(self.script)
 
-    def _fill(self, random, buffer):
+    def _fill(self, random, buffer, in_fractions):
         dtype, count = DTYPES[buffer.element], buffer.count
         if buffer.values_below:
             return random.integers(0, buffer.values_below, count).astype(dtype)
-        if not buffer.element.startswith("f"):
+        if "f" not in buffer.element:
             return random.integers(-128, 128, count).astype(dtype)
-        if self.options["fp"] == "strict":
+        if in_fractions or self.options["fp"] == "strict":
             data = random.standard_normal(count).astype(dtype)
         else:  # sums of these are exact in any order
             data = random.integers(-2, 3, count).astype(dtype)
@@ -163,10 +167,10 @@ class Case:
             data[places] = random.choice([np.nan, np.inf, -np.inf, -0.0], len(places))
         return data
 
-    def fresh_memory(self):
+    def fresh_memory(self, in_fractions=False):
         """The buffers, filled the same way each time."""
         random = np.random.default_rng(self.data_seed)
-        return [guarded(self._fill(random, b), b.ends_at_guard) for b in self.buffers]
+        return [guarded(self._fill(random, b, in_fractions), b.ends_at_guard) for b in self.buffers]
 
     def arguments(self, memory):
         views = []
@@ -174,7 +178,9 @@ class Case:
             data = memory[place.buffer]
             strides = [stride * data.itemsize for stride in place.strides]
             first = data[place.offset :] if math.prod(array.stored_shape) else data
-            views.append(np.lib.stride_tricks.as_strided(first, array.stored_shape, strides))
+            bits = first.view(f"u{data.itemsize}")  # as_strided loses the type of bf16
+            view = np.lib.stride_tricks.as_strided(bits, array.stored_shape, strides)
+            views.append(view.view(data.dtype))
         return views + [value for _, _, value in self.program.scalars()]
 
     def describe(self):

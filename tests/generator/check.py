@@ -1,7 +1,7 @@
 """Runs one case optimised and at -O0, in a child process so that a crash is only a verdict."""
 
+import json
 import os
-import pickle
 import re
 import signal
 import tempfile
@@ -12,7 +12,9 @@ import numpy as np
 import upstream
 import weft
 
-SECONDS_ALLOWED = 120
+SECONDS_ALLOWED = 60  # of the processor's time, so that a busy machine makes no failures
+VERDICT = "verdict: "
+TIMING = re.compile(r"^([\w-]+) +[\d.]+ ms +(\d+) changed\n", re.MULTILINE)
 # Sums of whole numbers are exact below these, with room for terms that cancel.
 EXACT_BELOW = {np.dtype("f4"): 2.0**20, np.dtype("f8"): 2.0**48}
 
@@ -28,9 +30,9 @@ class Disagreement(Exception):
     """Its arguments are the kind of failure and the details."""
 
 
-def run(case, module):
+def run(case, module, in_fractions=False):
     """The buffers afterwards, or the message of a fault."""
-    memory = case.fresh_memory()
+    memory = case.fresh_memory(in_fractions)
     try:
         module.f(*case.arguments(memory))
     except weft.FaultError as fault:
@@ -50,8 +52,10 @@ def optimized(case, **overrides):
 
 def differing(expected, actual, fp, is_inexact):
     """Which elements differ by more than the mode allows."""
-    if expected.dtype.kind != "f":
+    if expected.dtype.kind == "i":
         return expected != actual
+    if expected.itemsize == 2:
+        expected, actual = expected.astype("f4"), actual.astype("f4")
     same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     if fp == "strict":
         return ~(same & (np.isnan(expected) | (np.signbit(expected) == np.signbit(actual))))
@@ -61,11 +65,19 @@ def differing(expected, actual, fp, is_inexact):
         return ~(same | (is_inexact & np.isclose(actual, expected, rtol=1e-6, atol=1e-37)))
 
 
+def without_dialects(message):
+    """An access may have been raised to the affine dialect by the time that it faults."""
+    return re.sub(r"\b(affine|memref)\.", "", message)
+
+
 def compare(case, expected, actual, fp, kind):
     if isinstance(expected, str) != isinstance(actual, str):
         message = expected if isinstance(expected, str) else actual
         raise Disagreement("lost fault" if isinstance(expected, str) else "false fault", message)
     if isinstance(expected, str):
+        # An AVX-512 plan is compiled from other text.
+        if not case.is_for_avx512 and without_dialects(expected) != without_dialects(actual):
+            raise Disagreement("another fault", f"{actual}\nnot\n{expected}")
         return
     for at, (buffer, want, got) in enumerate(zip(case.buffers, expected, actual, strict=True)):
         [wrong] = np.nonzero(differing(want, got, fp, buffer.is_inexact))
@@ -91,7 +103,12 @@ def judge(case):
     fp = case.options["fp"]
     if not faulted and has_outgrown_whole_numbers(case, expected):
         fp = "strict"  # no tolerance is safe once rounding can flip a comparison
-    compare(case, expected, run(case, optimized(case, fp=fp)), fp, "wrong answer")
+    module = optimized(case, fp=fp)
+    compare(case, expected, run(case, module), fp, "wrong answer")
+    if case.other_threads and fp != "strict" and not faulted:
+        other = optimized(case, fp=fp, threads=case.other_threads, time_passes=False)
+        bits = [run(case, each, in_fractions=True) for each in (module, other)]
+        compare(case, *bits, "strict", "threads change the bits")
     if case.asks_upstream and not faulted and upstream.can_run(case):
         compare(case, upstream.run(case), expected, "reorder", "-O0 differs from upstream")
     return faulted
@@ -112,30 +129,51 @@ def verdict_of(case):
         return Verdict(type(error).__name__, traceback.format_exc())
 
 
-def check(case):
-    with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as answer:
+def _log_verdicts(cases, log):
+    """In the child: after what each case prints comes a line that holds its verdict."""
+    os.dup2(log.fileno(), 2)
+    for case in cases:
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_ALLOWED)
+        os.write(2, f"\n{VERDICT}{json.dumps(verdict_of(case))}\n".encode())
+
+
+def _passes_in(printed):
+    passes = {}
+    for name, changed in TIMING.findall(printed):
+        passes[name] = passes.get(name, False) or changed != "0"
+    return passes
+
+
+def _crash(status, printed):
+    cause = signal.Signals(-status).name if status < 0 else f"exit {status}"
+    passes = TIMING.findall(printed)
+    last = passes[-1][0] if passes else "nothing"
+    return Verdict(f"{cause} after {last}", TIMING.sub("", printed), _passes_in(printed))
+
+
+def check_all(cases):
+    """The verdicts. The cases share a child until one crashes it: a fresh one is slow to warm."""
+    with tempfile.TemporaryFile() as log:
         child = os.fork()
         if not child:
             try:
-                os.dup2(log.fileno(), 2)
-                signal.alarm(SECONDS_ALLOWED)
-                pickle.dump(verdict_of(case), answer)
-                answer.flush()
+                _log_verdicts(cases, log)
             finally:
                 os._exit(0)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         log.seek(0)
-        answer.seek(0)
-        printed = log.read().decode(errors="replace")
-        timing = re.compile(r"^([\w-]+) +[\d.]+ ms +(\d+) changed\n", re.MULTILINE)
-        passes = {}
-        for name, changed in timing.findall(printed):
-            passes[name] = passes.get(name, False) or changed != "0"
-        if status:
-            cause = signal.Signals(-status).name if status < 0 else f"exit {status}"
-            last = timing.findall(printed)[-1][0] if passes else "nothing"
-            return Verdict(f"{cause} after {last}", timing.sub("", printed), passes)
-        return pickle.load(answer)._replace(passes=passes)
+        *parts, rest = re.split(f"\n{VERDICT}(.*)\n", log.read().decode(errors="replace"))
+    verdicts = [
+        Verdict(*json.loads(verdict))._replace(passes=_passes_in(printed))
+        for printed, verdict in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    if len(verdicts) < len(cases):
+        verdicts.append(_crash(status, rest))
+    return verdicts + (check_all(cases[len(verdicts) :]) if len(verdicts) < len(cases) else [])
+
+
+def check(case):
+    return check_all([case])[0]
 
 
 def warm_up():

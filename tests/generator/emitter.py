@@ -10,6 +10,7 @@ from program import Array, Program, Size, memref
 
 EXTENTS = {2: 3, 1: 2, 0: 0.6, 3: 3, 4: 3, 5: 3, 7: 3, 8: 3, 9: 2, 13: 2, 16: 3, 17: 3, 24: 1}
 EXTENTS |= {31: 2, 32: 2, 33: 2, 48: 1, 53: 1, 64: 1, 67: 1, 131: 1, 257: 0.5}
+HALVES = ("f16", "bf16")
 FLOAT_OPS = dict(add="addf", sub="subf", mul="mulf", max="maximumf", min="minimumf")
 FLOAT_OPS |= dict(maxnum="maxnumf", div="divf", xor="addf")
 INTEGER_OPS = dict(add="addi", sub="subi", mul="muli", max="maxsi", min="minsi")
@@ -40,7 +41,7 @@ class Emitter:
     def __init__(self, choices, element, fp):
         self.choose, self.element = choices, element
         self.is_strict = fp == "strict"
-        self.is_float = element.startswith("f")
+        self.is_float = "f" in element
         self.program, self.style = Program(), Style()
         self.lines, self.depth = self.program.lines, 1
         self.numbers = itertools.count()
@@ -96,6 +97,12 @@ class Emitter:
             array.strided = self.choose.chance(0.1)
         self.program.arrays.append(array)
         return array
+
+    def narrow_type(self):
+        """One that `load` widens."""
+        if self.element in HALVES:
+            return self.element
+        return self.choose.pick(HALVES) if self.is_float else "i8"
 
     def old_arrays(self, rank):
         return [
@@ -273,6 +280,8 @@ class Emitter:
         value = self.value(f"{dialect}.load {place}")
         if array.element == "i8":
             return self.value(f"arith.extsi {value} : i8 to {self.element}")
+        if array.element in HALVES and array.element != self.element:
+            return self.value(f"arith.extf {value} : {array.element} to {self.element}")
         return value
 
     def store(self, value, array, *indices):

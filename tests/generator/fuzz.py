@@ -6,6 +6,7 @@ The first failure of each kind is shrunk, and saved with the choices that rebuil
 """
 
 import argparse
+import itertools
 import multiprocessing
 import re
 import sys
@@ -13,12 +14,14 @@ from collections import Counter
 from pathlib import Path
 
 from case import Case
-from check import check, warm_up
+from check import check, check_all, warm_up
 from choices import shrink
 
+BATCH = 25
 
-def check_seed(seed):
-    return seed, check(Case(seed))
+
+def check_seeds(seeds):
+    return list(zip(seeds, check_all([Case(seed) for seed in seeds]), strict=True))
 
 
 def shrunk(case, failure, attempts):
@@ -82,8 +85,9 @@ def main():
         return min(sum(replay(path) for path in arguments.replay), 1)
     fired, failures, faults = Counter(), Counter(), 0
     seeds = range(arguments.seed, arguments.seed + arguments.count)
+    batches = [seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH)]
     with multiprocessing.get_context("fork").Pool(arguments.jobs) as pool:
-        for seed, verdict in pool.imap(check_seed, seeds):
+        for seed, verdict in itertools.chain.from_iterable(pool.imap(check_seeds, batches)):
             fired.update(verdict.passes)
             if (seed - seeds.start) % 250 == 249:
                 print(f"{seed - seeds.start + 1} of {len(seeds)}", flush=True)

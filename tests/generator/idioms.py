@@ -105,8 +105,9 @@ def contraction(g):
     def select(items, names):
         return [items[letters.index(name)] for name in names]
 
-    if not g.is_float and g.choose.chance(0.4):
-        a, b = (g.new_array(select(extents, names), "i8") for names in inputs)
+    if g.choose.chance(0.2 if g.is_float else 0.4):
+        narrow = g.narrow_type()
+        a, b = (g.new_array(select(extents, names), narrow) for names in inputs)
     else:
         a, b = (g.array(select(extents, names), reuse=0.15) for names in inputs)
     c = g.array(select(extents, output), reuse=0.05)
@@ -216,7 +217,9 @@ def reduction(g):
     extents = draw_extents(g, g.choose.between(1, 3), 30_000)
     kept = g.choose.between(0, len(extents) - 1)
     order = g.choose.shuffled(range(len(extents)))
-    source, output = g.array([extents[axis] for axis in order]), g.array(extents[:kept], 0.05)
+    shape = [extents[axis] for axis in order]
+    source = g.new_array(shape, g.narrow_type()) if g.choose.chance(0.15) else g.array(shape)
+    output = g.array(extents[:kept], 0.05)
     is_squared = g.choose.chance(0.3)
 
     def term(ivs):
