@@ -217,8 +217,9 @@ weft_status weft_call(weft_function *function, const weft_value *arguments, int 
 
 typedef struct weft_kernel weft_kernel;
 
-/* The kernel that weft_call would run for these arguments, whose data is not looked at. It stays
- * valid until weft_kernel_free, which must come before weft_module_free. */
+/* A kernel for these arguments, whose data is not looked at, and for all that the option
+ * `specialize` groups with them. It stays valid until weft_kernel_free, which must come before
+ * weft_module_free. */
 weft_status weft_specialize(weft_function *function, const weft_value *arguments, int count,
                             weft_kernel **kernel, weft_error **error);
 /* A plain function, to be cast to the type of `weft_call_NAME` in the module's C header. It takes

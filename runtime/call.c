@@ -208,6 +208,7 @@ weft_status weft_call(weft_function *function, const weft_value *arguments, int 
                                      function->module->options.specialize, error);
     if (status)
         return status;
+    refine_pattern(&frame);
     status = run(function, &frame, results, error);
     frame_end(&frame);
     return status;

@@ -156,6 +156,8 @@ static weft_status emit_specialized(weft_module *module, const weft_output *outp
                                      module->options.specialize, error);
     if (status)
         return status;
+    if (!strcmp(output->format, "explain"))
+        refine_pattern(&frame);
     status = emit(module, output, &frame.pattern, out, error);
     frame_end(&frame);
     return status;

@@ -207,6 +207,7 @@ static weft_status add_buffer(Frame *frame, int index, void **slot, weft_error *
     descriptor->offset = kept->offset;
     if (!take_shape(rank, value->shape, parameter->shape, descriptor->dims))
         return fail_on_type(function, index, value, error);
+    frame->has_large_buffer |= rank && descriptor->dims[0] * descriptor->dims[rank] >= LARGE_BUFFER;
     Layout layout = choose_layout(kept, value, frame->pattern.level, descriptor->dims);
     size_t alignment = kept->size >> is_complex_type(value->type);
     if (!can_take(kept, layout) || (uintptr_t)value->data & (alignment - 1)) {
@@ -252,6 +253,7 @@ weft_status frame_begin(Frame *frame, const weft_function *function, const weft_
     frame->function = function;
     frame->copies = NULL;
     frame->heap = NULL;
+    frame->has_large_buffer = false;
     if (function->frame_words > (size_t)COUNT_OF(frame->stack) &&
         !(frame->heap = malloc(function->frame_words * sizeof(int64_t))))
         return fail_out_of_memory(error);

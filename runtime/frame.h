@@ -33,6 +33,7 @@ typedef struct {
     /* Row-major copies that stand in for views that the function cannot use in place, by argument;
      * NULL if there is none. */
     weft_value *copies;
+    bool has_large_buffer;
     int64_t *next_word, *heap;
     int64_t stack[384];
 } Frame;
@@ -46,16 +47,25 @@ weft_status frame_begin(Frame *frame, const weft_function *function, const weft_
                         int count, Specialize level, weft_error **error);
 void frame_end(Frame *frame);
 
+/* The fewest elements for which a buffer's short rows or small steps earn a kernel of their own. */
+enum { LARGE_BUFFER = 4096 };
+/* Narrows a class of shapes to those. */
+void refine_pattern(Frame *frame);
+
 /* Where the kernel puts result `index`. */
 static inline void *frame_result(const Frame *frame, int index) {
     return *(void **)frame->slots[index];
 }
 
+/* Of the buffer argument `index`. */
+static inline Descriptor *frame_descriptor(const Frame *frame, int index) {
+    return *(void **)frame->slots[frame->function->signature.result_count + index];
+}
+
 /* Points the descriptor of argument `index` at its data. */
 static inline void frame_set_data(const Frame *frame, int index, void *data) {
-    const weft_function *function = frame->function;
-    Descriptor *descriptor = *(void **)frame->slots[function->signature.result_count + index];
-    size_t offset = (size_t)descriptor->offset * function->arguments[index].size;
+    Descriptor *descriptor = frame_descriptor(frame, index);
+    size_t offset = (size_t)descriptor->offset * frame->function->arguments[index].size;
     descriptor->aligned = (char *)((uintptr_t)data - offset);
 }
 
