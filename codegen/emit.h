@@ -305,6 +305,8 @@ LLVMValueRef emit_call(Emitter *e, LLVMValueRef callee, ValueList operands, Valu
 
 /* external.c */
 void emit_external_call(Emitter *e, const Op *callee, ValueList operands, ValueList results);
+/* Keeps a memref's memory from being freed when the call ends. */
+void share_memref(const Emitter *e, const Value *memref);
 /* Refuses a name that means something to LLVM. */
 const char *foreign_name(const Emitter *e, const char *name);
 

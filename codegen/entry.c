@@ -105,12 +105,15 @@ static void read_argument(Emitter *e, const Value *arg, LLVMValueRef parameter, 
 
 /* An unranked result's descriptor must outlive the call. */
 static void write_result(Emitter *e, const Value *result, LLVMValueRef pointer) {
+    if (result->type->kind == TYPE_MEMREF)
+        share_memref(e, result);
     if (result->type->kind == TYPE_MEMREF && result->type->rank == UNRANKED) {
         Described memref = describe_memref(e, result);
         LLVMValueRef bytes = descriptor_bytes(e, memref.rank);
         LLVMValueRef copy =
             call_c(e, "weft_alloc", e->unit->ptr, PARTS(e->call, bytes, const_i64(e, 1)));
         emit_check(e, is_allocated(e, copy), FAULT_MEMORY, "out of memory", NO_PARTS);
+        call_c(e, "weft_share", e->unit->void_type, PARTS(e->call, copy));
         LLVMBuildMemCpy(e->b, copy, 1, memref.descriptor, 1, bytes);
         bind_unranked(e, result, (Described){memref.rank, copy});
     }

@@ -15,8 +15,14 @@ const char *foreign_name(const Emitter *e, const char *name) {
     return "refused";
 }
 
+void share_memref(const Emitter *e, const Value *memref) {
+    call_c(e, "weft_share", e->unit->void_type, PARTS(e->call, memref_base(e, memref).allocated));
+}
+
 static void add_argument(const Emitter *e, Parts *args, const Value *value, bool by_pointer) {
     const Type *type = value->type;
+    if (type->kind == TYPE_MEMREF)
+        share_memref(e, value);
     if (type->kind != TYPE_MEMREF) {
         LIST_PUSH(e->ctx, *args,
                   LLVMBuildBitCast(e->b, value_of(e, value), foreign_type(e, type), ""));

@@ -1,14 +1,19 @@
 /* runtime/support/heap.c: memref.alloc and dealloc.
  *
  * The memory is plain malloc memory, since a host may free what a kernel returns. A table beside it
- * remembers what one call did with each address, to free the rest after a fault and to notice a
- * second dealloc. */
+ * remembers what one call did with each address, to notice a second dealloc, and to free at the end
+ * what nobody can reach: a bufferised program need not have any dealloc. */
 #include "runtime/support/internal.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-typedef enum { FOREIGN, LIVE, FREED } State;
+typedef enum {
+    FOREIGN, /* the call did not allocate it */
+    LIVE,
+    SHARED, /* live, and known outside the kernel */
+    FREED
+} State;
 
 typedef struct {
     void *memory;
@@ -66,6 +71,8 @@ static bool make_room(Heap *heap) {
     return true;
 }
 
+static bool is_live(State state) { return state == LIVE || state == SHARED; }
+
 /* Swaps the address's state with `*state`; false if out of memory. */
 static bool exchange_state(Call *call, void *memory, State *state) {
     Heap *heap = lock_heap(call);
@@ -77,7 +84,7 @@ static bool exchange_state(Call *call, void *memory, State *state) {
     if (done) {
         State previous = entry->state;
         heap->count += !entry->memory;
-        if (*state != FOREIGN || previous != LIVE)
+        if (*state != FOREIGN || !is_live(previous))
             *entry = (Entry){memory, *state};
         *state = previous;
     }
@@ -111,9 +118,19 @@ void weft_receive(Call *call, void *memory) {
         exchange_state(call, memory, &(State){FOREIGN});
 }
 
-void weft_heap_end(Heap *heap, bool free_contents) {
-    for (size_t i = 0; free_contents && i < heap->capacity; i++)
-        if (heap->entries[i].state == LIVE)
+void weft_share(Call *call, void *memory) {
+    Heap *heap = memory ? lock_heap(call) : NULL;
+    if (!heap)
+        return;
+    Entry *entry = heap->entries ? find(heap->entries, heap->capacity, memory) : NULL;
+    if (entry && entry->state == LIVE)
+        entry->state = SHARED;
+    pthread_mutex_unlock(&heap->lock);
+}
+
+void weft_heap_end(Heap *heap, bool has_faulted) {
+    for (size_t i = 0; i < heap->capacity; i++)
+        if (heap->entries[i].state == LIVE || (has_faulted && heap->entries[i].state == SHARED))
             free(heap->entries[i].memory);
     free(heap->entries);
     free(heap);

@@ -15,7 +15,7 @@
 /* Exported, so that the compiled libraries of one program all write the same one. */
 __attribute__((visibility("default"))) extern _Thread_local FaultReport weft_thread_fault;
 
-void weft_heap_end(struct Heap *heap, bool free_contents);
+void weft_heap_end(struct Heap *heap, bool has_faulted);
 void weft_scratch_end(struct Scratch *scratch);
 
 #endif

@@ -40,7 +40,8 @@ typedef struct Call {
     struct Call *caller;     /* in a worker: the call that it helps */
 } Call;
 
-/* Gives back the scratch memory and, after a fault, frees what the call allocated. */
+/* Gives back the scratch memory, and frees what the call allocated: after a fault, even if shared.
+ */
 void weft_end_call(Call *call, int status);
 /* Records a fault and returns `status`. */
 int weft_fault(const Call *call, int status, int line, int column, const char *format, ...)
@@ -59,6 +60,8 @@ void *weft_alloc(Call *call, size_t size, size_t alignment);
 bool weft_free(Call *call, void *memory);
 /* Notes that an external function returned `memory`, which may be at an address freed before. */
 void weft_receive(Call *call, void *memory);
+/* Notes that the host or an external function knows of `memory`, which must outlive the call. */
+void weft_share(Call *call, void *memory);
 
 /* A stack for allocas that are too large for the machine's. Its memory is kept between calls. */
 size_t weft_scratch_mark(const Call *call);

@@ -207,3 +207,55 @@ def test_dask(corner):
         assert client.gather(client.map(corner, BLOCKS)) == [0, 1, 2, 3]
         with pytest.raises(weft.FaultError, match="out of bounds"):
             client.submit(corner, BLOCKS[0][:1]).result()
+
+
+UNFREED = """
+!V = memref<1048576xf32>
+func.func private @keep(!V)
+func.func @f(%x: f32) -> !V {
+  %temporary = memref.alloc() : !V
+  %result = memref.alloc() : !V
+  linalg.fill ins(%x : f32) outs(%temporary : !V)
+  linalg.add ins(%temporary, %temporary : !V, !V) outs(%result : !V)
+  return %result : !V
+}
+func.func @give(%x: f32) -> index {
+  %kept = memref.alloc() : !V
+  %addressed = memref.alloc() : !V
+  linalg.fill ins(%x : f32) outs(%kept : !V)
+  linalg.fill ins(%x : f32) outs(%addressed : !V)
+  call @keep(%kept) : (!V) -> ()
+  %address = memref.extract_aligned_pointer_as_index %addressed : !V -> index
+  return %address : index
+}
+"""
+
+
+def allocated_bytes():
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = type(
+        "Info", (ctypes.Structure,), {"_fields_": [("at", ctypes.c_size_t * 10)]}
+    )
+    counts = mallinfo().at
+    return counts[4] + counts[7]  # hblkhd and uordblks
+
+
+def test_a_program_without_deallocs_does_not_leak():
+    f = weft.compile(UNFREED, O=0).f
+    first = f(1)
+    before = allocated_bytes()
+    for x in range(8):
+        assert (f(x) == 2 * x).all()
+    assert allocated_bytes() - before < first.nbytes and (first == 2).all()
+
+
+def test_memory_that_the_host_knows_of_outlives_the_call():
+    addresses = []
+    keep = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(addresses.append)
+    give = weft.compile(UNFREED, functions={"keep": keep}).give
+    addresses.append(give(3))
+    before = allocated_bytes()
+    for address in addresses:
+        assert ctypes.c_float.from_address(address).value == 3
+        ctypes.CDLL(None).free(ctypes.c_void_p(address))
+    assert before - allocated_bytes() > 7 << 20
