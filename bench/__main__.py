@@ -125,8 +125,9 @@ def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
     saved = {name: saved_path(job, case, f"{name}.json") for name in REUSABLE}
     reused = [n for n in table.columns if options.reuse and n in saved and saved[n].exists()]
     # A peer need only show that it does the same work: some add long sums in one running total.
+    rules = partial(Rules, expected, in_place=case.in_place, is_quick=options.quick)
     entries = {
-        name: (CONTENDERS[name], Rules(expected, 1 if name in OURS else 100, case.in_place))
+        name: (CONTENDERS[name], rules(slack=1 if name in OURS else 100))
         for name in table.columns
         if name not in reused
     }

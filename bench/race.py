@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -16,12 +16,13 @@ from typing import Any
 import numpy as np
 
 from bench.native import Contender, Job, Timer, Unsupported, aligned_copy
-from tests.samples.directives import Arguments, mismatch
+from tests.samples.directives import Arguments, Array, mismatch
 
 BATCH_SECONDS = 0.001
 TURN_SECONDS = 0.03
 PATIENCE_SECONDS = 1.0  # a contender that has run for this long takes no more turns
 SETUP_SECONDS = 120
+HUGE, SPOT_STRIDE = 1 << 24, 101  # a quick run checks only so many places of a huge array
 
 
 @dataclass
@@ -43,13 +44,26 @@ class Rules:
     expected: Mapping[str, Any]
     slack: float
     in_place: bool
+    is_quick: bool
+
+    def view(self, array: Array) -> Array:
+        """What is checked of the array."""
+        return array.ravel()[::-SPOT_STRIDE] if self.is_quick and array.size > HUGE else array
+
+    def is_huge_input(self, name: str, array: Array) -> bool:
+        """Copying one for every contender would take most of a quick run."""
+        spots = self.view(array)
+        after = self.view(self.expected[name]) if spots is not array else None
+        return after is not None and np.array_equal(spots, after)
 
     def check(self, arguments: Arguments) -> str:
-        return mismatch(arguments, self.expected, self.slack)
+        actual = {name: self.view(np.asarray(arguments[name])) for name in self.expected}
+        return mismatch(actual, {n: self.view(a) for n, a in self.expected.items()}, self.slack)
 
 
-def own_copy(job: Job, scratch: str) -> Job:
-    arrays = {name: aligned_copy(a, i) for i, (name, a) in enumerate(job.call.arrays.items())}
+def own_copy(job: Job, scratch: str, shared: Container[str] = ()) -> Job:
+    places = enumerate(job.call.arrays.items())
+    arrays = {name: aligned_copy(a, i) for i, (name, a) in places if name not in shared}
     return replace(job, arguments=job.arguments | arrays, scratch=Path(scratch))
 
 
@@ -68,7 +82,8 @@ def best_of_turn(timer: Timer, job: Job, in_place: bool, seconds: float) -> floa
 def serve(parent: Connection, contender: Contender, job: Job, rules: Rules) -> None:
     """Sends the seconds for the set-up and the first call, the verdict, then a time per request."""
     with TemporaryDirectory() as scratch:
-        job = own_copy(job, scratch)
+        shared = [name for name, a in job.call.arrays.items() if rules.is_huge_input(name, a)]
+        job = own_copy(job, scratch, shared)
         start = time.perf_counter()
         timer = contender(job)
         setup_seconds = time.perf_counter() - start
@@ -84,6 +99,7 @@ class Worker:
 
     def __init__(self, variant: str, contender: Contender, job: Job, rules: Rules) -> None:
         self.result = Result(variant)
+        self.patience = PATIENCE_SECONDS / (8 if rules.is_quick else 1)
         self.child, parent = Pipe()
         self.pid = os.fork()
         if self.pid == 0:
@@ -116,7 +132,7 @@ class Worker:
         self.take_turn()
 
     def take_turn(self) -> None:
-        if sum(self.result.seconds) < PATIENCE_SECONDS:
+        if sum(self.result.seconds) < self.patience:
             os.kill(self.pid, signal.SIGCONT)
             self.child.send(True)
             self.result.seconds.append(self.receive())

@@ -5,9 +5,9 @@ samples/README.md describes them. The regression run and the benchmarks both sta
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ DTYPES: dict[str, Any] = {
     "complex<f32>": np.complex64,
     "complex<f64>": np.complex128,
 }
+PERIOD = 4_000_037  # random numbers repeat after so many, to make a huge array quickly
 ALIAS = re.compile(r"^!(\w+) = (.*)$", re.M)
 FUNCTION = re.compile(r"^\s*func\.func\s+@(\w+)\((.*?)\)[^()]*?\{$", re.M | re.S)
 MEMREF = re.compile(r"memref<((?:[?\d]+x)*)(complex<\w+>|\w+)")
@@ -55,11 +56,26 @@ def convolve(x: Array, filter: Array, stride: int = 1, dilation: int = 1, pad: i
     return np.tensordot(patches, np.moveaxis(filter, rank, 0), rank + 1)
 
 
+@cache
+def erf_table() -> Array:
+    """At the multiples of 2^-20 up to 4, which negative indices find with the other sign."""
+    knots = np.linspace(0, 4, 2**14)
+    half = np.interp(np.arange(2**22 + 1) / 2**20, knots, erf(knots))
+    return np.concatenate([half, -half[:0:-1]])
+
+
 def erf(x: Array) -> Array:
+    if x.size > PERIOD:  # from a table, to 1e-6
+        steps = np.clip(x, -4, 4) * 2**20
+        return erf_table().take(steps.astype(np.int32))
     return np.fromiter(map(math.erf, x.flat), float).reshape(x.shape)
 
 
 REFERENCE_NAMES = {"np": np, "windows": windows, "convolve": convolve, "erf": erf}
+
+
+def drawn(draw: Callable[[int], Array], shape: tuple[int, ...]) -> Array:
+    return np.resize(draw(min(math.prod(shape), PERIOD)), shape)
 
 
 class Random:
@@ -69,24 +85,31 @@ class Random:
         self.generator = np.random.default_rng(0)
 
     def uniform(self, shape: tuple[int, ...]) -> Array:
-        return self.generator.uniform(-1, 1, shape)
+        return drawn(lambda n: self.generator.uniform(-1, 1, n), shape)
 
     def integers(self, low: int, high: int, shape: tuple[int, ...]) -> Array:
-        return self.generator.integers(low, high, shape)
+        return drawn(lambda n: self.generator.integers(low, high, n), shape)
 
     def with_nans(self, shape: tuple[int, ...], share: float) -> Array:
-        return np.where(self.generator.random(shape) < share, np.nan, self.uniform(shape))
+        def draw(n: int) -> Array:
+            return np.where(self.generator.random(n) < share, np.nan, self.uniform((n,)))
+
+        return drawn(draw, shape)
 
     def of_type(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        if dtype.kind == "i":
-            return self.generator.integers(-128, 128, shape, dtype)
-        if dtype.kind == "c":
-            return self.uniform(shape) + 1j * self.uniform(shape)
-        return self.uniform(shape)
+        def draw(n: int) -> Array:
+            if dtype.kind == "i":
+                return self.generator.integers(-128, 128, n, dtype)
+            real = self.uniform((n,))
+            return (real + 1j * self.uniform((n,)) if dtype.kind == "c" else real).astype(dtype)
+
+        return drawn(draw, shape)
 
 
 def converted(array: Array, dtype: np.dtype[Any]) -> Array:
-    """A copy of another type, with the same strides in elements."""
+    """With another type, and the same strides in elements."""
+    if array.flags.c_contiguous:
+        return np.asarray(array, dtype)
     strides = [stride // array.itemsize for stride in array.strides]
     reach = [
         stride * max(extent - 1, 0) for stride, extent in zip(strides, array.shape, strict=True)
