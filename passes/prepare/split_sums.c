@@ -1,12 +1,12 @@
 /* passes/prepare/split_sums.c: reduce a long run in blocks of a fixed size, then reduce those.
  *
- *                                       affine.for %t { P[%t] = 0 }
- *   affine.for %i { s += X[%i] }   =>   affine.for %t { affine.for %p { P[%t] += X[4096 * %t + %p]
- * } } affine.for %t { s += P[%t] }
+ *                                     affine.for %t { P[%t] = 0 }
+ *   affine.for %i { s += X[%i] }  =>  affine.for %t { affine.for %p { P[%t] += X[%t, %p] } }
+ *                                     affine.for %t { s += P[%t] }
  *
  * Rounding errors then grow with the depth of the tree, not the length of the run, and the blocks
- * can go to any number of threads without changing a bit. Legal when the loops carry nothing but
- * reductions whose order is free. */
+ * can go to any number of threads without changing a bit. Down columns, each block has a row of
+ * partial results. Legal when the loops carry nothing but reductions whose order is free. */
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
@@ -19,14 +19,24 @@ typedef struct {
 } Sum;
 typedef LIST(Sum) SumList;
 
+/* The innermost loops of a band, which are split as one. Those that move the sums are columns. */
+typedef struct {
+    OpList loops;
+    SumList sums;
+} Run;
+
 static bool is_rectangular(const Op *loop) {
     Bounds bounds = loop_bounds(loop);
-    return bounds.lower.count == 1 && bounds.upper.count == 1 && aff_is(bounds.lower.at[0], 0) &&
+    return bounds.lower.count == 1 && bounds.upper.count == 1 && aff_is_const(bounds.lower.at[0]) &&
            aff_is_known_on_entry(bounds.upper.at[0]) &&
            facts_trip_count(facts_in(loop->block), bounds).min > 0;
 }
 
-static Aff extent_of(const Op *loop) { return loop_bounds(loop).upper.at[0]; }
+static Aff start_of(const Op *loop) { return loop_bounds(loop).lower.at[0]; }
+
+static Aff extent_of(const Op *loop) {
+    return aff_sub(loop_bounds(loop).upper.at[0], start_of(loop));
+}
 
 /* The partial results are added to the element even if no iteration would have reached it. */
 static bool is_sure_to_exist(const Access *element, OpList band) {
@@ -34,90 +44,159 @@ static bool is_sure_to_exist(const Access *element, OpList band) {
            (element->op->block == op_body(LIST_LAST(band)) || !element->subscripts.count);
 }
 
-/* The reductions whose element the innermost loop does not move. */
-static SumList find_sums(OpList band, AccessList all) {
+/* The reductions of the innermost loop that has any: those whose element it does not move. */
+static SumList find_sums(OpList band) {
+    AccessList all = collect_accesses(band.at[0]);
     SumList sums = {0};
-    for (const Access *store = all.at; store < all.at + all.count; store++) {
-        for (const Access *load = all.at; load < store; load++) {
-            Reduction sum = match_memory_reduction(load, store);
-            if (sum.may_reorder && is_sure_to_exist(store, band) &&
-                !affs_use(store->subscripts, loop_iv(LIST_LAST(band))))
-                LIST_PUSH(store->op->ctx, sums, (Sum){load->op, store->op, sum.combiner, NULL});
+    for (int depth = band.count - 1; depth >= 0 && !sums.count; depth--) {
+        for (const Access *store = all.at; store < all.at + all.count; store++) {
+            for (const Access *load = all.at; load < store; load++) {
+                Reduction sum = match_memory_reduction(load, store);
+                if (sum.may_reorder && is_sure_to_exist(store, band) &&
+                    !affs_use(store->subscripts, loop_iv(band.at[depth])))
+                    LIST_PUSH(store->op->ctx, sums, (Sum){load->op, store->op, sum.combiner, NULL});
+            }
         }
     }
     return sums;
 }
 
-/* The innermost loops that only reduce. A product's operands are reused, and it is left to the
- * planner; so is a band in which no array is as large as the partial results could be. */
-static OpList reducing_loops(OpList band) {
+static bool is_column(SumList sums, const Op *loop) {
+    for (int i = 0; i < sums.count; i++)
+        if (affs_use(op_affs(sums.at[i].store), loop_iv(loop)))
+            return true;
+    return false;
+}
+
+/* An access that every loop moves, or NULL. A product has none, and is left to the planner; so is a
+ * band in which no array is as large as the partial results could be. */
+static const Access *find_stream(OpList band) {
     AccessList all = collect_accesses(band.at[0]);
-    SumList sums = find_sums(band, all);
-    bool streams = false;
     for (const Access *a = all.at; a < all.at + all.count; a++) {
         bool uses_all = true;
         for (int i = 0; i < band.count; i++)
             uses_all &=
                 affs_use(a->subscripts, loop_iv(band.at[i])) && !slides_with_others(a, band.at[i]);
-        /* Down columns of unknown length, a second version would cost more than it is likely to
-         * gain. */
-        streams |= uses_all && (access_stride(a, loop_iv(LIST_LAST(band))) == 1 ||
-                                bounds_are_constant(loop_bounds(LIST_LAST(band))));
+        if (uses_all)
+            return a;
     }
-    if (!sums.count || !streams)
-        return (OpList){0};
-    Nest nest = analyze_nest(band.at[0]);
-    int first = band.count;
-    for (bool reduces = !nest.obstacle; reduces && first > 0; first -= reduces) {
-        const Op *loop = band.at[first - 1];
-        reduces = is_rectangular(loop) && !carried_dependence(&nest, loop, true);
-        for (int i = 0; i < sums.count; i++)
-            reduces &= !affs_use(op_affs(sums.at[i].store), loop_iv(loop));
-    }
-    /* Nothing else may touch a sum's element while it is held in parts. */
-    for (const Dependence *d = nest.dependences.at;
-         d < nest.dependences.at + nest.dependences.count; d++)
-        for (int i = 0; i < sums.count && !d->is_reorderable; i++)
-            if (d->source->op == sums.at[i].store || d->sink->op == sums.at[i].store)
-                return (OpList){0};
-    return (OpList){band.at + first, band.count - first, 0};
+    return NULL;
 }
 
-static AffList enter_loops(Builder *b, AffList extents) {
+/* The depth of the outermost loop that the run must take in: the innermost that reduces, or one
+ * around it along which the stream is contiguous. -1 if the band is better left whole. */
+static int needed_depth(OpList band, SumList sums) {
+    const Access *stream = find_stream(band);
+    int reducing = band.count - 1;
+    while (reducing >= 0 && is_column(sums, band.at[reducing]))
+        reducing--;
+    if (!stream || reducing < 0)
+        return -1;
+    /* Down columns of unknown length, a second version would cost more than it is likely to gain.
+     */
+    if (access_stride(stream, loop_iv(band.at[reducing])) != 1 &&
+        !bounds_are_constant(loop_bounds(band.at[reducing])))
+        return -1;
+    for (int depth = 0; depth < reducing; depth++)
+        if (access_stride(stream, loop_iv(band.at[depth])) == 1 && is_column(sums, band.at[depth]))
+            return depth;
+    return reducing;
+}
+
+/* Nothing else may touch a sum's element while it is held in parts. */
+static bool are_undisturbed(const Nest *nest, SumList sums) {
+    DependenceList all = nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        for (int i = 0; i < sums.count && !d->is_reorderable; i++)
+            if (d->source->op == sums.at[i].store || d->sink->op == sums.at[i].store)
+                return false;
+    return !nest->obstacle;
+}
+
+/* How many of the band's innermost loops make a run; 0 if there is none. */
+static int run_length(OpList band) {
+    SumList sums = find_sums(band);
+    int needed = sums.count ? needed_depth(band, sums) : -1, first = band.count;
+    if (needed < 0)
+        return 0;
+    Nest nest = analyze_nest(band.at[0]);
+    while (first > 0 && is_rectangular(band.at[first - 1]) &&
+           !carried_dependence(&nest, band.at[first - 1], true) &&
+           (first > needed || !is_column(sums, band.at[first - 1])))
+        first--;
+    return first <= needed && are_undisturbed(&nest, sums) ? band.count - first : 0;
+}
+
+static Run run_of(OpList band, int length) {
+    OpList loops = {band.at + band.count - length, length, 0};
+    return (Run){loops, find_sums(loops)};
+}
+
+/* A band over the partial results: a loop from 0 for each of `axes`. */
+static AffList enter_loops(Builder *b, OpList axes) {
     AffList ivs = {0};
-    for (int i = 0; i < extents.count; i++)
-        LIST_PUSH(b->ctx, ivs, builder_enter_for(b, extents.at[i]));
+    for (int i = 0; i < axes.count; i++) {
+        LIST_PUSH(b->ctx, ivs, builder_enter_for(b, extent_of(axes.at[i])));
+        aff_as_value(LIST_LAST(ivs))->name = loop_iv(axes.at[i])->name;
+    }
     return ivs;
+}
+
+/* The subscripts of the element that a partial result belongs to. */
+static AffList element_of(const Sum *sum, OpList axes, AffList position) {
+    AffList subscripts = op_affs(sum->store);
+    for (int i = 0; i < axes.count; i++)
+        subscripts = affs_replace(sum->store->ctx, subscripts, loop_iv(axes.at[i]),
+                                  aff_add(position.at[i], start_of(axes.at[i])));
+    return subscripts;
+}
+
+/* Tiles loop `depth`, and returns the loops that then tell partial results apart: those that
+ * reduce, as far as the blocks, and the columns. */
+static OpList cut_blocks(Run *run, int depth, int64_t size) {
+    Context *ctx = run->loops.at[0]->ctx;
+    OpList axes = {0}, columns = {0};
+    for (int i = 0; i < run->loops.count; i++) {
+        if (is_column(run->sums, run->loops.at[i]))
+            LIST_PUSH(ctx, columns, run->loops.at[i]);
+        else if (i < depth)
+            LIST_PUSH(ctx, axes, run->loops.at[i]);
+    }
+    if (size > 1)
+        run->loops.at[depth] = tile_loop(run->loops.at[depth], INTS(size));
+    LIST_PUSH(ctx, axes, run->loops.at[depth]);
+    LIST_APPEND(ctx, axes, columns);
+    return axes;
 }
 
 /* Gives each block of `size` iterations of loop `depth` its own partial results. Returns the first
  * loop of the band that combines them. */
-static Op *split(OpList loops, int depth, int64_t size) {
-    Context *ctx = loops.at[0]->ctx;
-    SumList sums = find_sums(loops, collect_accesses(loops.at[0]));
-    Op *blocks = size > 1 ? tile_loop(loops.at[depth], INTS(size)) : loops.at[depth];
-    Op *first = depth ? loops.at[0] : blocks;
+static Op *split(Run run, int depth, int64_t size) {
+    OpList axes = cut_blocks(&run, depth, size);
+    Op *first = run.loops.at[0];
+    Context *ctx = first->ctx;
     AffList extents = {0}, position = {0};
-    for (int i = 0; i <= depth; i++) {
-        LIST_PUSH(ctx, extents, extent_of(i < depth ? loops.at[i] : blocks));
-        LIST_PUSH(ctx, position, aff_var(loop_iv(i < depth ? loops.at[i] : blocks)));
+    for (int i = 0; i < axes.count; i++) {
+        LIST_PUSH(ctx, extents, extent_of(axes.at[i]));
+        LIST_PUSH(ctx, position, aff_sub(aff_var(loop_iv(axes.at[i])), start_of(axes.at[i])));
     }
     Builder before = builder_before(first), after = builder_after(first);
-    for (Sum *s = sums.at; s < sums.at + sums.count; s++)
+    for (Sum *s = run.sums.at; s < run.sums.at + run.sums.count; s++)
         s->partials = build_scratch(&before, s->load->results->type, extents);
-    AffList cleared = enter_loops(&before, extents), combined = enter_loops(&after, extents);
-    for (Sum *s = sums.at; s < sums.at + sums.count; s++) {
+    AffList cleared = enter_loops(&before, axes), combined = enter_loops(&after, axes);
+    for (Sum *s = run.sums.at; s < run.sums.at + run.sums.count; s++) {
+        Value *memref = access_memref(s->store);
         Value *start =
             repeats_initial_value(s->combiner)
-                ? build_load(&before, access_memref(s->load), op_affs(s->load))
+                ? build_load(&before, memref, element_of(s, axes, cleared))
                 : build_constant(&before, combiner_identity(s->combiner, s->load->results->type));
         build_store(&before, start, s->partials, cleared);
         Value *part = build_load(&after, s->partials, combined);
-        Value *total = build_load(&after, access_memref(s->load), op_affs(s->load));
+        Value *total = build_load(&after, memref, element_of(s, axes, combined));
         total = build_binary(&after, s->combiner, total, part);
         if (type_is_float(total->type))
             op_set_fastmath(total->op, FASTMATH_REASSOC);
-        build_store(&after, total, access_memref(s->store), op_affs(s->store));
+        build_store(&after, total, memref, element_of(s, axes, combined));
         redirect_access(s->load, s->partials, position);
         redirect_access(s->store, s->partials, position);
     }
@@ -130,34 +209,39 @@ static bool split_band(const Job *job, Op *first);
 
 /* Splits the loop where the run first grows long. If its length is unknown, there is a version
  * for a long one, and the original is left for a short one. */
-static bool split_if_long(const Job *job, OpList band, int reducing, int depth, int64_t size) {
-    OpList loops = {band.at + band.count - reducing, reducing, 0};
-    Aff is_long = aff_plus(extent_of(loops.at[depth]), -SHORTEST_SPLIT * size);
-    int64_t largest = largest_extent(loops.at[depth], collect_accesses(band.at[0]));
+static bool split_if_long(const Job *job, OpList band, Run run, int depth, int64_t size) {
+    Aff is_long = aff_plus(extent_of(run.loops.at[depth]), -SHORTEST_SPLIT * size);
+    int64_t largest = largest_extent(run.loops.at[depth], collect_accesses(band.at[0]));
     if (largest != DYNAMIC && largest < SHORTEST_SPLIT * size)
         return false;
     if (aff_is_const(is_long)) {
-        split_band(job, split(loops, depth, size));
+        split_band(job, split(run, depth, size));
         return true;
     }
     Builder b = builder_before(band.at[0]);
     Op *choice = build_if(&b, AT(is_long), NO_TYPES, true);
     op_move_before(band.at[0], op_block(choice, 1)->last);
     builder_enter(&b, op_body(choice));
-    OpList twin = band_at(build_clone(&b, band.at[0], &(Map){0}));
-    split((OpList){twin.at + twin.count - reducing, reducing, 0}, depth, size);
+    split(run_of(band_at(build_clone(&b, band.at[0], &(Map){0})), run.loops.count), depth, size);
     return true;
 }
 
 static bool split_band(const Job *job, Op *first) {
     OpList band = band_at(first);
-    OpList loops = band_is_innermost(band) && !has_plan(first) ? reducing_loops(band) : (OpList){0};
+    int length = band_is_innermost(band) && !has_plan(first) ? run_length(band) : 0;
+    if (!length)
+        return false;
+    Run run = run_of(band, length);
+    IntList reducing = {0};
+    for (int depth = 0; depth < length; depth++)
+        if (!is_column(run.sums, run.loops.at[depth]))
+            LIST_PUSH(job->ctx, reducing, depth);
     int64_t room = job->tiny_tiles ? 4 : BLOCK;
     bool changed = false;
-    for (int depth = loops.count - 1; depth >= 0; depth--) {
-        Aff extent = extent_of(loops.at[depth]);
-        bool is_end = !depth || depth == loops.count - 1 || aff_is_const(extent);
-        bool did_split = is_end && split_if_long(job, band, loops.count, depth, room);
+    for (int i = reducing.count - 1; i >= 0; i--) {
+        Aff extent = extent_of(run.loops.at[reducing.at[i]]);
+        bool is_end = !i || i == reducing.count - 1 || aff_is_const(extent);
+        bool did_split = is_end && split_if_long(job, band, run, (int)reducing.at[i], room);
         changed |= did_split;
         if (did_split && aff_is_const(extent))
             break;
