@@ -21,7 +21,7 @@ DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
 NESTS |= {idioms.reduction: 4.5, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
-NESTS |= {by_hand: 6.5, dialects: 4, sweeps.solve: 6.5, sweeps.search: 4.8, sweeps.folded: 1}
+NESTS |= {by_hand: 6.5, dialects: 5, sweeps.solve: 6.5, sweeps.search: 4.8, sweeps.folded: 1}
 NESTS |= {
     sweeps.relaxation: 10,
     sweeps.pivot: 3.6,

@@ -65,9 +65,13 @@ def differing(expected, actual, fp, is_inexact):
         return ~(same | (is_inexact & np.isclose(actual, expected, rtol=1e-6, atol=1e-37)))
 
 
-def without_dialects(message):
-    """An access may have been raised to the affine dialect by the time that it faults."""
-    return re.sub(r"\b(affine|memref)\.", "", message)
+def is_same_fault(expected, actual):
+    """A folded view changes a fault's words, and a rejoined loop its place; nothing does both."""
+    first, second = (
+        re.sub(r"\b(affine|memref)\.", "", message).splitlines()[0].split(" error: ")
+        for message in (expected, actual)
+    )
+    return first[0] == second[0] or first[1] == second[1]
 
 
 def compare(case, expected, actual, fp, kind):
@@ -76,7 +80,7 @@ def compare(case, expected, actual, fp, kind):
         raise Disagreement("lost fault" if isinstance(expected, str) else "false fault", message)
     if isinstance(expected, str):
         # An AVX-512 plan is compiled from other text.
-        if not case.is_for_avx512 and without_dialects(expected) != without_dialects(actual):
+        if not case.is_for_avx512 and not is_same_fault(expected, actual):
             raise Disagreement("another fault", f"{actual}\nnot\n{expected}")
         return
     for at, (buffer, want, got) in enumerate(zip(case.buffers, expected, actual, strict=True)):
