@@ -15,8 +15,8 @@
 
 /* How much of LLVM's optimiser a function gets. */
 typedef enum {
-    EFFORT_NONE,     /* fallbacks */
-    EFFORT_PLANNED,  /* a short clean-up */
+    EFFORT_NONE,     /* it is too large for more */
+    EFFORT_PLANNED,  /* a short clean-up; also all that -O0 and fallbacks get */
     EFFORT_STRAIGHT, /* it has no loops: the clean-up, and the full pipeline if that runs anyway */
     EFFORT_FULL,
 } Effort;

@@ -89,9 +89,11 @@ Effort effort_for(const Job *job, const Op *func) {
     }
     if (op_attr(func, ATTR_IN_BOUNDS))
         return planned_effort(job, func);
-    if (op_attr(func, ATTR_FALLBACK) || is_too_large_to_optimize(func))
+    if (is_too_large_to_optimize(func))
         return EFFORT_NONE;
-    return !job->optimize ? EFFORT_PLANNED : loops ? EFFORT_FULL : EFFORT_STRAIGHT;
+    if (!job->optimize || op_attr(func, ATTR_FALLBACK))
+        return EFFORT_PLANNED;
+    return loops ? EFFORT_FULL : EFFORT_STRAIGHT;
 }
 
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
@@ -205,8 +207,10 @@ static void emit_direct_call(Emitter *e, const Op *op) {
     LLVMValueRef call = emit_call(e, function_for(e, callee), op_operands(op), op_results(op));
     /* A tiny nest can take less time than a call to it does, so it joins its guard. */
     if (is_first_call && e->effort == EFFORT_STRAIGHT && count_ops(callee) <= LARGEST_INLINED &&
-        effort_for(e->unit->job, callee) == EFFORT_PLANNED)
+        effort_for(e->unit->job, callee) == EFFORT_PLANNED && !op_attr(callee, ATTR_FALLBACK))
         add_attribute(call, ON_FUNCTION, "alwaysinline", 0);
+    if (op_attr(callee, ATTR_FALLBACK))
+        add_attribute(call, ON_FUNCTION, "cold", 0);
 }
 
 static void emit_indirect_call(Emitter *e, const Op *op) {
