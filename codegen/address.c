@@ -51,15 +51,6 @@ static Aff composed(const Emitter *e, Value *value) {
     return aff;
 }
 
-static bool varies_in(const Op *loop, Aff aff) {
-    ValueList values = {0};
-    aff_collect_values(aff, &values);
-    for (int i = 0; i < values.count; i++)
-        if (value_is_inside(values.at[i], loop))
-            return true;
-    return false;
-}
-
 static LLVMValueRef add_distance(Emitter *e, LLVMValueRef sum, Aff steps, LLVMValueRef stride) {
     return index_add(e, sum, index_mul(e, emit_aff(e, steps), stride));
 }
@@ -74,7 +65,7 @@ static LLVMValueRef planned_linear(Emitter *e, const Memref *memref, AffList sub
             shift = aff_const(subscript.constant);
         for (int t = 0; t < subscript.count; t++) {
             Aff term = aff_scale(aff_atom(e->ctx, &subscript.terms[t]), subscript.terms[t].coeff);
-            varying = varies_in(e->loop, term) ? aff_add(varying, term) : varying;
+            varying = aff_varies_in(term, e->loop) ? aff_add(varying, term) : varying;
         }
         LLVMValueRef stride = memref->strides[i];
         fixed = add_distance(e, fixed, aff_sub(aff_sub(subscript, varying), shift), stride);

@@ -55,6 +55,16 @@ bool aff_uses_any(Aff a, ValueList values) {
     return false;
 }
 
+bool aff_varies_in(Aff a, const Op *scope) {
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (term->lhs ? aff_varies_in(*term->lhs, scope) || aff_varies_in(*term->rhs, scope)
+                      : value_is_inside(term->value, scope))
+            return true;
+    }
+    return false;
+}
+
 static bool is_top_level(const Value *value) {
     const Block *block = value_block(value);
     return block && block->region && op_has(block->region->op, ISOLATED);

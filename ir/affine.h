@@ -10,6 +10,8 @@ AffList affs_of(Context *ctx, ValueList values);
 /* Appends the values that `a` uses and `values` lacks. */
 void aff_collect_values(Aff a, ValueList *values);
 bool aff_uses_any(Aff a, ValueList values);
+/* True if `a` uses a value that is defined inside `scope`. */
+bool aff_varies_in(Aff a, const Op *scope);
 
 /* Upstream's rules for what may be an operand of an affine op in the value's own function. */
 bool value_is_affine_symbol(const Value *value);

@@ -1,16 +1,22 @@
-/* passes/analysis/facts.c: bounds an expression by replacing its innermost variable with each of
- * that variable's known bounds in turn, until only a constant is left. */
+/* passes/analysis/facts.c: bounds by Fourier-Motzkin elimination, one chain of facts at a time.
+ *
+ * To bound `a` from below, take its innermost atom, and subtract a multiple of a known `fact >= 0`
+ * that cancels it. Each choice of fact is a branch of a search with a fixed budget. */
 #include "passes/analysis/facts.h"
 #include "passes/pass.h"
 
 #include <math.h>
 
 enum { SEARCH_BUDGET = 200 };
-#define LARGEST_SAFE_MAGNITUDE 0x1p61
+#define LARGEST_SAFE_MAGNITUDE 0x1p62
+#define LARGEST_SCALE 0x1p22 /* by which no index is likely to wrap */
+/* A rank is a depth of nesting, then a tier, then a value's id. */
+#define RANK_TIER ((int64_t)1 << 32)
+#define RANK_DEPTH ((int64_t)1 << 44)
 
 typedef struct Fact {
     Aff nonnegative;
-    const AffTerm *leader; /* its innermost term, which it bounds */
+    const AffTerm *leader; /* its term of highest rank, which it bounds */
     const struct Fact *older;
 } Fact;
 
@@ -22,31 +28,41 @@ double aff_magnitude(Aff a) {
     return sum;
 }
 
-static int64_t term_depth(const AffTerm *term);
-
-static const AffTerm *innermost_term(Aff a) {
-    const AffTerm *leader = NULL;
-    int64_t deepest = -1;
-    for (int i = 0; i < a.count; i++) {
-        int64_t depth = term_depth(&a.terms[i]);
-        if (depth >= deepest) {
-            leader = &a.terms[i];
-            deepest = depth;
-        }
-    }
-    return leader;
+bool is_extremum(const Value *value) {
+    return value_is(value, OP_AFFINE_MIN) || value_is(value, OP_AFFINE_MAX);
 }
 
-static int64_t aff_depth(Aff a) { return a.count ? term_depth(innermost_term(a)) : 0; }
+static int64_t leading_rank(Aff a, const AffTerm **leader);
 
-/* Orders values by nesting, then by age; a division comes just after what it divides. */
-static int64_t term_depth(const AffTerm *term) {
-    if (term->lhs)
-        return max64(aff_depth(*term->lhs), aff_depth(*term->rhs)) + 1;
-    int64_t nesting = 0;
-    for (const Block *b = value_block(term->value); b && b->region; b = b->region->op->block)
-        nesting++;
-    return (nesting << 42) + ((int64_t)term->value->id << 10);
+/* An atom outranks all that it is computed from, so it is eliminated first. */
+static int64_t atom_rank(const AffTerm *atom) {
+    const AffTerm *unused;
+    if (atom->lhs)
+        return max64(leading_rank(*atom->lhs, &unused), leading_rank(*atom->rhs, &unused)) +
+               (atom->kind == ATOM_MOD ? 2 : 1) * RANK_TIER;
+    int64_t rank = atom->value->id + (is_extremum(atom->value) ? 64 * RANK_TIER : 0);
+    for (const Block *b = value_block(atom->value); b && b->region; b = b->region->op->block)
+        rank += RANK_DEPTH;
+    return rank;
+}
+
+static int64_t leading_rank(Aff a, const AffTerm **leader) {
+    int64_t highest = 0;
+    for (int i = 0; i < a.count; i++) {
+        int64_t rank = atom_rank(&a.terms[i]);
+        if (rank >= highest) {
+            *leader = &a.terms[i];
+            highest = rank;
+        }
+    }
+    return highest;
+}
+
+static const AffTerm *leading_term(Aff a) {
+    const AffTerm *leader = a.terms;
+    if (a.count > 1)
+        leading_rank(a, &leader);
+    return leader;
 }
 
 Facts facts_with(Facts facts, AffList nonnegative) {
@@ -55,10 +71,29 @@ Facts facts_with(Facts facts, AffList nonnegative) {
         if (!a.count)
             continue;
         Fact *fact = NEW(facts.ctx, Fact);
-        *fact = (Fact){a, innermost_term(a), facts.newest};
+        *fact = (Fact){a, leading_term(a), facts.newest};
         facts.newest = fact;
     }
     return facts;
+}
+
+Aff expand_mods(Aff a) {
+    Aff expanded = a;
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        if (term->kind != ATOM_MOD || !aff_is_const(*term->rhs) || term->rhs->constant < 1)
+            continue;
+        int64_t divisor = term->rhs->constant;
+        Aff remainder = aff_sub(*term->lhs, aff_scale(aff_floordiv(*term->lhs, divisor), divisor));
+        expanded =
+            aff_add(expanded, aff_scale(aff_sub(remainder, aff_atom(a.ctx, term)), term->coeff));
+    }
+    return expanded;
+}
+
+static void add_range(Context *ctx, AffList *facts, Aff a, int64_t low, int64_t high) {
+    LIST_PUSH(ctx, *facts, aff_sub(a, aff_const(low)));
+    LIST_PUSH(ctx, *facts, aff_sub(aff_const(high), a));
 }
 
 AffList atom_constraints(Context *ctx, const AffTerm *term) {
@@ -69,11 +104,33 @@ AffList atom_constraints(Context *ctx, const AffTerm *term) {
     if (!term->lhs || term->kind == ATOM_PRODUCT || term->rhs->count || term->rhs->constant < 1)
         return facts;
     int64_t divisor = term->rhs->constant;
-    Aff excess = term->kind == ATOM_MOD ? atom : aff_sub(*term->lhs, aff_scale(atom, divisor));
-    if (term->kind == ATOM_CEILDIV)
-        excess = aff_scale(excess, -1);
-    LIST_PUSH(ctx, facts, excess);
-    LIST_PUSH(ctx, facts, aff_sub(aff_const(divisor - 1), excess));
+    if (term->kind == ATOM_MOD) {
+        add_range(ctx, &facts, aff_sub(atom, expand_mods(atom)), 0, 0);
+        add_range(ctx, &facts, atom, 0, divisor - 1);
+    } else {
+        Aff excess = aff_sub(*term->lhs, aff_scale(atom, divisor));
+        add_range(ctx, &facts, aff_scale(excess, term->kind == ATOM_CEILDIV ? -1 : 1), 0,
+                  divisor - 1);
+    }
+    return facts;
+}
+
+/* What a widening cast, a minimum or a maximum says about its result. */
+static AffList value_constraints(Value *value) {
+    Aff self = aff_var(value);
+    AffList facts = {0};
+    if (value_is(value, OP_INDEX_CAST) || value_is(value, OP_INDEX_CASTUI)) {
+        int width = op_operand(value->op, 0)->type->width;
+        int64_t span = (int64_t)1 << min64(width, 32);
+        int64_t low = value_is(value, OP_INDEX_CAST) ? -span / 2 : 0;
+        if (width <= 32)
+            add_range(self.ctx, &facts, self, low, low + span - 1);
+    }
+    AffList choices = is_extremum(value) ? op_affs(value->op) : (AffList){0};
+    int sign = value_is(value, OP_AFFINE_MAX) ? 1 : -1;
+    for (int i = 0; i < choices.count; i++)
+        if (aff_magnitude(aff_plus(choices.at[i], -choices.at[i].constant)) < LARGEST_SCALE)
+            LIST_PUSH(self.ctx, facts, aff_scale(aff_sub(self, choices.at[i]), sign));
     return facts;
 }
 
@@ -82,37 +139,69 @@ static bool same_atom(const AffTerm *a, const AffTerm *b) {
            (!a->lhs || (aff_equal(*a->lhs, *b->lhs) && aff_equal(*a->rhs, *b->rhs)));
 }
 
-/* The best constant lower bound found; the search stops once it reaches `enough`. */
-static int64_t lower_bound(Facts facts, Aff a, int64_t enough, int *budget) {
-    if (!a.count || --*budget < 0)
-        return a.count ? INT64_MIN : a.constant;
-    const AffTerm *term = innermost_term(a);
-    int64_t best = INT64_MIN;
-    Facts candidates = facts_with(facts, atom_constraints(facts.ctx, term));
-    for (const Fact *f = candidates.newest; f && best < enough; f = f->older) {
+typedef struct {
+    Facts facts;
+    const Op *scope; /* stop at what does not vary in this; if NULL, at a constant */
+    int64_t enough;  /* stop once `best` reaches this */
+    int budget;
+    int64_t best;
+    AffList bounds;
+} Search;
+
+static void eliminate(Search *s, Aff a, int64_t scale);
+
+static bool is_finished(const Search *s) { return s->budget <= 0 || s->best >= s->enough; }
+
+static void try_facts(Search *s, Facts facts, Aff a, const AffTerm *term, int64_t scale) {
+    for (const Fact *f = facts.newest; f && !is_finished(s); f = f->older) {
         if ((f->leader->coeff > 0) != (term->coeff > 0) || !same_atom(f->leader, term))
             continue;
         int64_t common = gcd64(term->coeff, f->leader->coeff) * (term->coeff > 0 ? 1 : -1);
-        int64_t scale = f->leader->coeff / common, times = term->coeff / common;
-        if ((double)scale * aff_magnitude(a) + (double)times * aff_magnitude(f->nonnegative) >
+        int64_t times_a = f->leader->coeff / common, times_fact = term->coeff / common;
+        if ((aff_magnitude(a) + (double)scale) * (double)times_a +
+                aff_magnitude(f->nonnegative) * (double)times_fact <
             LARGEST_SAFE_MAGNITUDE)
-            continue;
-        Aff rest = aff_sub(aff_scale(a, scale), aff_scale(f->nonnegative, times));
-        int64_t bound = lower_bound(facts, rest, enough > 0 ? INT64_MAX : 0, budget);
-        if (bound != INT64_MIN)
-            best = max64(best, ceil_div(bound, scale));
+            eliminate(s, aff_sub(aff_scale(a, times_a), aff_scale(f->nonnegative, times_fact)),
+                      scale * times_a);
     }
-    return best;
+}
+
+/* `scale` times the expression that was asked about is at least `a`. */
+static void eliminate(Search *s, Aff a, int64_t scale) {
+    Facts none = {s->facts.ctx, NULL};
+    s->budget -= !aff_is_const(a);
+    if (s->scope && !aff_varies_in(a, s->scope)) {
+        LIST_PUSH(none.ctx, s->bounds, aff_ceildiv(a, scale));
+    } else if (aff_is_const(a)) {
+        s->best = max64(s->best, ceil_div(a.constant, scale));
+    } else {
+        const AffTerm *term = leading_term(a);
+        try_facts(s, s->facts, a, term, scale);
+        if (!is_finished(s))
+            try_facts(s, facts_with(none, atom_constraints(none.ctx, term)), a, term, scale);
+        if (!is_finished(s) && term->value)
+            try_facts(s, facts_with(none, value_constraints(term->value)), a, term, scale);
+    }
+}
+
+static Search search(Facts facts, Aff a, const Op *scope, int64_t enough) {
+    Search s = {facts, scope, enough, .budget = SEARCH_BUDGET, .best = INT64_MIN};
+    eliminate(&s, a, 1);
+    return s;
 }
 
 bool facts_prove(Facts facts, Aff nonnegative) {
-    return lower_bound(facts, nonnegative, 0, &(int){SEARCH_BUDGET}) >= 0;
+    return search(facts, nonnegative, NULL, 0).best >= 0;
 }
 
 Range facts_range(Facts facts, Aff a) {
-    int64_t negated = lower_bound(facts, aff_scale(a, -1), INT64_MAX, &(int){SEARCH_BUDGET});
-    return (Range){lower_bound(facts, a, INT64_MAX, &(int){SEARCH_BUDGET}),
+    int64_t negated = search(facts, aff_scale(a, -1), NULL, INT64_MAX).best;
+    return (Range){search(facts, a, NULL, INT64_MAX).best,
                    negated == INT64_MIN ? INT64_MAX : -negated};
+}
+
+AffList facts_lower_bounds(Facts facts, Aff a, const Op *scope) {
+    return search(facts, a, scope, INT64_MAX).bounds;
 }
 
 AffList facts_unproved(Facts facts, AffList conditions) {
@@ -135,14 +224,25 @@ bool facts_refute(Facts facts, AffList conditions) {
     return false;
 }
 
-/* `sign` is 1 for a list whose maximum counts, and -1 for one whose minimum does. */
-static AffList drop_dominated(Facts facts, AffList list, int sign) {
+static bool proves_at_most(Facts facts, Aff a, Aff b) {
+    if (aff_is_const(a) && aff_is_const(b))
+        return a.constant <= b.constant;
+    /* The largest and smallest numbers serve as "no limit", and differences with them wrap. */
+    return aff_magnitude(a) + aff_magnitude(b) < LARGEST_SAFE_MAGNITUDE &&
+           facts_prove(facts, aff_sub(b, a));
+}
+
+AffList facts_prune(Facts facts, OpKind kind, AffList list) {
+    enum { LONGEST = 64 }; /* every pair is compared */
+    if (list.count > LONGEST)
+        return list;
     AffList kept = {0};
     for (int i = 0; i < list.count; i++) {
         bool dominated = false;
         for (int j = -kept.count; !dominated && j < list.count - i - 1; j++) {
             Aff rival = j < 0 ? kept.at[-1 - j] : list.at[i + 1 + j];
-            dominated = facts_prove(facts, aff_scale(aff_sub(rival, list.at[i]), sign));
+            dominated = kind == OP_AFFINE_MAX ? proves_at_most(facts, list.at[i], rival)
+                                              : proves_at_most(facts, rival, list.at[i]);
         }
         if (!dominated)
             LIST_PUSH(facts.ctx, kept, list.at[i]);
@@ -151,8 +251,8 @@ static AffList drop_dominated(Facts facts, AffList list, int sign) {
 }
 
 Bounds facts_tighten(Facts facts, Bounds bounds) {
-    return (Bounds){drop_dominated(facts, bounds.lower, 1),
-                    drop_dominated(facts, bounds.upper, -1)};
+    return (Bounds){facts_prune(facts, OP_AFFINE_MAX, bounds.lower),
+                    facts_prune(facts, OP_AFFINE_MIN, bounds.upper)};
 }
 
 Range facts_trip_count(Facts facts, Bounds bounds) {
@@ -235,5 +335,11 @@ AffList block_constraints(const Block *block) {
 Facts facts_in(const Block *block) {
     const Op *op = block->region->op;
     Facts outer = op_has(op, ISOLATED) || !op->block ? (Facts){op->ctx, NULL} : facts_in(op->block);
+    if (op->kind == OP_AFFINE_FOR)
+        outer = facts_with(outer, bounds_nonempty(op->ctx, loop_bounds(op)));
     return facts_with(outer, block_constraints(block));
+}
+
+Facts facts_at(const Op *op) {
+    return op->kind == OP_FUNC ? (Facts){op->ctx, NULL} : facts_in(op->block);
 }

@@ -1,5 +1,6 @@
 /* passes/analysis/facts.h: what the enclosing loops and conditions say about index expressions.
- * A quick, incomplete prover: "false" means "not proved". */
+ * A quick, incomplete prover: "false" and "unbounded" only mean that no proof was found. As
+ * everywhere in the affine dialect, bounds and subscripts are taken not to overflow. */
 #ifndef WEFT_PASSES_ANALYSIS_FACTS_H
 #define WEFT_PASSES_ANALYSIS_FACTS_H
 
@@ -19,14 +20,20 @@ typedef struct {
 
 /* What holds inside the block. */
 Facts facts_in(const Block *block);
+/* What holds whenever the op runs. */
+Facts facts_at(const Op *op);
 /* Adds that each expression is >= 0. */
 Facts facts_with(Facts facts, AffList nonnegative);
 bool facts_prove(Facts facts, Aff nonnegative);
 Range facts_range(Facts facts, Aff a);
+/* Expressions that are each at most `a`, and do not vary in `scope`. */
+AffList facts_lower_bounds(Facts facts, Aff a, const Op *scope);
 /* The conditions that are not known to hold. */
 AffList facts_unproved(Facts facts, AffList conditions);
 /* True if the conditions cannot all hold. */
 bool facts_refute(Facts facts, AffList conditions);
+/* The list, less what never decides its minimum (OP_AFFINE_MIN) or maximum. */
+AffList facts_prune(Facts facts, OpKind kind, AffList list);
 /* The same loop bounds, less those that never bind. */
 Bounds facts_tighten(Facts facts, Bounds bounds);
 /* How many times a loop of step 1 with these bounds can run. */
@@ -42,6 +49,10 @@ bool bounds_use(Bounds bounds, const Value *value);
 AffList block_constraints(const Block *block);
 /* What an atom's own definition says about it. */
 AffList atom_constraints(Context *ctx, const AffTerm *term);
+/* With `x mod n` spelled `x - n * (x floordiv n)`, so that the two cancel. */
+Aff expand_mods(Aff a);
+/* True for the result of an affine.min or affine.max. */
+bool is_extremum(const Value *value);
 /* The sum of the sizes of its constant and coefficients, nested ones multiplied in. */
 double aff_magnitude(Aff a);
 

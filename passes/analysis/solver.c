@@ -10,7 +10,7 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { OPERATION_BUDGET = 100000, MOST_COLUMNS = 96 };
+enum { OPERATION_BUDGET = 100000, MOST_COLUMNS = 96, DEEPEST_DIVISION = 3 };
 
 typedef struct {
     Context *ctx;
@@ -41,22 +41,25 @@ static int find_column(const System *system, const AffTerm *term) {
 
 static void add_row(System *system, Aff row);
 
+static int division_depth(const AffTerm *term) {
+    int64_t depth = 0;
+    for (int i = 0; term->lhs && term->kind != ATOM_PRODUCT && i < term->lhs->count; i++)
+        depth = max64(depth, 1 + division_depth(&term->lhs->terms[i]));
+    return (int)depth;
+}
+
 static void add_columns(System *system, Aff a) {
     for (int i = 0; i < a.count; i++) {
         const AffTerm *term = &a.terms[i];
         if (find_column(system, term) >= 0)
             continue;
         LIST_PUSH(system->ctx, system->atoms, aff_atom(system->ctx, term));
+        /* It stays an unknown: the numbers would grow so long that no budget bounds the time. */
+        if (division_depth(term) > DEEPEST_DIVISION)
+            continue;
         AffList definition = atom_constraints(system->ctx, term);
         for (int j = 0; j < definition.count; j++)
             add_row(system, definition.at[j]);
-        if (term->kind == ATOM_MOD && definition.count) {
-            int64_t divisor = term->rhs->constant;
-            Aff whole = aff_scale(aff_floordiv(*term->lhs, divisor), divisor);
-            Aff zero = aff_sub(*term->lhs, aff_add(whole, aff_atom(system->ctx, term)));
-            add_row(system, zero);
-            add_row(system, aff_scale(zero, -1));
-        }
     }
 }
 

@@ -43,7 +43,8 @@ static void demand_within(Assumptions *as, Aff a, int64_t limit) {
     as->is_impossible |= a.constant > limit / 2 || a.constant < -limit / 2;
     a.constant = 0;
     limit /= 2;
-    if (least_value(as->scope, a) >= -limit && greatest_value(as->scope, a) <= limit)
+    Range range = range_at(as->scope, a);
+    if (range.min >= -limit && range.max <= limit)
         return;
     for (int i = 0; i < as->modest.count; i++) {
         if (aff_equal(as->modest.at[i].a, a)) {
@@ -98,12 +99,12 @@ static Aff bound_products(Assumptions *as, const Op *at, Aff a);
 
 /* For a product of which one factor varies: the least that factor can be, times the other. */
 static Aff bound_product(Assumptions *as, const Op *at, const AffTerm *term) {
-    bool is_left = varies_in(*term->lhs, nest_of(at));
+    bool is_left = aff_varies_in(*term->lhs, nest_of(at));
     Aff varying = is_left ? *term->lhs : *term->rhs, fixed = is_left ? *term->rhs : *term->lhs;
     varying = bound_products(as, at, aff_scale(varying, term->coeff));
-    AffList bounds = lower_bounds_outside(at, varying, nest_of(at));
+    AffList bounds = facts_lower_bounds(facts_at(at), varying, nest_of(at));
     bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
-    as->is_impossible |= !bounds.count || varies_in(fixed, nest_of(at));
+    as->is_impossible |= !bounds.count || aff_varies_in(fixed, nest_of(at));
     if (as->is_impossible)
         return aff_const(0);
     assume(as, at, fixed);
@@ -115,7 +116,7 @@ static Aff bound_products(Assumptions *as, const Op *at, Aff a) {
     Aff bound = a;
     for (int i = 0; i < a.count; i++) {
         Aff term = {.terms = &a.terms[i], .count = 1, .ctx = a.ctx};
-        if (a.terms[i].kind == ATOM_PRODUCT && varies_in(term, nest_of(at)))
+        if (a.terms[i].kind == ATOM_PRODUCT && aff_varies_in(term, nest_of(at)))
             bound = aff_add(aff_sub(bound, term), bound_product(as, at, &a.terms[i]));
     }
     return bound;
@@ -130,7 +131,8 @@ void assume(Assumptions *as, const Op *at, Aff a) {
         as->is_impossible = !as->scope;
         if (as->is_impossible)
             return;
-        AffList bounds = lower_bounds_outside(at, bound_products(as, at, parts.at[i]), nest_of(at));
+        AffList bounds =
+            facts_lower_bounds(facts_at(at), bound_products(as, at, parts.at[i]), nest_of(at));
         bounds = prune_extremum(as->scope, OP_AFFINE_MAX, bounds);
         for (int j = 0; j < bounds.count; j++)
             demand_no_overflow(as, bounds.at[j]);

@@ -30,7 +30,7 @@ typedef struct {
 static Aff term_of(Aff a, int i) { return (Aff){.terms = &a.terms[i], .count = 1, .ctx = a.ctx}; }
 
 static bool varies(const Array *array, int access, Aff a) {
-    return varies_in(a, nest_of(array->accesses.at[access]));
+    return aff_varies_in(a, nest_of(array->accesses.at[access]));
 }
 
 static Axis new_axis(const Array *array, Aff stride) {
@@ -86,7 +86,7 @@ static void move_fixed_rows(Array *array, int access) {
             axis = find_axis(array, is_right ? *term->rhs : *term->lhs);
             rows = is_right ? *term->lhs : *term->rhs;
         }
-        if (axis && least_value(array->accesses.at[access], rest) != INT64_MIN) {
+        if (axis && range_at(array->accesses.at[access], rest).min != INT64_MIN) {
             axis->subscripts[access] =
                 aff_add(axis->subscripts[access], aff_scale(rows, term->coeff));
             *column = rest;
@@ -100,7 +100,7 @@ static void take_offset(Array *array) {
     Aff *columns = array->axes.at[0].subscripts, offset = fixed_part(array, 0);
     for (int i = 0; i < array->accesses.count; i++)
         if (!aff_equal(fixed_part(array, i), offset) ||
-            least_value(array->accesses.at[i], aff_sub(columns[i], offset)) < 0)
+            range_at(array->accesses.at[i], aff_sub(columns[i], offset)).min < 0)
             return;
     for (int i = 0; i < array->accesses.count; i++)
         columns[i] = aff_sub(columns[i], offset);
@@ -138,7 +138,7 @@ static bool split_rows(Array *array, int position, int64_t length) {
         for (int j = 0; j < a.count; j++)
             if (a.terms[j].coeff % length == 0)
                 column = aff_sub(column, term_of(a, j));
-        int64_t least = least_value(at, column);
+        int64_t least = range_at(at, column).min;
         if (least == INT64_MIN)
             return false;
         column = aff_plus(column, floor_mod(least, length) - least);
@@ -212,7 +212,7 @@ static Aff build_size(Builder *b, Array *array, const Axis *axis) {
         const Op *at = array->accesses.at[i];
         assume(&array->as, at, axis->subscripts[i]);
         Aff negated = aff_not(axis->subscripts[i]);
-        AffList bounds = lower_bounds_outside(at, negated, nest_of(at));
+        AffList bounds = facts_lower_bounds(facts_at(at), negated, nest_of(at));
         array->as.is_impossible |= !bounds.count;
         if (array->as.is_impossible)
             return aff_const(0);

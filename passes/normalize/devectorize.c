@@ -350,7 +350,7 @@ static bool devectorize(const Job *job, Op *end) {
     if ((end != store && !splits_off_a_tail(end, u.width)) || !read_limits(&u.store, &limits))
         return false;
     for (int i = 0; end != store && i < limits.count; i++)
-        if (varies_in(limits.at[i], end))
+        if (aff_varies_in(limits.at[i], end))
             return false;
     OpList ops = collect(&u, end, store);
     if (!ops.count)

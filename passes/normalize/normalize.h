@@ -2,9 +2,21 @@
 #ifndef WEFT_PASSES_NORMALIZE_NORMALIZE_H
 #define WEFT_PASSES_NORMALIZE_NORMALIZE_H
 
+#include "ir/builder.h"
 #include "passes/analysis/band.h"
-#include "passes/normalize/facts.h"
 #include "passes/pass.h"
+
+/* True if `a >= 0` is proved to hold whenever `at` runs. */
+static inline bool is_nonnegative(const Op *at, Aff a) {
+    return aff_is_const(a) ? a.constant >= 0 : facts_prove(facts_at(at), a);
+}
+static inline bool is_at_most(const Op *at, Aff a, Aff b) {
+    return is_nonnegative(at, aff_sub(b, a));
+}
+static inline Range range_at(const Op *at, Aff a) { return facts_range(facts_at(at), a); }
+static inline AffList prune_extremum(const Op *at, OpKind kind, AffList affs) {
+    return affs.count > 1 ? facts_prune(facts_at(at), kind, affs) : affs;
+}
 
 /* ops.c */
 
@@ -27,6 +39,8 @@ Builder builder_at_definition(const Value *value);
 /* The scalar of a constant, or of a vector constant with equal lanes; else NULL. */
 const Attr *uniform_constant(const Value *value);
 bool affs_are_valid(AffList affs);
+/* A list whose minimum (OP_AFFINE_MIN) or maximum is `a`, looking into affine.min and max. */
+AffList spread_extremum(Context *ctx, OpKind kind, Aff a);
 /* Binds the maps of an affine op anew, through `replace` if that is given; false if it has none. */
 bool rewrite_maps(Op *op, AffRewriter *replace, void *data);
 

@@ -129,6 +129,27 @@ bool affs_are_valid(AffList affs) {
     return true;
 }
 
+static void spread(Context *ctx, OpKind kind, Aff a, AffList *list, int *budget) {
+    for (int i = 0; i < a.count; i++) {
+        Value *value = a.terms[i].value;
+        if (!value || !is_extremum(value) || (value->op->kind == kind) != (a.terms[i].coeff > 0) ||
+            !aff_is_linear_in(a, value) || --*budget < 0)
+            continue;
+        AffList choices = op_affs(value->op);
+        for (int j = 0; j < choices.count; j++)
+            spread(ctx, kind, aff_replace(a, value, choices.at[j]), list, budget);
+        return;
+    }
+    LIST_PUSH(ctx, *list, a);
+}
+
+AffList spread_extremum(Context *ctx, OpKind kind, Aff a) {
+    enum { MOST_EXPANSIONS = 8 };
+    AffList list = {0};
+    spread(ctx, kind, a, &list, &(int){MOST_EXPANSIONS});
+    return list;
+}
+
 static bool has_one_map(const Op *op) {
     return op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH ||
            op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX;

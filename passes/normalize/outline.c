@@ -66,7 +66,7 @@ static bool repays_a_call(const Op *loop) {
         return true;
     enum { FEWEST_TRIPS = 32 };
     Bounds bounds = loop_bounds(loop);
-    return greatest_value(loop, aff_sub(bounds.upper.at[0], bounds.lower.at[0])) >= FEWEST_TRIPS;
+    return range_at(loop, aff_sub(bounds.upper.at[0], bounds.lower.at[0])).max >= FEWEST_TRIPS;
 }
 
 static bool is_worth_outlining(const Op *loop) {

@@ -254,22 +254,38 @@ static bool is_known_nonnegative(const Reader *r, Aff a, const AffList *known) {
     return is_nonnegative(r->at, a);
 }
 
-static bool is_bounded_below(const Reader *r, Aff a, const AffList *known) {
-    return is_known_nonnegative(r, a, known) || least_value(r->at, a) > -((int64_t)1 << 48);
+/* Sizes and counters are taken to be far from the limits; an argument may stand for "no limit". */
+static bool is_far_from_limit(const Reader *r, Aff a, int sign) {
+    if (range_at(r->at, aff_scale(a, sign)).max < (int64_t)1 << 48)
+        return true;
+    ValueList values = {0};
+    aff_collect_values(a, &values);
+    for (int i = 0; i < values.count; i++) {
+        Range own = range_at(r->at, aff_var(values.at[i]));
+        bool is_count = iv_loop(values.at[i]) || value_is(values.at[i], OP_MEMREF_DIM);
+        if (own.min < -((int64_t)1 << 48) || (own.max > (int64_t)1 << 48 && !is_count))
+            return false;
+    }
+    return true;
 }
 
-/* a + gap <= b. Their difference wraps if they are far apart, which needs one to be very negative:
+/* True if `a - b` cannot pass the largest number. */
+static bool cannot_exceed(const Reader *r, Aff a, Aff b, const AffList *known) {
+    return is_known_nonnegative(r, b, known) ||
+           (is_far_from_limit(r, a, 1) && is_far_from_limit(r, b, -1));
+}
+
+/* a + gap <= b. Their difference wraps if they are far apart, which needs one to be negative:
  * either that is ruled out, or the condition is made to fail on it. */
 static bool add_at_most(Reader *r, Aff a, int gap, Aff b, AffList *result) {
-    Context *ctx = r->at->ctx;
     if (!is_modest(a) || !is_modest(b))
         return false;
-    if (!(aff_is(a, -gap) || (is_bounded_below(r, a, result) && is_bounded_below(r, b, result)))) {
+    if (!aff_is(a, -gap) && !(cannot_exceed(r, b, a, result) && cannot_exceed(r, a, b, result))) {
         if (!is_known_nonnegative(r, a, result))
             return false;
-        LIST_PUSH(ctx, *result, b);
+        LIST_PUSH(r->at->ctx, *result, b);
     }
-    LIST_PUSH(ctx, *result, aff_plus(aff_sub(b, a), -gap));
+    LIST_PUSH(r->at->ctx, *result, aff_plus(aff_sub(b, a), -gap));
     return true;
 }
 

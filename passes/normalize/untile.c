@@ -76,7 +76,7 @@ static bool matches(Tiling *t, Bounds bounds) {
     t->size = aff_coeff(lower, loop_iv(t->tiles));
     t->start = aff_sub(lower, aff_scale(aff_var(loop_iv(t->tiles)), t->size));
     return t->size > 0 && t->size <= INT32_MAX && aff_is(aff_sub(upper, lower), t->size) &&
-           !varies_in(t->start, t->tiles) && is_used_only_merged(t, loop_iv(t->tiles)) &&
+           !aff_varies_in(t->start, t->tiles) && is_used_only_merged(t, loop_iv(t->tiles)) &&
            (!t->shift || is_used_only_merged(t, loop_iv(t->points)));
 }
 
@@ -116,7 +116,7 @@ static bool is_fixed_by(Tiling *t, AffList subscripts, Value *iv) {
     for (int i = 0; i < subscripts.count; i++) {
         Aff a = aff_rewrite(subscripts.at[i], merge, t);
         int64_t coeff = aff_coeff(a, iv);
-        if (coeff && !varies_in(aff_sub(a, aff_scale(aff_var(iv), coeff)), t->tiles))
+        if (coeff && !aff_varies_in(aff_sub(a, aff_scale(aff_var(iv), coeff)), t->tiles))
             return true;
     }
     return false;
@@ -183,7 +183,7 @@ static void absorb_guard(Op *loop, Bounds *bounds) {
     for (int i = 0; i < conditions.count; i++) {
         Aff limit = aff_plus(aff_add(conditions.at[i], aff_var(loop_iv(loop))), 1);
         bool may_wrap = limit.count && limit.constant > 0; /* as one past the largest number */
-        if (may_wrap || varies_in(limit, loop) || has_unsafe_division(guard))
+        if (may_wrap || aff_varies_in(limit, loop) || has_unsafe_division(guard))
             LIST_PUSH(loop->ctx, kept, conditions.at[i]);
         else
             LIST_PUSH(loop->ctx, bounds->upper, limit);

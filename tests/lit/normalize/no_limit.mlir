@@ -58,3 +58,20 @@ func.func @one_past(%last: index) -> index {
   }
   return %total : index
 }
+
+// RUN: weft run %s -e far_apart 8xi32=0 1 %{most} | grep sum=8
+// RUN: weft run %s -e far_apart 8xi32=0 1 3 | grep sum=6
+func.func @far_apart(%A: memref<8xi32>, %x: i32, %limit: index) {
+  %zero = arith.constant 0 : index
+  %three = arith.constant 3 : index
+  affine.for %i = 0 to 8 {
+    %j = arith.subi %i, %three : index
+    %is_set = arith.cmpi sge, %limit, %zero : index
+    %is_below = arith.cmpi slt, %j, %limit : index
+    %both = arith.andi %is_set, %is_below : i1
+    scf.if %both {
+      affine.store %x, %A[%i] : memref<8xi32>
+    }
+  }
+  return
+}
