@@ -4,7 +4,6 @@
 #include "runtime/value.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -121,16 +120,9 @@ weft_status weft_allocate(weft_type type, int rank, const int64_t *shape, weft_v
 }
 
 void buffer_copy(const weft_value *to, const weft_value *from) {
-    int64_t count = weft_element_count(to), run = 1;
-    int last = to->rank - 1;
-    if (buffer_is_row_major(to) && buffer_is_row_major(from))
-        run = count;
-    else if ((!to->strides || to->strides[last] == 1) &&
-             (!from->strides || from->strides[last] == 1))
-        run = to->shape[last];
-    for (int64_t i = 0; i < count; i += run)
-        memcpy(element_address(to, i), element_address(from, i),
-               weft_type_size(to->type) * (size_t)run);
+    if (weft_element_count(to))
+        weft_copy_apart((int64_t)weft_type_size(to->type), to->rank, to->shape, from->data,
+                        from->strides, to->data, to->strides);
 }
 
 weft_status buffer_clone(const weft_value *view, weft_value *copy, weft_error **error) {

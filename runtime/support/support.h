@@ -86,6 +86,10 @@ typedef struct {
 /* memref.copy between any layouts, as if through a temporary. Returns a status. */
 int weft_copy(Call *call, int line, int column, int64_t element_size, int64_t rank,
               const Descriptor *from, int64_t to_rank, const Descriptor *to);
+/* Between arrays that are neither empty nor overlap. Strides are in elements, or NULL for
+ * row-major. */
+void weft_copy_apart(int64_t element_size, int64_t rank, const int64_t *sizes, void *from,
+                     const int64_t *from_strides, void *to, const int64_t *to_strides);
 /* Fills `to` with a dense view of `from`. `shape` has `to_rank` integers of `width` bytes. False if
  * they make another number of elements. */
 bool weft_reshape(int64_t rank, const Descriptor *from, int64_t to_rank, Descriptor *to,

@@ -1,5 +1,7 @@
 """Views whose rows are not contiguous take the optimised path, and give the right answer."""
 
+import itertools
+
 import numpy as np
 import pytest
 import weft
@@ -53,3 +55,40 @@ def test_small_steps_of_large_views_get_their_own_kernel(root):
         module.matmul(a, whole, c)
         np.testing.assert_array_equal(c, a @ whole)
     assert weft.statistics(module).compiled == 3
+
+
+COPIES = """
+!T = f32
+!A = memref<?x?x?x!T>
+func.func @by_the_kernel(%a: !A, %b: !A) {
+  memref.copy %a, %b : !A to !A
+  return
+}
+func.func @by_the_call(%a: !A, %b: !A) {
+  %x = memref.collapse_shape %a [[0, 1, 2]] : !A into memref<?x!T>
+  %y = memref.collapse_shape %b [[0, 1, 2]] : !A into memref<?x!T>
+  memref.copy %x, %y : memref<?x!T> to memref<?x!T>
+  return
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["by_the_kernel", "by_the_call"])
+@pytest.mark.parametrize(
+    "element, dtype",
+    [("i8", "i1"), ("i16", "i2"), ("f32", "f4"), ("i64", "i8"), ("complex<f64>", "D")],
+)
+def test_copies_between_layouts(name, element, dtype):
+    copy = weft.compile(COPIES, defines={"T": element}, specialize="none")[name]
+    layouts = [
+        lambda a: a[:5, :70, :67],
+        lambda a: a[:67, :70, :5].T,
+        lambda a: a[:5, :67, :70].transpose(0, 2, 1),
+        lambda a: a[4::-1, 69::-1, 66::-1],
+    ]
+    source = np.random.default_rng(0).integers(1, 99, (70, 70, 70)).astype(dtype)
+    for read, written in itertools.product(layouts, repeat=2):
+        target, expected = np.zeros((2, *source.shape), dtype)
+        written(expected)[...] = read(source)
+        copy(read(source), written(target))
+        assert np.array_equal(target, expected)
