@@ -14,7 +14,6 @@ typedef struct {
     PyObject base;
     Module *module;
     weft_function *function;
-
 } Function;
 
 static PyTypeObject *module_type;
@@ -118,7 +117,6 @@ static int function_init(PyObject *object, PyObject *args, PyObject *keywords) {
     Function *self = (Function *)object;
     Module *module;
     const char *name;
-
     if (self->module)
         return PyErr_SetString(PyExc_TypeError, "a function cannot be initialised again"), -1;
     if (!PyArg_ParseTuple(args, "O!z", module_type, &module, &name))
@@ -275,7 +273,7 @@ static PyType_Spec function_spec = {"weft._native.Function", sizeof(Function), 0
 PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._native", .m_size = -1};
-    PyObject *native = PyModule_Create(&definition);
+    PyObject *native = import_helpers() ? PyModule_Create(&definition) : NULL;
     module_type = native ? (PyTypeObject *)PyType_FromSpec(&module_spec) : NULL;
     PyObject *function_type = module_type ? PyType_FromSpec(&function_spec) : NULL;
     if (!function_type || PyModule_AddType(native, module_type) != 0 ||

@@ -27,6 +27,8 @@ PyObject *raise_bad_argument(const char *format, ...);
 
 /* Takes the value. `arguments` stay alive as long as a buffer that may be a view of them. */
 PyObject *result_to_python(weft_value *value, PyObject *arguments);
+/* Once, before call_helper(). */
+bool import_helpers(void);
 /* Calls the Python function of that name in weft._convert. */
 PyObject *call_helper(const char *name, const char *format, ...);
 

@@ -3,16 +3,18 @@
 
 #include <string.h>
 
+static PyObject *helpers;
+
+bool import_helpers(void) { return (helpers = PyImport_ImportModule("weft._convert")); }
+
 PyObject *call_helper(const char *name, const char *format, ...) {
     va_list list;
     va_start(list, format);
     PyObject *arguments = Py_VaBuildValue(format, list);
     va_end(list);
-    PyObject *helpers = arguments ? PyImport_ImportModule("weft._convert") : NULL;
-    PyObject *helper = helpers ? PyObject_GetAttrString(helpers, name) : NULL;
+    PyObject *helper = arguments ? PyObject_GetAttrString(helpers, name) : NULL;
     PyObject *result = helper ? PyObject_CallObject(helper, arguments) : NULL;
     Py_XDECREF(helper);
-    Py_XDECREF(helpers);
     Py_XDECREF(arguments);
     return result;
 }

@@ -1,5 +1,6 @@
 """Conversions that the native module leaves to Python, since no hot path needs them."""
 
+import functools
 import importlib
 from types import SimpleNamespace
 from typing import Any
@@ -40,8 +41,11 @@ def to_dlpack(tensor: Any) -> object:
         return tensor.__dlpack__(stream=stream)
 
 
-def _dtype(name: str) -> np.dtype[Any]:
-    return np.dtype(_DTYPES.get(name) or f"{name[0]}{int(name.lstrip('uif')) // 8}")
+@functools.cache
+def _storage(name: str) -> tuple[str, int]:
+    """An element's type in the array interface, and its size."""
+    dtype = np.dtype(_DTYPES.get(name) or f"{name[0]}{int(name.lstrip('uif')) // 8}")
+    return dtype.str, dtype.itemsize
 
 
 def to_array(
@@ -53,13 +57,13 @@ def to_array(
     owner: object,
 ) -> NDArray[Any]:
     """A view of a result's memory, which `owner` keeps alive. No strides means row-major."""
-    dtype = _dtype(element)
+    typestr, size = _storage(element)
     interface = {
         "version": 3,
         "data": (address, bool(read_only)),
-        "typestr": dtype.str,
+        "typestr": typestr,
         "shape": shape,
-        "strides": tuple(stride * dtype.itemsize for stride in strides) or None,
+        "strides": tuple(stride * size for stride in strides) if strides else None,
     }
     array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     return array.view(importlib.import_module("ml_dtypes").bfloat16) if element == "bf16" else array
