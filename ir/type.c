@@ -128,6 +128,12 @@ const Type *type_with_strides(const Type *memref, const int64_t *strides, int64_
     return type_intern(memref->ctx, &prototype);
 }
 
+const Type *type_row_major(const Type *memref) {
+    Type prototype = *type_memref(memref->element, type_shape(memref));
+    prototype.space = memref->space;
+    return type_intern(memref->ctx, &prototype);
+}
+
 const Type *type_shaped_like(const Type *like, const Type *scalar) {
     return like->kind == TYPE_VECTOR ? type_vector(scalar, type_shape(like)) : scalar;
 }

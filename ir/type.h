@@ -58,6 +58,7 @@ const Type *type_vector(const Type *element, IntList shape);
 const Type *type_memref(const Type *element, IntList shape);
 const Type *type_function(Context *ctx, TypeList inputs, TypeList results);
 const Type *type_with_strides(const Type *memref, const int64_t *strides, int64_t offset);
+const Type *type_row_major(const Type *memref);
 /* `scalar`, or a vector of it if `like` is a vector. */
 const Type *type_shaped_like(const Type *like, const Type *scalar);
 

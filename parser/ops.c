@@ -51,6 +51,12 @@ static bool is_known_dialect(const char *name, size_t length) {
 static void refuse_op(Parser *p, Token word, const char *name) {
     const char *shown = token_shown(p, (Token){.text = name, .length = strlen(name)});
     size_t dialect = strcspn(shown, ".");
+    if (!strcmp(name, "bufferization.dealloc")) {
+        if (refuse(p, word.loc, name, "the op 'bufferization.dealloc'"))
+            diag_note(p->ctx, word.loc,
+                      "lower it first: mlir-opt --bufferization-lower-deallocations");
+        return;
+    }
     if (!strncmp(name, "tensor.", 7) || !strncmp(name, "bufferization.", 14)) {
         refuse_tensors(p, word.loc, shown);
         return;

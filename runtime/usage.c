@@ -81,6 +81,7 @@ static unsigned follow_use(Search *s, const Use *use) {
     case OP_MEMREF_DEALLOC: /* the host's buffers are never freed */
     case OP_RETURN:
         return 0;
+    case OP_BUFFERIZATION_CLONE:
     case OP_MEMREF_REALLOC:
         return WEFT_READ;
     case OP_SCF_WHILE:

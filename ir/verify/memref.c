@@ -242,6 +242,12 @@ static bool check_cast(const Op *op) {
             op_error(op, "cannot cast %s to %s", type_to_string(from), type_to_string(to)));
 }
 
+static bool check_clone(const Op *op) {
+    const Type *to = result_type(op, 0);
+    return check_cast(op) && (layouts_may_equal(type_row_major(operand_type(op, 0)), to) ||
+                              op_error(op, "cannot allocate %s", type_to_string(to)));
+}
+
 static bool check_space_cast(const Op *op) {
     Type moved = *operand_type(op, 0);
     moved.space = result_type(op, 0)->space;
@@ -440,6 +446,7 @@ RuleTable memref_rules = {
 
     [OP_MEMREF_DISTINCT_OBJECTS] = RULE("m m* -> m*", .check = check_distinct_objects),
     [OP_MEMREF_CAST] = RULE("M -> M", .check = check_cast),
+    [OP_BUFFERIZATION_CLONE] = RULE("m -> m", .check = check_clone),
     [OP_MEMREF_MEMORY_SPACE_CAST] = RULE("M -> M", .check = check_space_cast),
     [OP_MEMREF_ASSUME_ALIGNMENT] =
         RULE("m -> m", check_same_types, ATTRS(NEEDS("alignment", IS_ALIGNMENT))),

@@ -147,6 +147,7 @@ module @ops attributes {note.author = "x"} {
     %table = memref.get_global @table : memref<2x2xf32>
     %size = memref.dim %A, %i : memref<8x?xf32>
     %unranked = memref.cast %A : memref<8x?xf32> to memref<*xf32>
+    %twin = bufferization.clone %A : memref<8x?xf32> to memref<8x?xf32>
     %rank = memref.rank %unranked : memref<*xf32>
     %part = memref.subview %A[%i, 0] [1, %i] [1, 2] : memref<8x?xf32> to memref<?xf32, strided<[2], offset: ?>>
     %back = memref.reinterpret_cast %A to offset: [7], sizes: [%i], strides: [-1] : memref<8x?xf32> to memref<?xf32, strided<[-1], offset: 7>>
