@@ -1,7 +1,7 @@
 /* runtime/call.c: calls a kernel through libffi, and hands its results to the host. */
 #include "runtime/cache.h"
 #include "runtime/error.h"
-#include "runtime/metal.h"
+#include "runtime/metal/metal.h"
 #include "runtime/support/support.h"
 #include "runtime/value.h"
 

@@ -5,7 +5,7 @@
 #include "runtime/compile.h"
 #include "runtime/error.h"
 #include "runtime/link.h"
-#include "runtime/metal.h"
+#include "runtime/metal/metal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "parser/limits.h"
 #include "runtime/cache.h"
 #include "runtime/error.h"
-#include "runtime/metal.h"
+#include "runtime/metal/metal.h"
 #include "runtime/support/support.h"
 
 #include <dlfcn.h>

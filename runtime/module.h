@@ -50,7 +50,7 @@ struct weft_module {
     weft_options options;
     Target target;
     const Op *root;
-    bool is_metal;                 /* then it has no IR of its own: see runtime/metal.h */
+    bool is_metal;                 /* then it has no IR of its own: see runtime/metal/metal.h */
     LIST(weft_function) functions; /* those with a body */
     Map by_name;
     LIST(const char *) public_names;

@@ -1,7 +1,8 @@
-/* runtime/metal.h: modules of Metal AIR. Each kernel is a function whose arguments are its buffers,
- * textures and threadgroup memory, and a call runs it on Vulkan over the grid in the options. */
-#ifndef WEFT_RUNTIME_METAL_H
-#define WEFT_RUNTIME_METAL_H
+/* runtime/metal/metal.h: modules of Metal AIR. Each kernel is a function whose arguments are its
+ * buffers, textures and threadgroup memory, and a call runs it on Vulkan over the grid in the
+ * options. */
+#ifndef WEFT_RUNTIME_METAL_METAL_H
+#define WEFT_RUNTIME_METAL_METAL_H
 
 #include "parser/air/air.h"
 #include "runtime/module.h"

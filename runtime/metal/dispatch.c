@@ -1,6 +1,6 @@
-/* runtime/dispatch.c: binds a shader's buffers, textures and samplers on a device of its own, runs
- * it, and copies back what it wrote. */
-#include "runtime/dispatch.h"
+/* runtime/metal/dispatch.c: binds a shader's buffers, textures and samplers on a device of its own,
+ * runs it, and copies back what it wrote. */
+#include "runtime/metal/dispatch.h"
 
 #include "codegen/spirv/spirv.h"
 #include "runtime/error.h"

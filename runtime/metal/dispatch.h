@@ -1,6 +1,6 @@
-/* runtime/dispatch.h: runs a shader once on Vulkan. */
-#ifndef WEFT_RUNTIME_DISPATCH_H
-#define WEFT_RUNTIME_DISPATCH_H
+/* runtime/metal/dispatch.h: runs a shader once on Vulkan. */
+#ifndef WEFT_RUNTIME_METAL_DISPATCH_H
+#define WEFT_RUNTIME_METAL_DISPATCH_H
 
 #include "ir/shader.h"
 #include "weft.h"

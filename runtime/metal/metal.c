@@ -1,11 +1,11 @@
-/* runtime/metal.c: Metal kernels behind the C API. As with MLIR, each use imports the kernel again
- * into a context of its own. */
-#include "runtime/metal.h"
+/* runtime/metal/metal.c: Metal kernels behind the C API. As with MLIR, each use imports the kernel
+ * again into a context of its own. */
+#include "runtime/metal/metal.h"
 
 #include "codegen/spirv/spirv.h"
 #include "ir/print.h"
-#include "runtime/dispatch.h"
 #include "runtime/error.h"
+#include "runtime/metal/dispatch.h"
 #include "runtime/value.h"
 
 #include <stdlib.h>
