@@ -4,16 +4,19 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum { CHAINS = 12, TRIPS = 4000000, ATTEMPTS = 5 };
 
-double seconds_now(void) {
+static double seconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+double seconds_now(void) { return seconds_on(CLOCK_MONOTONIC); }
 
 /* Each # in `pattern` becomes the number of the chain. */
 static void each_chain(FILE *out, const char *pattern, const char *between) {
@@ -55,23 +58,37 @@ static weft_status spin(weft_function *function, int64_t trips) {
     return weft_call(function, arguments, 2, NULL, NULL);
 }
 
-static void *spin_on_thread(void *function) {
-    spin(function, TRIPS);
+typedef struct {
+    pthread_t thread;
+    weft_function *function;
+    double trips_per_second;
+} Spinner;
+
+/* By the thread's own clock, which stops while another process has its CPU. */
+static void *time_spinner(void *argument) {
+    Spinner *spinner = argument;
+    double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    spin(spinner->function, TRIPS);
+    spinner->trips_per_second = TRIPS / (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start);
     return NULL;
 }
 
 static double trips_per_second(weft_function *function, int threads) {
-    pthread_t *helpers = allocate((size_t)threads, sizeof *helpers);
-    double start = seconds_now();
-    int started = 0;
-    while (started < threads - 1 &&
-           !pthread_create(&helpers[started], NULL, spin_on_thread, function))
+    Spinner *spinners = allocate((size_t)threads, sizeof *spinners);
+    for (int i = 0; i < threads; i++)
+        spinners[i].function = function;
+    int started = 1;
+    while (started < threads &&
+           !pthread_create(&spinners[started].thread, NULL, time_spinner, &spinners[started]))
         started++;
-    spin(function, TRIPS);
-    for (int i = 0; i < started; i++)
-        pthread_join(helpers[i], NULL);
-    free(helpers);
-    return (started + 1.0) * TRIPS / (seconds_now() - start);
+    time_spinner(spinners);
+    double total = spinners->trips_per_second;
+    for (int i = 1; i < started; i++) {
+        pthread_join(spinners[i].thread, NULL);
+        total += spinners[i].trips_per_second;
+    }
+    free(spinners);
+    return total;
 }
 
 static double measure_width(const weft_options *options, weft_type type, int lanes, int threads) {
@@ -94,6 +111,9 @@ static double measure_width(const weft_options *options, weft_type type, int lan
 }
 
 double measure_peak(const char *cpu, weft_type type, int threads) {
+    cpu_set_t usable;
+    if (sched_getaffinity(0, sizeof usable, &usable) == 0 && threads > CPU_COUNT(&usable))
+        threads = CPU_COUNT(&usable);
     weft_options *options = weft_options_create();
     if (cpu)
         weft_options_set(options, "cpu", cpu, NULL);
