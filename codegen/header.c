@@ -88,11 +88,11 @@ static void define_descriptor(FILE *out, const Type *type, Map *defined) {
     fprintf(out, "} %s;\n#endif\n", name);
 }
 
-static void write_comment(FILE *out, const char *text) {
-    fputs("/* ", out);
+/* `text` is the user's, and must not end the comment. */
+static void write_in_comment(FILE *out, const char *before, const char *text) {
+    fputs(before, out);
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         fprintf(out, *c >= ' ' && *c <= '~' && *c != '/' ? "%c" : "\\%03o", *c);
-    fputs(" */\n", out);
 }
 
 static bool suits_assembler(const char *name) {
@@ -148,6 +148,22 @@ static void declare_ciface(FILE *out, Export exported, const char *identifier) {
                     by_pointer ? arena_format(ctx, "%s *result", record) : "");
 }
 
+/* The prototypes number their parameters, since a name in MLIR may be a keyword or a macro in C. */
+static void write_signature(FILE *out, Export exported) {
+    ValueList args = op_body(exported.func)->args;
+    TypeList results = func_type(exported.func)->results;
+    write_in_comment(out, "\n/* @", exported.name);
+    fputc('(', out);
+    for (int i = 0; i < args.count; i++) {
+        write_in_comment(out, i ? ", " : "", value_label(args.at[i]));
+        write_in_comment(out, ": ", type_to_string(args.at[i]->type));
+    }
+    fputc(')', out);
+    for (int i = 0; i < results.count; i++)
+        write_in_comment(out, i ? ", " : " -> ", type_to_string(results.at[i]));
+    fputs(" */\n", out);
+}
+
 static void declare(FILE *out, Export exported, const char *identifier, Map *defined) {
     Context *ctx = exported.func->ctx;
     const Type *type = func_type(exported.func);
@@ -159,10 +175,9 @@ static void declare(FILE *out, Export exported, const char *identifier, Map *def
         results = arena_format(ctx, "%s%s%s *result%d", results, i ? ", " : "",
                                c_type(type->results.at[i]), i);
     }
-    fputc('\n', out);
-    write_comment(out, arena_format(ctx, "@%s: %s", exported.name, type_to_string(type)));
+    write_signature(out, exported);
     if (!suits_assembler(exported.name)) {
-        write_comment(out, "Only dlsym() can reach a function of this name.");
+        fputs("/* Only dlsym() can reach a function of this name. */\n", out);
         return;
     }
     write_prototype(out, "int", CALL_PREFIX, exported, identifier, results);

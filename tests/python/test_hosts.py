@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -129,3 +130,10 @@ def test_code_in_the_docs(root, build, tmp_path, page):
             run(*command)
         count += len(commands)
     assert count
+
+
+def test_a_header_names_the_arguments_and_keeps_text_in_its_comment():
+    text = 'func.func @"a*/b"(%int: f32, %rows: memref<?xi8>) -> f32 { return %int : f32 }'
+    run("weft", "compile", "-", "-o", "odd.h", input=text)
+    run("cc", *STRICT, "-fsyntax-only", "-x", "c", "odd.h")
+    assert "b(%int: f32, %rows: memref<?xi8>) -> f32 */" in Path("odd.h").read_text()
