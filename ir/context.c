@@ -225,6 +225,8 @@ Source context_source(const Context *ctx) { return ctx->source; }
 PRINTF_LIKE(4, 0)
 static void report(Context *ctx, Severity severity, Loc loc, const char *format, va_list args) {
     Diagnostic diagnostic = {severity, loc, arena_vformat(ctx, format, args)};
+    if (severity == DIAG_REMARK && ctx->circumstance)
+        diagnostic.message = arena_format(ctx, "%s: %s", ctx->circumstance, diagnostic.message);
     LIST_PUSH(ctx, ctx->diagnostics, diagnostic);
     ctx->error_count += severity == DIAG_ERROR;
 }
@@ -252,5 +254,8 @@ void diag_remark(Context *ctx, Loc loc, const char *format, ...) {
     va_end(args);
 }
 
+void diag_qualify_remarks(Context *ctx, const char *circumstance) {
+    ctx->circumstance = circumstance;
+}
 int diag_error_count(const Context *ctx) { return ctx->error_count; }
 DiagnosticList diag_list(const Context *ctx) { return ctx->diagnostics; }

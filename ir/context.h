@@ -97,6 +97,8 @@ typedef LIST(Diagnostic) DiagnosticList;
 bool diag_error(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
 bool diag_note(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
 void diag_remark(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Starts later remarks with the circumstance in which they hold, or with nothing if it is NULL. */
+void diag_qualify_remarks(Context *ctx, const char *circumstance);
 int diag_error_count(const Context *ctx);
 DiagnosticList diag_list(const Context *ctx);
 

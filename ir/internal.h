@@ -19,6 +19,7 @@ struct Context {
     Source source;
     DiagnosticList diagnostics;
     int error_count;
+    const char *circumstance; /* of remarks */
 };
 
 #define HASH_SEED 0xCBF29CE484222325U

@@ -42,6 +42,8 @@ bool run_pipeline(const Job *job, Op *module, const char *names);
 #define ATTR_BUFFER "weft.buffer"
 /* Function: the loops as written, for when the guard fails. Left alone, and compiled cheaply. */
 #define ATTR_FALLBACK "weft.fallback"
+/* Function: in words, when this version runs. Remarks on it start with them. */
+#define ATTR_VERSION "weft.version"
 /* memref.reinterpret_cast: not to be checked against the buffer beneath it. */
 #define ATTR_TRUSTED "weft.trusted"
 /* affine.parallel: its iterations are tasks for the thread pool. */

@@ -29,6 +29,14 @@ static double milliseconds(void) {
 
 static bool has_failed(const Job *job) { return diag_error_count(job->ctx) > 0; }
 
+static bool run_on_function(const Job *job, const Pass *pass, Op *func) {
+    const Attr *version = op_attr(func, ATTR_VERSION);
+    diag_qualify_remarks(job->ctx, version && version->kind == ATTR_STRING ? version->text : NULL);
+    bool changed = pass->run(job, func);
+    diag_qualify_remarks(job->ctx, NULL);
+    return changed;
+}
+
 /* Returns how many functions changed. Those that the pass itself creates are not visited. */
 static int run_on_functions(const Job *job, const Pass *pass, const Op *module) {
     OpList members = {0};
@@ -42,7 +50,7 @@ static int run_on_functions(const Job *job, const Pass *pass, const Op *module) 
         if (op->kind == OP_MODULE)
             changed += run_on_functions(job, pass, op);
         else if (op->kind == OP_FUNC && !op_attr(op, ATTR_FALLBACK))
-            changed += pass->run(job, op);
+            changed += run_on_function(job, pass, op);
     }
     return changed;
 }

@@ -58,27 +58,26 @@ static int64_t fit(Plan *plan, int axis, int64_t room) {
     return plan->blocks[axis];
 }
 
+/* An axis of unknown length seldom fills its block, and so leaves room for the others. */
+static int64_t likely_extent(const Plan *plan, int axis, int64_t room) {
+    const Axis *a = &plan->model->axes[axis];
+    return a->is_exact ? a->extent : min64(a->extent, max64(room / 4, 1));
+}
+
 /* Shares `room` among the axes, the tile's and then the innermost first. Returns what they take. */
 static int64_t fit_all(Plan *plan, AxisSet axes, int64_t room) {
     int64_t taken = 1;
     for (int pass = 0; pass < 2; pass++)
         for (int i = plan->model->axis_count - 1; i >= 0; i--)
             if (has_axis(axes, i) && (tile_size(plan, i) > 1) == (pass == 0))
-                taken *=
-                    min64(fit(plan, i, room / taken),
-                          plan->model->axes[i].is_exact ? INT64_MAX : max64(room / taken / 4, 1));
+                taken *= min64(fit(plan, i, room / taken), likely_extent(plan, i, room / taken));
     return taken;
 }
 
 /* A window of unknown size is likely to be small; one that is clipped by padding must stay inside
  * the tile, where the clipping is known for each copy. */
 static bool stays_whole(const Plan *plan, int axis) {
-    const Axis *a = &plan->model->axes[axis];
-    OpList tests = a->extent < STREAMS_AT_ONCE ? op_collect(a->loop, OP_AFFINE_IF) : (OpList){0};
-    for (int i = 0; i < tests.count; i++)
-        if (affs_use(if_conditions(tests.at[i]), loop_iv(a->loop)))
-            return true;
-    return is_guessed_window(plan, axis);
+    return plan->model->axes[axis].is_clipped || is_guessed_window(plan, axis);
 }
 
 /* The innermost axis is served first, to keep its loop long. But if the sum may be

@@ -4,7 +4,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_EXTENT = 256, USUAL_WINDOW = 3, LARGEST_GUESS = 1 << 30 };
+enum {
+    USUAL_EXTENT = 256,
+    USUAL_BATCH = 2,
+    USUAL_SIDE = 28,
+    USUAL_WINDOW = 3,
+    LARGEST_WINDOW = 16,
+    LARGEST_GUESS = 1 << 30
+};
 
 bool slides_with_others(const Access *access, const Op *loop) {
     for (int axis = 0; axis < access->subscripts.count; axis++) {
@@ -26,14 +33,26 @@ int64_t largest_extent(const Op *loop, AccessList accesses) {
     return most == INT64_MAX ? DYNAMIC : max64(1, min64(most, LARGEST_GUESS));
 }
 
+/* A batch of images with channels, over which a window slides. */
+static bool is_feature_map(const Access *access) {
+    for (int i = 0; access->subscripts.count > 3 && i < access->loops.count; i++)
+        if (slides_with_others(access, access->loops.at[i]))
+            return true;
+    return false;
+}
+
 int64_t guess_extent(const Op *loop, AccessList accesses) {
-    int64_t largest = largest_extent(loop, accesses);
+    int64_t largest = largest_extent(loop, accesses), guess = USUAL_EXTENT;
     bool slides = false, is_stored = false;
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
         is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
         slides |= slides_with_others(a, loop);
+        if (is_feature_map(a))
+            guess = slides_with_others(a, loop)                    ? USUAL_SIDE
+                    : aff_uses(a->subscripts.at[0], loop_iv(loop)) ? USUAL_BATCH
+                                                                   : guess;
     }
-    return largest != DYNAMIC ? largest : slides && !is_stored ? USUAL_WINDOW : USUAL_EXTENT;
+    return largest != DYNAMIC ? largest : slides && !is_stored ? USUAL_WINDOW : guess;
 }
 
 double axes_extent(const Model *model, AxisSet axes) {
@@ -194,6 +213,22 @@ static void measure_work(Model *model) {
     model->lanes = max64(1, model->job->target.vector_bytes / widest);
 }
 
+static void find_padding(Model *model) {
+    OpList tests = op_collect(model->axes[0].loop, OP_AFFINE_IF);
+    for (int t = 0; t < tests.count; t++) {
+        AffList conditions = if_conditions(tests.at[t]);
+        for (int c = 0; c < conditions.count; c++) {
+            AxisSet used = 0;
+            for (int i = 0; i < model->axis_count; i++)
+                used |= aff_uses(conditions.at[c], loop_iv(model->axes[i].loop)) ? axis_bit(i) : 0;
+            AxisSet window = used & model->reduced;
+            for (int i = 0; window && i < model->axis_count; i++)
+                model->axes[i].is_clipped |=
+                    has_axis(used, i) && axes_extent(model, window) <= LARGEST_WINDOW;
+        }
+    }
+}
+
 Model build_model(const Job *job, const Nest *nest, OpList band, int first) {
     Model model = {job, nest, first, band.count - first, .lanes = 1};
     model.all = model.reduced = axis_bit(model.axis_count) - 1;
@@ -206,6 +241,7 @@ Model build_model(const Job *job, const Nest *nest, OpList band, int first) {
                 model.reduced &= ~axis_bit(i);
     for (const Access *a = all.at; a < all.at + all.count; a++)
         LIST_PUSH(job->ctx, model.streams, measure_stream(&model, a));
+    find_padding(&model);
     measure_work(&model);
     return model;
 }

@@ -60,7 +60,9 @@ void choose_order(Plan *plan, bool keep_sums) {
         add_panel(plan, v, tile_width(model, tile));
     if (!has_axis(model->reduced, v))
         add_piece(plan, v, 1);
-    add_axes(plan, tile->inner, false, keep_sums);
+    AxisSet last = keep_sums ? 0 : axis_bit(tile->window);
+    add_axes(plan, tile->inner & ~last, false, keep_sums);
+    add_axes(plan, last, false, keep_sums);
     if (has_axis(model->reduced, v))
         add_piece(plan, v, 1);
 }
@@ -83,8 +85,9 @@ static bool survives_tile(const Plan *plan, const Dependence *d) {
     int count = 0, v = tile->vector_axis;
     for (const Piece *p = plan->order.at; p < plan->order.at + plan->order.count; p++)
         pieces[count++] = (Piece){p->axis, max64(p->size, tile_size(plan, p->axis))};
-    for (int i = 0; i < UNROLLED_AXES && tile->unrolled[i] != NO_AXIS; i++)
-        pieces[count++] = (Piece){tile->unrolled[i], 1};
+    for (int i = UNROLLED_AXES - 1; i >= 0; i--) /* the first to be unrolled ends up innermost */
+        if (tile->unrolled[i] != NO_AXIS)
+            pieces[count++] = (Piece){tile->unrolled[i], 1};
     bool crosses_lanes = v != NO_AXIS && d->distance[plan->model->first + v].max > 0;
     return is_kept(plan, d, pieces, count,
                    !crosses_lanes || d->source->position < d->sink->position);

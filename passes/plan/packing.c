@@ -61,6 +61,7 @@ bool is_packed(const Model *model, const RegisterTile *tile, const Stream *strea
                (is_computed ||
                 (is_large && !stream->is_window && is_read_across_rows(model, tile, stream)));
     if (!is_contiguous(stream, v) || is_computed)
-        return stream_reuse(model, tile, stream) >= REUSE_TO_GATHER;
+        return stream_reuse(model, tile, stream) >=
+               (double)max64(REUSE_TO_GATHER, tile->copies[0] + 1);
     return !stream->is_window && repays_plain_copy(model, tile, stream, is_large);
 }

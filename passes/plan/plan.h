@@ -24,6 +24,8 @@ typedef struct {
     int unrolled[UNROLLED_AXES];
     int64_t copies[UNROLLED_AXES];
     AxisSet inner;
+    int window;   /* an inner axis whose steps meet what the neighbouring copies read, or NO_AXIS */
+    int64_t taps; /* how many of those steps are taken at once, to share their loads */
     double cycles; /* for the whole band */
 } RegisterTile;
 
@@ -55,6 +57,9 @@ static inline bool has_dear_masks(const Model *model, const RegisterTile *tile) 
 
 /* registers.c: the cheapest tile along that axis; `may_unroll` allows other axes in it. */
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll);
+
+/* The subscript that both the copies and the window of the tile move, if they overlap; or -1. */
+int sliding_subscript(const Model *model, const RegisterTile *tile, const Stream *stream);
 
 /* price.c */
 bool fits_in_registers(const Model *model, const RegisterTile *tile);

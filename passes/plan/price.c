@@ -10,6 +10,7 @@ enum {
     SHUFFLED_STRIDE = 4,    /* up to this, a strided load is a wide one and shuffles */
     SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
     SHORT_WINDOW = 8,
+    CLIPPED_ROW_VECTORS = 4, /* what masks at the two ends of a row add to it */
     PAGE_BYTES = 4096,
     CYCLES_PER_MISSED_LINE = 20,
 };
@@ -102,6 +103,31 @@ static void tally_held(const Model *model, const RegisterTile *tile, const Strea
     t->setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
 }
 
+/* The share of the stream's loads that no other copy or tap makes too. */
+static double loaded_share(const Model *model, const RegisterTile *tile, const Stream *s) {
+    int u = tile->unrolled[0];
+    double copies = (double)tile->copies[0];
+    if (sliding_subscript(model, tile, s) < 0)
+        return has_axis(s->repeated, u) ? 1 / copies : 1;
+    int64_t extent = model->axes[tile->window].extent;
+    double taps = (double)extent / (double)ceil_div(extent, tile->taps);
+    double stride = (double)s->strides[u] / (double)s->strides[tile->window];
+    return fmin(1, ((copies - 1) * stride + taps) / (copies * taps));
+}
+
+/* True if a window slides the stream's vectors along themselves. */
+static bool is_misaligned(const Model *model, const RegisterTile *tile, const Stream *s) {
+    for (int i = 0; i < model->axis_count; i++)
+        if (has_axis(tile->inner, i) && is_contiguous(s, i) && is_contiguous(s, tile->vector_axis))
+            return !is_packed(model, tile, s);
+    return false;
+}
+
+/* A load that crosses a cache line counts twice. */
+static double crossing_cost(const Model *model) {
+    return 1 + (double)model->job->target.vector_bytes / CACHE_LINE_BYTES;
+}
+
 static void tally_moving(const Model *model, const RegisterTile *tile, const Stream *s, Tally *t) {
     int v = tile->vector_axis, u = tile->unrolled[0];
     double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
@@ -114,9 +140,11 @@ static void tally_moving(const Model *model, const RegisterTile *tile, const Str
     } else if (is_vector && has_dear_masks(model, tile)) {
         t->masks = 1;
     }
-    t->accesses += count * cost / (has_axis(s->repeated, u) ? (double)tile->copies[0] : 1);
-    t->streamed += is_vector ? count : 0;
-    t->shared += u == NO_AXIS || has_axis(s->axes, u) ? 0 : count;
+    double loads = count * loaded_share(model, tile, s);
+    t->accesses += loads * cost * (is_misaligned(model, tile, s) ? crossing_cost(model) : 1);
+    t->streamed += is_vector ? loads : 0;
+    if (u != NO_AXIS && !has_axis(s->axes, u))
+        t->shared += count * (has_axis(s->axes, tile->window) ? (double)tile->taps : 1);
     /* Rows a page apart share a cache set, which holds no more than one register's worth of them.
      */
     bool rows_collide = is_vector && has_axis(s->exact_strides, v) &&
@@ -159,7 +187,7 @@ static double step_cycles(const Model *model, const RegisterTile *tile, Tally t)
                    : t.accumulators > 0 ? LATENCY
                                         : 0;
     /* Among shapes that the core runs equally fast, the caches prefer the one that reads least. */
-    return fmax(issue, chain) + 0.02 * t.accesses + 0.05 * t.streamed + 0.4;
+    return fmax(issue, chain) + 0.02 * t.accesses + 0.05 * t.streamed + 0.4 / (double)tile->taps;
 }
 
 /* The tile's full and ragged versions along one axis: how many of each, and their size. */
@@ -224,5 +252,9 @@ double price_tile(const Model *model, const RegisterTile *tile) {
     double cycles = core_cycles(model, *tile) + cache_penalty(model, tile);
     /* With no accumulators to feed, more copies must save loads, not just some loop overhead. */
     bool is_plain_map = !tile->inner && !has_axis(model->reduced, tile->vector_axis);
-    return cycles * (is_plain_map && tile->copies[0] > 1 ? 1.12 : 1);
+    cycles *= is_plain_map && tile->copies[0] > 1 ? 1.12 : 1;
+    if (tile->vector_axis == NO_AXIS || !model->axes[tile->vector_axis].is_clipped)
+        return cycles;
+    double vectors = (double)ceil_div(model->axes[tile->vector_axis].extent, model->lanes);
+    return cycles * (vectors + CLIPPED_ROW_VECTORS) / vectors;
 }

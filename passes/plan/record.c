@@ -65,8 +65,22 @@ static void record_short_loops(const Plan *plan) {
         if (!has_axis(tile->inner, axis) || !a->is_exact || plan->blocks[axis] ||
             a->extent > LONGEST_UNROLLED_LOOP || length > LONGEST_UNROLLED_BODY)
             return;
-        op_set_attr(a->loop, PLAN_UNROLL, attr_i64(model->job->ctx, a->extent));
+        op_set_attr(a->loop, PLAN_REPEAT, attr_i64(model->job->ctx, a->extent));
     }
+}
+
+static void record_window(const Plan *plan) {
+    const Model *model = plan->model;
+    const RegisterTile *tile = &plan->tile;
+    Context *ctx = model->job->ctx;
+    Op *loop = model->axes[tile->window].loop;
+    op_set_attr(loop, PLAN_REPEAT, attr_i64(ctx, tile->taps));
+    FOR_EACH_STREAM(s, model)
+        if (sliding_subscript(model, tile, s) >= 0)
+            op_set_attr(s->access->op, PLAN_SLIDE,
+                        attr_i64(ctx, sliding_subscript(model, tile, s)));
+    diag_remark(ctx, loop->loc, "loop %s takes %lld steps at once, which share their loads with %s",
+                label(plan, tile->window), (long long)tile->taps, label(plan, tile->unrolled[0]));
 }
 
 static void record_tile(const Plan *plan) {
@@ -88,12 +102,16 @@ static void record_tile(const Plan *plan) {
         diag_remark(ctx, loop->loc, "loop %s is unrolled by %lld into the register tile",
                     label(plan, tile->unrolled[i]), (long long)tile->copies[i]);
     }
-    record_short_loops(plan);
+    for (int i = 0; i < model->axis_count; i++)
+        if (model->axes[i].is_clipped && !has_axis(model->reduced, i) && tile_size(plan, i) > 1)
+            op_set_attr(model->axes[i].loop, PLAN_ISOLATE,
+                        attr_i64(ctx, i == v ? model->lanes : tile_size(plan, i)));
+    (tile->window == NO_AXIS ? record_short_loops : record_window)(plan);
     int last = LIST_LAST(plan->order).axis;
     loop = model->axes[last].loop;
-    if (has_axis(tile->inner, last) && !op_attr(loop, PLAN_UNROLL) &&
+    if (has_axis(tile->inner, last) && !op_attr(loop, PLAN_REPEAT) &&
         transposed_columns(model, tile, last))
-        op_set_attr(loop, PLAN_UNROLL, attr_i64(ctx, transposed_columns(model, tile, last)));
+        op_set_attr(loop, PLAN_REPEAT, attr_i64(ctx, transposed_columns(model, tile, last)));
 }
 
 static void record_packs(const Plan *plan) {

@@ -6,7 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_VECTORS = 8, MOST_COPIES = 8 };
+enum {
+    MOST_VECTORS = 8,
+    MOST_COPIES = 8,
+    MOST_TAPS = 7,
+    REUSE_WITHOUT_SLIDING = 4, /* from here on, the other axes share the loads better */
+};
 
 /* Copies that share a triangular sum cut it where their ranges differ. Which copies go together
  * depends on the threads' blocks, and so then would the bits. */
@@ -52,8 +57,54 @@ static void consider(const Model *model, RegisterTile tile, RegisterTile *best) 
         *best = tile;
 }
 
+int sliding_subscript(const Model *model, const RegisterTile *tile, const Stream *stream) {
+    if (tile->window == NO_AXIS || stream->is_written || !stream->access->is_affine ||
+        !is_contiguous(stream, tile->vector_axis) ||
+        stream_reuse(model, tile, stream) >= REUSE_WITHOUT_SLIDING)
+        return -1;
+    int found = -1;
+    for (int i = 0; i < stream->access->subscripts.count; i++) {
+        Aff subscript = stream->access->subscripts.at[i];
+        int64_t copy = aff_coeff(subscript, loop_iv(model->axes[tile->unrolled[0]].loop)),
+                tap = aff_coeff(subscript, loop_iv(model->axes[tile->window].loop));
+        if (!copy && !tap)
+            continue;
+        if (found >= 0 || copy <= 0 || tap <= 0 || copy % tap || copy / tap >= tile->taps)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
+/* The window goes innermost, which reorders the sum unless it is there already. */
+static bool may_go_innermost(const Model *model, const RegisterTile *tile, int axis) {
+    DependenceList all = model->nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        if (d->level >= model->first && d->level < d->depth && !d->is_reorderable)
+            return tile->inner >> axis == 1;
+    return has_axis(tile->inner, axis);
+}
+
+/* A window is taken whole, or else in a loop of at least two steps. */
+static void try_windows(const Model *model, RegisterTile tile, RegisterTile *best) {
+    for (tile.window = 0; tile.window < model->axis_count; tile.window++) {
+        int64_t extent = model->axes[tile.window].extent;
+        if (!has_axis(model->reduced, tile.window) || !may_go_innermost(model, &tile, tile.window))
+            continue;
+        for (tile.taps = 2; tile.taps <= min64(extent, MOST_TAPS); tile.taps++) {
+            bool slides = false;
+            FOR_EACH_STREAM(s, model)
+                slides |= sliding_subscript(model, &tile, s) >= 0;
+            if (slides && (tile.taps == extent || 2 * tile.taps <= extent))
+                consider(model, tile, best);
+        }
+    }
+}
+
 static void try_unrolling(const Model *model, RegisterTile tile, int level, RegisterTile *best) {
     consider(model, tile, best);
+    if (level == 1 && !has_axis(model->reduced, tile.vector_axis))
+        try_windows(model, tile, best);
     bool has_room =
         level == 0 || (level < UNROLLED_AXES && has_axis(model->reduced, tile.vector_axis));
     for (int axis = model->axis_count - 1; has_room && axis >= 0; axis--) {
@@ -88,8 +139,9 @@ static int64_t most_safe_vectors(const Model *model, int v) {
 }
 
 RegisterTile choose_register_tile(const Model *model, int vector_axis, bool may_unroll) {
-    RegisterTile tile = {vector_axis, 1, {NO_AXIS, NO_AXIS}, {1, 1}, inner_axes(model, vector_axis),
-                         INFINITY};
+    RegisterTile tile = {
+        vector_axis, 1,       {NO_AXIS, NO_AXIS}, {1, 1}, inner_axes(model, vector_axis), NO_AXIS,
+        1,           INFINITY};
     RegisterTile best = tile;
     int64_t most = vector_axis == NO_AXIS
                        ? 1

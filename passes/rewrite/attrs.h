@@ -14,6 +14,12 @@
 #define PLAN_PARALLEL "weft.parallel"
 /* On a loop: run this many iterations at once, sharing the loops inside. */
 #define PLAN_UNROLL "weft.unroll"
+/* On a loop: run this many iterations at once, one after another. */
+#define PLAN_REPEAT "weft.repeat"
+/* On a load: the axis along which unrolled copies of it overlap. */
+#define PLAN_SLIDE "weft.slide"
+/* On a loop whose ends clip the loops inside it: set those ends apart, in steps of this size. */
+#define PLAN_ISOLATE "weft.isolate"
 /* On a loop: the lanes of a full step, and optionally those of the steps at its edge. */
 #define PLAN_VECTORIZE "weft.vectorize"
 /* On a load, or on arithmetic on loads: compute it ahead for this many of the innermost loops. */

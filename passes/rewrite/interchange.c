@@ -11,7 +11,8 @@
 
 /* The rest of the plan was checked for the new order alone. */
 static bool abandon_plan(Op *first) {
-    static const char *const names[] = {PLAN_PACK, PLAN_UNROLL, PLAN_VECTORIZE, PLAN_PARALLEL};
+    static const char *const names[] = {PLAN_PACK, PLAN_UNROLL, PLAN_ISOLATE, PLAN_VECTORIZE,
+                                        PLAN_PARALLEL};
     for (Op *op = first; op; op = op_walk_next(op, first))
         for (int i = 0; i < COUNT_OF(names); i++)
             op_set_attr(op, names[i], NULL);

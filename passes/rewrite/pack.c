@@ -204,8 +204,8 @@ static void mark_copy(const Job *job, const Pack *p, OpList copy) {
     ValueList order = copy_order(p);
     if (access_stride(source, LIST_LAST(order)) == 1) {
         /* From beyond L2, several rows at once keep more of their lines in flight. */
-        if (copy.count > 2 &&
-            type_element_count(source->memref->type) > job->target.l2_bytes / bytes)
+        int64_t elements = type_element_count(source->memref->type);
+        if (copy.count > 2 && (elements == DYNAMIC || elements > job->target.l2_bytes / bytes))
             op_set_attr(copy.at[copy.count - 3], PLAN_UNROLL, attr_i64(job->ctx, ROWS_AT_ONCE));
     } else if (copy.count > 1 && access_stride(source, order.at[copy.count - 2]) == 1) {
         /* Neighbouring columns are taken together, and transposed. */

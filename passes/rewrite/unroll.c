@@ -5,10 +5,10 @@
  *   } {weft.unroll = 2}                     }
  *
  * Between loops the copies follow one another whole. The planner has checked that the iterations
- * may be interleaved; a loop that carries values is unrolled without sharing. */
+ * may be interleaved. With weft.repeat, or in a loop that carries values, nothing is shared. */
 #include "passes/rewrite/chunks.h"
 
-enum { MOST_COPIES = 64, LARGEST_WINDOW = 16 };
+enum { MOST_COPIES = 64 };
 
 /* One iteration of the unrolled loop. */
 typedef struct {
@@ -227,72 +227,52 @@ static void jam_block(Builder *b, const Block *block, CopyList copies) {
     }
 }
 
-static ValueList unroll_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
-                                ValueList carried) {
-    const Op *loop = chunker->loop;
+static CopyList make_copies(Builder *b, const Op *loop, Aff start, int64_t count) {
     CopyList copies = {0};
     for (int c = 0; c < count; c++) {
         Copy *copy = NEW(b->ctx, Copy);
         map_put(b->ctx, &copy->values, loop_iv(loop), build_index(b, aff_plus(start, c)));
         LIST_PUSH(b->ctx, copies, copy);
     }
-    for (int c = 0; loop->result_count && c < count; c++) {
+    return copies;
+}
+
+static ValueList jam_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
+                             ValueList carried) {
+    jam_block(b, op_body(chunker->loop), make_copies(b, chunker->loop, start, count));
+    return carried;
+}
+
+static ValueList repeat_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
+                                ValueList carried) {
+    const Op *loop = chunker->loop;
+    CopyList copies = make_copies(b, loop, start, count);
+    for (int c = 0; c < count; c++) {
         bind_values(b->ctx, &copies.at[c]->values, loop_carried(loop), carried.at);
         jam_block(b, op_body(loop), (CopyList){&copies.at[c], 1, 0});
         carried = values_mapped(b->ctx, op_operands(op_body(loop)->last), &copies.at[c]->values);
     }
-    if (!loop->result_count)
-        jam_block(b, op_body(loop), copies);
     return carried;
 }
 
-/* An edge of unknown length is covered by ever smaller powers of two. */
+/* Where copies share loops, an edge of unknown length takes ever smaller powers of two. */
 static ValueList unroll_fewer(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
                               ValueList carried) {
     int64_t smaller = 1;
-    while (contains_loop(chunker->loop) && 2 * smaller < size)
+    while (chunker->exactly == jam_exactly && contains_loop(chunker->loop) && 2 * smaller < size)
         smaller *= 2;
     return build_chunks(chunker, b, rest, smaller, carried);
 }
 
-/* True if a short inner loop is clipped near the ends of this one, as a padded window is. */
-static bool clips_a_window(const Op *loop) {
-    WALK(op, loop) {
-        Bounds bounds = op->kind == OP_AFFINE_FOR ? loop_bounds(op) : (Bounds){0};
-        if (bounds_use(bounds, loop_iv(loop)) &&
-            facts_trip_count(facts_in(op->block), bounds).max <= LARGEST_WINDOW)
-            return true;
-        if (op->kind == OP_AFFINE_IF && affs_use(if_conditions(op), loop_iv(loop)))
-            return true;
-    }
-    return false;
-}
-
 static bool unroll(Op *loop) {
-    IntList factor = take_ints(loop, PLAN_UNROLL, 1, MOST_COPIES);
+    bool shares = op_attr(loop, PLAN_UNROLL);
+    IntList factor = take_ints(loop, shares ? PLAN_UNROLL : PLAN_REPEAT, 1, MOST_COPIES);
     if (factor.count != 1 || loop->kind != OP_AFFINE_FOR || loop_step(loop) != 1)
         return false;
     Builder b = builder_before(loop);
-    Chunker chunker = {unroll_exactly, unroll_fewer, loop};
-    Bounds bounds = loop_bounds(loop);
-    ValueList carried = loop_inits(loop);
-    int64_t size = factor.at[0];
-    if (bounds_are_constant(bounds) && clips_a_window(loop)) {
-        /* The first and last steps stand alone: their clipping is then known, and the rest have
-         * none. */
-        int64_t first = bounds.lower.at[0].constant, end = bounds.upper.at[0].constant;
-        int64_t second = min64(first + size, end);
-        int64_t last = max64(second, first + floor_div(end - first - 1, size) * size);
-        int64_t cuts[] = {first, second, last, end};
-        for (int i = 0; i < 3; i++)
-            if (cuts[i] < cuts[i + 1])
-                carried = build_chunks(
-                    &chunker, &b, bounds_between(b.ctx, aff_const(cuts[i]), aff_const(cuts[i + 1])),
-                    size, carried);
-    } else {
-        carried = build_chunks(&chunker, &b, bounds, size, carried);
-    }
-    op_replace(loop, carried);
+    Chunker chunker = {shares && !loop->result_count ? jam_exactly : repeat_exactly, unroll_fewer,
+                       loop};
+    op_replace(loop, build_chunks(&chunker, &b, loop_bounds(loop), factor.at[0], loop_inits(loop)));
     return true;
 }
 
@@ -303,7 +283,7 @@ static bool unroll_in(const Op *parent) {
         const Block *block = op_block(parent, r);
         for (Op *op = block ? block->first : NULL; op && !context_out_of_memory(op->ctx);) {
             const Op *previous = op->prev;
-            if (op_attr(op, PLAN_UNROLL) && unroll(op)) {
+            if ((op_attr(op, PLAN_UNROLL) || op_attr(op, PLAN_REPEAT)) && unroll(op)) {
                 op = previous ? previous->next : block->first;
                 changed = true;
             } else {

@@ -1,0 +1,34 @@
+// RUN: weft explain %s -e rows --threads 1 | FileCheck %s
+// RUN: weft explain %s -e known --threads 1 | FileCheck %s --check-prefix=KNOWN
+
+// Only the version for many rows copies B.
+// CHECK-DAG: with one row: loop %j is vectorised
+// CHECK-DAG: with a few rows: loop %j is vectorised
+// CHECK-NOT: row{{s?}}: %B is packed
+// CHECK:     {{[0-9]}}: %B is packed
+// CHECK-NOT: row{{s?}}: %B is packed
+func.func @rows(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>, %m: index,
+                %n: index, %depth: index) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      affine.for %k = 0 to %depth {
+        %a = affine.load %A[%i, %k] : memref<?x?xf32>
+        %b = affine.load %B[%k, %j] : memref<?x?xf32>
+        %old = affine.load %C[%i, %j] : memref<?x?xf32>
+        %term = arith.mulf %a, %b : f32
+        %new = arith.addf %old, %term : f32
+        affine.store %new, %C[%i, %j] : memref<?x?xf32>
+      }
+    }
+  }
+  return
+}
+
+// KNOWN:     is vectorised
+// KNOWN-NOT: with one row
+func.func @known(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>, %n: index) {
+  %m = arith.constant 40 : index
+  func.call @rows(%A, %B, %C, %m, %n, %n)
+      : (memref<?x?xf32>, memref<?x?xf32>, memref<?x?xf32>, index, index, index) -> ()
+  return
+}
