@@ -20,7 +20,7 @@
  *   %a, %b = weft.to_device(%A, %B) {written = array<i64: 1>}   the copies, brought up to date
  *   weft.to_host(%A, %B) {written = array<i64: 1>}   the host is about to use these; if there are
  *                                                    no operands, to read and write anything
- *   weft.fresh(%A)    just allocated: nothing in it is worth copying
+ *   weft.fresh(%A)    nothing in it is worth copying: it is new, or a kernel is about to fill it
  *   weft.forget(%A)   about to be freed: drop the copy */
 #ifndef WEFT_IR_GPU_H
 #define WEFT_IR_GPU_H

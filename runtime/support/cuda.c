@@ -44,6 +44,7 @@ typedef struct {
     F(cuDeviceGet, int *, int)                                                                     \
     F(cuDeviceGetAttribute, int *, int, int)                                                       \
     F(cuDevicePrimaryCtxRetain, Handle *, int)                                                     \
+    F(cuCtxGetCurrent, Handle *)                                                                   \
     F(cuCtxPushCurrent_v2, Handle)                                                                 \
     F(cuCtxPopCurrent_v2, Handle *)                                                                \
     F(cuModuleLoadDataEx, Handle *, const void *, unsigned, int *, void **)                        \
@@ -66,6 +67,7 @@ static struct {
 #undef DECLARE
     Handle context, pool;
     int largest_grid[3];
+    bool has_pushed; /* between enter() and leave() */
 } cuda;
 
 typedef struct {
@@ -82,12 +84,17 @@ static bool check(Result result, const char *action, GpuError *error) {
                                reason ? reason : "unknown error", result);
 }
 
-/* The thread's own current context is put back by leave(). */
-static void enter(void) { cuda.cuCtxPushCurrent_v2(cuda.context); }
+/* A thread that uses CUDA itself has this context already. Any other gets its own back. */
+static void enter(void) {
+    Handle context = NULL;
+    cuda.cuCtxGetCurrent(&context);
+    cuda.has_pushed = context != cuda.context && !cuda.cuCtxPushCurrent_v2(cuda.context);
+}
 
 static Result leave(Result result) {
     Handle context;
-    cuda.cuCtxPopCurrent_v2(&context);
+    if (cuda.has_pushed)
+        cuda.cuCtxPopCurrent_v2(&context);
     return result;
 }
 

@@ -60,7 +60,8 @@ typedef struct {
     /* `args` holds the address of element 0 of each buffer, which may be anywhere in an allocation,
      * then each scalar in the low bits of its slot. No size of the grid is 0. May return early. */
     bool (*launch)(void *kernel, const uint64_t grid[3], const uint64_t *args, GpuError *error);
-    /* Waits for all work, and reports any that failed. */
+    /* Waits for all work, and reports any of this thread's that failed. A thread that has launched
+     * must call it before it ends. */
     bool (*synchronize)(GpuError *error);
 
     bool (*allocate)(size_t size, GpuAddress *start, GpuError *error);

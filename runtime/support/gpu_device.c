@@ -3,9 +3,12 @@
 #include "runtime/support/gpu_device.h"
 
 #include <pthread.h>
+#include <string.h>
 
 /* Kernels outlive the code that launched them, so the one used least recently makes way. */
 enum { LOADED_KERNELS = 512 };
+/* Allocating takes a driver about as long as a launch, so small buffers are kept between calls. */
+enum { SPARE_BUFFERS = 16, LARGEST_SPARE = 1 << 20 };
 
 typedef struct {
     uint64_t fingerprint, last_use;
@@ -17,6 +20,8 @@ struct GpuDevice {
     uint64_t launches;
     int loaded_count;
     Loaded loaded[LOADED_KERNELS];
+    int spare_count;
+    GpuAllocation spares[SPARE_BUFFERS]; /* the oldest first */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -44,12 +49,39 @@ GpuDevice *weft_driver_open(GpuKind kind) {
     return unlock(device->driver) ? device : NULL;
 }
 
-bool weft_driver_allocate(GpuDevice *device, size_t size, GpuAddress *start) {
-    return unlock(acquire(device)->allocate(size ? size : 1, start, &error));
+static GpuAllocation take_spare(GpuDevice *device, int index) {
+    GpuAllocation *at = &device->spares[index], taken = *at;
+    memmove(at, at + 1, (size_t)(--device->spare_count - index) * sizeof *at);
+    return taken;
 }
 
-void weft_driver_release(GpuDevice *device, GpuAddress start) {
-    acquire(device)->release(start);
+bool weft_driver_borrow(GpuDevice *device, size_t size, GpuAllocation *allocation) {
+    size_t rounded = 1;
+    while (rounded < size && rounded < LARGEST_SPARE)
+        rounded *= 2;
+    size = rounded > size ? rounded : size;
+    const GpuDriver *driver = acquire(device);
+    for (int i = device->spare_count - 1; i >= 0; i--) {
+        if (device->spares[i].size == size) {
+            *allocation = take_spare(device, i);
+            return unlock(true);
+        }
+    }
+    bool ok = driver->allocate(size, &allocation->start, &error);
+    allocation->size = ok ? size : 0;
+    return unlock(ok);
+}
+
+/* A driver works in order, so the next borrower cannot disturb the last. */
+void weft_driver_give_back(GpuDevice *device, GpuAllocation allocation) {
+    const GpuDriver *driver = acquire(device);
+    if (allocation.size > LARGEST_SPARE) {
+        driver->release(allocation.start);
+    } else if (allocation.size) {
+        if (device->spare_count == SPARE_BUFFERS)
+            driver->release(take_spare(device, 0).start);
+        device->spares[device->spare_count++] = allocation;
+    }
     unlock(true);
 }
 
@@ -100,7 +132,7 @@ bool weft_driver_launch(GpuDevice *device, const GpuCode *code, uint64_t fingerp
 bool weft_gpu_allocate(GpuKind kind, size_t size, void **address) {
     GpuDevice *device = weft_driver_open(kind);
     GpuAddress start;
-    if (!device || !weft_driver_allocate(device, size, &start))
+    if (!device || !unlock(acquire(device)->allocate(size ? size : 1, &start, &error)))
         return false;
     *address = gpu_pointer(start);
     return weft_driver_synchronize(device); /* so that any other stream may use it */
@@ -108,8 +140,10 @@ bool weft_gpu_allocate(GpuKind kind, size_t size, void **address) {
 
 void weft_gpu_release(GpuKind kind, void *address) {
     GpuDevice *device = address ? weft_driver_open(kind) : NULL;
-    if (device)
-        weft_driver_release(device, (uintptr_t)address);
+    if (!device)
+        return;
+    acquire(device)->release((uintptr_t)address);
+    unlock(true);
 }
 
 bool weft_gpu_copy(GpuKind kind, void *to, const void *from, size_t size) {

@@ -10,8 +10,10 @@ typedef struct GpuDevice GpuDevice;
 GpuError *weft_driver_last_error(void);
 /* NULL if it cannot be opened. */
 GpuDevice *weft_driver_open(GpuKind kind);
-bool weft_driver_allocate(GpuDevice *device, size_t size, GpuAddress *start);
-void weft_driver_release(GpuDevice *device, GpuAddress start);
+/* Memory for the length of a call, of at least this size. */
+bool weft_driver_borrow(GpuDevice *device, size_t size, GpuAllocation *allocation);
+/* Work that uses it may still be under way. It may be empty. */
+void weft_driver_give_back(GpuDevice *device, GpuAllocation allocation);
 bool weft_driver_find(GpuDevice *device, const void *pointer, GpuAllocation *allocation);
 bool weft_driver_upload(GpuDevice *device, GpuAddress to, const void *from, size_t size);
 bool weft_driver_download(GpuDevice *device, void *to, GpuAddress from, size_t size);

@@ -1,29 +1,19 @@
 /* runtime/support/gpu_session.c: keeps the two copies of each buffer in step during one call.
  *
- * Every byte has a home: the host, or the device if an argument pointed there. An allocation on the
- * device is given a window, untouched host addresses that stand in for it, so that guards, views
- * and nests left on the CPU work on it unchanged. Using a span away from home makes a mirror of it;
- * using it at home first brings back what was written in the mirror. */
+ * Every byte has a home: the host, or the device if an argument pointed there, in which case the
+ * host knows it by its place in a window. Using a span away from home makes a mirror of it. Using
+ * it at home first brings back what was written in the mirror, and writing there ends the mirror.
+ */
 #include "runtime/support/gpu_device.h"
+#include "runtime/support/gpu_window.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum {
-    ALIGNMENT = 256, /* a copy is as aligned as its original, up to this */
-    /* Lists are searched in order, so past these lengths they are emptied. */
-    MOST_MIRRORS = 256,
-    MOST_WRITES = 32,
-    SPARE_WINDOWS = 8,
-};
+/* Lists are searched in order, so past these lengths they are emptied. */
+enum { MOST_MIRRORS = 256, MOST_WRITES = 32 };
 
 typedef enum { ON_HOST, ON_DEVICE } Side;
-
-typedef struct {
-    char *begin, *end;
-} Span;
 
 /* A view that outlives its caller's. */
 typedef struct SavedView {
@@ -32,19 +22,13 @@ typedef struct SavedView {
     int64_t dims[];
 } SavedView;
 
-typedef struct Window {
-    struct Window *next;
-    Span span;
-    GpuAddress device;
-} Window;
-
 /* Mirrors never overlap. */
 typedef struct Mirror {
     struct Mirror *next;
     Span span;
     Side home;
-    GpuAddress allocation; /* of a mirror whose home is the host; 0 until it is needed */
-    bool is_current;
+    GpuAllocation copy; /* of a mirror whose home is the host; empty until it is needed */
+    bool is_filled;
     SavedView *writes; /* what home lacks */
     int write_count;
 } Mirror;
@@ -58,22 +42,18 @@ typedef struct Session {
     Mirror *mirrors;
     int mirror_count;
     bool has_used_windows;
-    GpuAddress nothing; /* where empty buffers point */
+    GpuAllocation nothing; /* where empty buffers point */
 } Session;
 
 static _Thread_local Session *current;
-/* Untouched windows cost no memory, and keeping them spares the next call a system call for each.
- */
-static _Atomic(Window *) spare_windows[SPARE_WINDOWS];
 
 static bool out_of_memory(void) {
     return gpu_fail(weft_driver_last_error(), "out of host memory while copying for the GPU");
 }
 
-static size_t span_size(Span span) { return (size_t)(span.end - span.begin); }
 static bool overlap(Span a, Span b) { return a.begin < b.end && b.begin < a.end; }
 static bool covers(Span a, Span b) { return a.begin <= b.begin && b.end <= a.end; }
-static size_t misalignment(const char *pointer) { return (uintptr_t)pointer % ALIGNMENT; }
+static size_t misalignment(const char *pointer) { return (uintptr_t)pointer % GPU_ALIGNMENT; }
 
 static Span view_span(const GpuView *view) {
     int64_t low = 0, high = 1;
@@ -124,19 +104,12 @@ static void free_views(SavedView **list) {
     }
 }
 
-static const Window *window_at(const Session *s, const char *pointer) {
-    for (const Window *window = s->windows; window; window = window->next)
-        if (window->span.begin <= pointer && pointer < window->span.end)
-            return window;
-    return NULL;
-}
-
 /* `mirror` may be NULL if the byte's home is the device. */
 static GpuAddress device_address(const Session *s, const Mirror *mirror, const char *pointer) {
     if (mirror && mirror->home == ON_HOST)
-        return mirror->allocation + misalignment(mirror->span.begin) +
+        return mirror->copy.start + misalignment(mirror->span.begin) +
                (size_t)(pointer - mirror->span.begin);
-    const Window *window = window_at(s, pointer);
+    const Window *window = weft_window_at(s->windows, pointer);
     return window->device + (size_t)(pointer - window->span.begin);
 }
 
@@ -186,8 +159,7 @@ static void drop_mirror(Session *s, Mirror **link) {
     Mirror *mirror = *link;
     *link = mirror->next;
     s->mirror_count--;
-    if (mirror->allocation)
-        weft_driver_release(s->device, mirror->allocation);
+    weft_driver_give_back(s->device, mirror->copy);
     free_views(&mirror->writes);
     free(mirror);
 }
@@ -236,44 +208,48 @@ static bool note_write(Mirror *mirror, const GpuView *view) {
     return save_view(&mirror->writes, view);
 }
 
-static bool use_at_home(const Session *s, Span span, bool is_written) {
-    for (Mirror *mirror = s->mirrors; mirror; mirror = mirror->next) {
-        if (!overlap(mirror->span, span))
-            continue;
-        if (!write_back(s, mirror))
+/* No mirror outlasts a write, for that may be the one that frees the memory. */
+static bool use_at_home(Session *s, Span span, bool is_written) {
+    for (Mirror **link = &s->mirrors; *link;) {
+        bool is_met = overlap((*link)->span, span);
+        if (is_met && !write_back(s, *link))
             return false;
-        mirror->is_current &= !is_written;
+        if (is_met && is_written)
+            drop_mirror(s, link);
+        else
+            link = &(*link)->next;
     }
     return true;
 }
 
-static bool refresh(const Session *s, Mirror *mirror, Side side) {
-    size_t size = misalignment(mirror->span.begin) + span_size(mirror->span);
-    if (side == ON_DEVICE && !mirror->allocation &&
-        !weft_driver_allocate(s->device, size, &mirror->allocation))
+static bool fill(const Session *s, Mirror *mirror, Side side) {
+    size_t size = GPU_ALIGNMENT + span_size(mirror->span);
+    if (side == ON_DEVICE && !mirror->copy.size &&
+        !weft_driver_borrow(s->device, size, &mirror->copy))
         return false;
-    if (!mirror->is_current)
-        mirror->is_current = copy_span(s, mirror, mirror->span, side);
-    return mirror->is_current;
+    if (!mirror->is_filled)
+        mirror->is_filled = copy_span(s, mirror, mirror->span, side);
+    return mirror->is_filled;
 }
 
 static Side home_of(const Session *s, const GpuView *view) {
-    return window_at(s, view->first) ? ON_DEVICE : ON_HOST;
+    return weft_window_at(s->windows, view->first) ? ON_DEVICE : ON_HOST;
 }
 
 static bool use_view(Session *s, GpuView *view, Side side) {
     Span span = view_span(view);
     if (!span_size(span)) {
-        bool ok = side == ON_HOST || s->nothing || weft_driver_allocate(s->device, 1, &s->nothing);
-        view->device = s->nothing;
+        bool ok =
+            side == ON_HOST || s->nothing.size || weft_driver_borrow(s->device, 1, &s->nothing);
+        view->device = s->nothing.start;
         return ok;
     }
     Side home = home_of(s, view);
-    if (home == ON_DEVICE && !covers(window_at(s, view->first)->span, span))
+    if (home == ON_DEVICE && !covers(weft_window_at(s->windows, view->first)->span, span))
         return gpu_fail(weft_driver_last_error(), "a memref runs past its device buffer");
     Mirror *mirror = home == side ? NULL : mirror_of(s, span, home);
     bool ok =
-        home == side ? use_at_home(s, span, view->is_written) : mirror && refresh(s, mirror, side);
+        home == side ? use_at_home(s, span, view->is_written) : mirror && fill(s, mirror, side);
     if (ok && side == ON_DEVICE)
         view->device = device_address(s, mirror, view->first);
     return ok;
@@ -324,9 +300,11 @@ bool weft_gpu_to_host(GpuView *views, int64_t count) {
     Session *s = current;
     if (!s || count)
         return !s || use_views(s, views, count, ON_HOST);
-    for (Mirror *mirror = s->mirrors; mirror; mirror = mirror->next)
+    for (Mirror *mirror = s->mirrors, *next; mirror; mirror = next) {
+        next = mirror->next;
         if (mirror->home == ON_HOST && !use_at_home(s, mirror->span, true))
             return false;
+    }
     for (SavedView *argument = s->adopted; argument; argument = argument->next)
         if (!use_views(s, &argument->view, 1, ON_HOST))
             return false;
@@ -349,17 +327,23 @@ bool weft_gpu_forget(GpuView *views, int64_t count) {
     return true;
 }
 
+static bool is_mirrored(const Session *s, Span span) {
+    const Mirror *mirror = s->mirrors;
+    while (mirror && !overlap(mirror->span, span))
+        mirror = mirror->next;
+    return mirror;
+}
+
+/* A view with gaps is copied all the same, since another view may read what is in them. */
 bool weft_gpu_fresh(GpuView *views, int64_t count) {
     Session *s = current;
-    if (s && !(make_room(s) && weft_gpu_forget(views, count)))
-        return false;
-    for (int64_t i = 0; s && i < count; i++) {
-        if (!is_away(s, &views[i], ON_DEVICE))
+    for (const GpuView *view = views; s && view < views + count; view++) {
+        if (!is_away(s, view, ON_DEVICE) || !is_dense(view) || is_mirrored(s, view_span(view)))
             continue;
-        Mirror *mirror = mirror_of(s, view_span(&views[i]), ON_HOST);
+        Mirror *mirror = make_room(s) ? mirror_of(s, view_span(view), ON_HOST) : NULL;
         if (!mirror)
             return false;
-        mirror->is_current = true;
+        mirror->is_filled = true;
     }
     return true;
 }
@@ -372,55 +356,6 @@ bool weft_gpu_launch(const GpuCode *code, uint64_t fingerprint, const uint64_t g
            weft_driver_launch(current->device, code, fingerprint, grid, args);
 }
 
-static void close_window(Window *window) {
-    if (!window)
-        return;
-    size_t lead = misalignment(window->span.begin);
-    munmap(window->span.begin - lead, lead + span_size(window->span));
-    free(window);
-}
-
-static void spare_window(Window *window) {
-    static atomic_uint turn;
-    close_window(atomic_exchange(&spare_windows[turn++ % SPARE_WINDOWS], window));
-}
-
-static Window *take_spare_window(GpuAllocation allocation) {
-    for (int i = 0; i < SPARE_WINDOWS; i++) {
-        Window *window = atomic_exchange(&spare_windows[i], NULL);
-        if (window && window->device == allocation.start &&
-            span_size(window->span) == allocation.size)
-            return window;
-        if (window)
-            close_window(atomic_exchange(&spare_windows[i], window));
-    }
-    return NULL;
-}
-
-static const Window *window_for(Session *s, GpuAllocation allocation) {
-    for (const Window *window = s->windows; window; window = window->next)
-        if (window->device == allocation.start)
-            return window;
-    Window *window = take_spare_window(allocation);
-    if (window) {
-        window->next = s->windows;
-        return s->windows = window;
-    }
-    size_t lead = allocation.start % ALIGNMENT;
-    window = malloc(sizeof *window);
-    char *pages = window ? mmap(NULL, lead + allocation.size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                         : MAP_FAILED;
-    if (pages == MAP_FAILED) {
-        free(window);
-        out_of_memory();
-        return NULL;
-    }
-    *window =
-        (Window){s->windows, {pages + lead, pages + lead + allocation.size}, allocation.start};
-    return s->windows = window;
-}
-
 bool weft_gpu_adopt(GpuView *views, int64_t count) {
     Session *s = current;
     for (GpuView *view = views; view < views + count; view++) {
@@ -429,9 +364,9 @@ bool weft_gpu_adopt(GpuView *views, int64_t count) {
             return false;
         if (!allocation.size)
             continue;
-        const Window *window = window_for(s, allocation);
+        const Window *window = weft_window_for(&s->windows, allocation);
         if (!window)
-            return false;
+            return out_of_memory();
         view->first = window->span.begin + ((uintptr_t)view->first - allocation.start);
         view->is_written = true; /* for all that an unknown piece of host code may do */
         if (span_size(view_span(view)) && !covers(window->span, view_span(view)))
@@ -443,8 +378,9 @@ bool weft_gpu_adopt(GpuView *views, int64_t count) {
 }
 
 void *weft_gpu_disown(void *pointer) {
-    return window_at(current, pointer) ? gpu_pointer(device_address(current, NULL, pointer))
-                                       : pointer;
+    return weft_window_at(current->windows, pointer)
+               ? gpu_pointer(device_address(current, NULL, pointer))
+               : pointer;
 }
 
 bool weft_gpu_begin(const Call *call, GpuKind kind) {
@@ -464,12 +400,8 @@ bool weft_gpu_end(const Call *call, int status) {
     if (!s || s->call != call)
         return true;
     bool ok = drop_mirrors(s, status == FAULT_NONE);
-    if (s->nothing)
-        weft_driver_release(s->device, s->nothing);
-    for (Window *window = s->windows; window; window = s->windows) {
-        s->windows = window->next;
-        (s->has_used_windows ? close_window : spare_window)(window);
-    }
+    weft_driver_give_back(s->device, s->nothing);
+    weft_windows_close(s->windows, s->has_used_windows);
     free_views(&s->adopted);
     GpuError first = *weft_driver_last_error();
     bool finished = weft_driver_synchronize(s->device);

@@ -22,11 +22,19 @@ typedef struct {
     uint32_t buffer_count, slot_count;
 } Kernel;
 
+/* What became of a thread's launches, if another thread was the one to wait for them. */
+typedef struct {
+    bool has_failed;
+    GpuError error;
+} Outcome;
+static _Thread_local Outcome own;
+
 static struct {
     Vulkan vk;
     VulkanBuffer staging, arguments;
     size_t argument_bytes; /* in use by launches that may not have run */
     Allocation *allocations;
+    Outcome *launcher; /* of the launches that nobody has waited for; its thread has yet to */
 } driver;
 
 static bool open_device(GpuError *error) {
@@ -44,9 +52,26 @@ static bool open_device(GpuError *error) {
     return false;
 }
 
-static bool synchronize(GpuError *error) {
+static void finish_for(Outcome *outcome) {
     uint32_t fault;
-    return vulkan_finish(&driver.vk, &fault, error);
+    outcome->has_failed |= !vulkan_finish(&driver.vk, &fault, &outcome->error);
+    driver.launcher = NULL;
+}
+
+/* There is one word for faults, so only one thread's launches may be waiting. */
+static void take_turn(void) {
+    if (driver.launcher && driver.launcher != &own)
+        finish_for(driver.launcher);
+}
+
+static bool synchronize(GpuError *error) {
+    take_turn();
+    finish_for(&own);
+    bool ok = !own.has_failed;
+    if (!ok)
+        *error = own.error;
+    own.has_failed = false;
+    return ok;
 }
 
 /* The link to the allocation that holds the address or ends at it; else the one to NULL. */
@@ -114,6 +139,7 @@ static bool copy(GpuAddress address, const char *from, char *to, size_t size, Gp
     const Allocation *allocation = resolve(address, size, &offset, error);
     if (!allocation)
         return false;
+    take_turn();
     VkBuffer device = allocation->buffer.handle, staging = driver.staging.handle;
     for (size_t done = 0; done < size; done += STAGING_BYTES) {
         size_t piece = size - done < STAGING_BYTES ? size - done : STAGING_BYTES;
@@ -167,6 +193,8 @@ static bool load(const GpuCode *code, void **loaded, GpuError *error) {
 
 static bool launch(void *loaded, const uint64_t grid[3], const uint64_t *args, GpuError *error) {
     const Kernel *kernel = loaded;
+    take_turn();
+    driver.launcher = &own;
     size_t size = kernel->slot_count * sizeof *args;
     if (driver.argument_bytes + size > ARGUMENT_BYTES)
         vulkan_flush(&driver.vk);

@@ -2,6 +2,7 @@
 
 import itertools
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
@@ -167,6 +168,31 @@ def test_a_long_loop_is_right_or_refused(steps, specialize):
         assert steps > 65_535 and "loop iterations" in str(error)
         right = np.arange(200)
     np.testing.assert_array_equal(x, right)
+
+
+def test_a_cut_loop_is_reported_to_the_thread_that_ran_it():
+    """The CPU has work of its own after the launch, which gives other threads time to step in."""
+    busy = """%spent = affine.for %k = 0 to 3000000 iter_args(%v = %steps) -> index {
+      %square = arith.muli %v, %v : index
+      %next = arith.addi %square, %k : index
+      affine.yield %next : index
+    }
+    return %spent : index"""
+    source = RECURRENCE.replace("return", busy).replace("index) {", "index) -> index {")
+    function = weft.compile(source, device="vulkan", specialize="none").f
+
+    def refusals(steps):
+        count = 0
+        for _ in range(20):
+            try:
+                function(np.arange(8, dtype=np.int32), steps)
+            except weft.Error:
+                count += 1
+        return count
+
+    alone = refusals(70_000)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(refusals, [70_000, 1, 1])) == [alone, 0, 0]
 
 
 def test_copies_larger_than_the_staging_buffer():
