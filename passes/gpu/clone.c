@@ -9,7 +9,7 @@
 #include "passes/gpu/kernel.h"
 
 Lanes lanes_inside(Kernel *k, const Lanes *outer, int count) {
-    Lanes lanes = {.count = count, .iv = outer ? outer->iv : NULL};
+    Lanes lanes = {.count = count, .iv = outer ? outer->iv : NULL, .head = outer ? outer->head : 0};
     for (int i = 0; i < count; i++) {
         lanes.at[i] = NEW(k->ctx, Scope);
         lanes.at[i]->outer = outer ? outer->at[i % outer->count] : NULL;
@@ -136,7 +136,8 @@ static bool make_wide(Kernel *k, Lanes lanes, Value *memref, Aff offset) {
     const Op *loop = iv_loop(lanes.iv);
     AffList lower = loop_bounds(loop).lower, conditions = {0};
     if (loop_step(loop) != 1 || lower.count != 1 ||
-        !find_alignment(k, aff_replace(offset, lanes.iv, lower.at[0]), width, &conditions))
+        !find_alignment(k, aff_replace(offset, lanes.iv, aff_plus(lower.at[0], lanes.head)), width,
+                        &conditions))
         return false;
     for (int i = 0; i < conditions.count; i++)
         kernel_require_multiple(k, conditions.at[i], width);
@@ -148,20 +149,20 @@ static void clone_access(Kernel *k, Lanes lanes, const Op *op) {
     Value *memref = access_memref(op);
     bool is_store = op_has(op, WRITES);
     Aff offset = access_offset(k->nest, op);
-    bool is_checked = needs_check(k->nest->job, op);
-    bool is_wide = !is_checked && make_wide(k, lanes, memref, offset);
+    bool is_tested = needs_check(k->nest->job, op);
+    bool is_wide = !is_tested && make_wide(k, lanes, memref, offset);
     ValueList stored = is_store ? lanes_value(k, lanes, op_operand(op, 0)) : NO_VALUES;
     int count = is_wide ? lanes.count : 1;
     for (int first = 0; first < lanes.count; first += count) {
         Value *buffer = is_hosts(k, memref) ? kernel_buffer(k, memref, is_store)
                                             : scope_value(k, lanes.at[first], memref);
         Aff at = scope_index(k, lanes.at[first], offset);
-        if (is_checked)
+        if (is_tested)
             enter_checked_access(k, lanes.at[first], op);
         ValueList loaded = is_store ? NO_VALUES : load_elements(k, buffer, at, count, is_wide);
         if (is_store)
             store_elements(k, (ValueList){stored.at + first, count, 0}, buffer, at, is_wide);
-        if (is_checked)
+        if (is_tested)
             loaded = leave_yielding(&k->b, loaded);
         for (int i = 0; i < loaded.count; i++)
             bind_one(k, lanes.at[first + i], op_result(op, 0), loaded.at[i]);

@@ -79,6 +79,18 @@ static bool can_run_early(const Op *op, const Op *root) {
     return true;
 }
 
+/* A tile computes only what its results need, so each op that may fault must be among that. */
+static bool needs_all_that_faults(const Block *body) {
+    bool faults = false, has_branch = false;
+    FOR_EACH_OP(op, body) {
+        if (may_fault(op) && (op->result_count != 1 || !op->results->uses))
+            return false;
+        faults |= may_fault(op);
+        has_branch |= op->region_count > 0;
+    }
+    return !faults || !has_branch;
+}
+
 /* Operands are read out of turn, and the first value long before the last is stored. */
 bool find_sum(Op *root, int depth, OpList *sum) {
     OpList body = band_body(root, depth);
@@ -93,7 +105,7 @@ bool find_sum(Op *root, int depth, OpList *sum) {
         fits &= has_fixed_bounds(sum->at[i], root);
     FOR_EACH_OP(op, op_body(LIST_LAST(*sum)))
         fits &= is_floating(op, root);
-    return fits;
+    return fits && needs_all_that_faults(op_body(LIST_LAST(*sum)));
 }
 
 bool find_contraction(Op *root, int depth, Contraction *found) {

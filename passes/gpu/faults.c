@@ -47,7 +47,7 @@ void enter_checked_access(Kernel *k, Scope *scope, const Op *op) {
     Value *all_inside = build_int(b, type_int(k->ctx, 1), 1);
     for (int i = 0; i < subscripts.count; i++) {
         Value *index = index_value(b, scope_index(k, scope, subscripts.at[i]));
-        Builder at = where_defined(k->nest, access_memref(op));
+        Builder at = builder_at_definition(access_memref(op));
         Value *size = index_value(b, kernel_capture_index(k, build_dim(&at, access_memref(op), i)));
         all_inside = conjoin(b, all_inside, build_cmpi(b, CMPI_ULT, index, size));
         LIST_PUSH(k->ctx, are_outside, build_cmpi(b, CMPI_UGE, index, size));

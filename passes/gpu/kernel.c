@@ -7,23 +7,6 @@ typedef struct {
     Aff offset, strides[MAX_RANK];
 } Layout;
 
-Builder where_defined(const GpuNest *nest, const Value *memref) {
-    Builder b = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
-    b.loc = nest->root->loc;
-    return b;
-}
-
-static Op *build_metadata(Builder *b, Value *memref) {
-    const Type *type = memref->type;
-    Type base = *type_memref(type->element, (IntList){0});
-    base.space = type->space;
-    TypeList results = {0};
-    LIST_PUSH(b->ctx, results, type_intern(b->ctx, &base));
-    for (int i = 0; i <= 2 * type->rank; i++)
-        LIST_PUSH(b->ctx, results, type_index(b->ctx));
-    return build_op(b, OP_MEMREF_EXTRACT_STRIDED_METADATA, VALUES(memref), results);
-}
-
 static const Layout *layout_of(GpuNest *nest, Value *memref) {
     Layout *layout = map_get(&nest->layouts, memref);
     if (layout)
@@ -40,8 +23,8 @@ static const Layout *layout_of(GpuNest *nest, Value *memref) {
         *field = aff_const(numbers[i]);
         if (numbers[i] != DYNAMIC)
             continue;
-        Builder b = where_defined(nest, memref);
-        metadata = metadata ? metadata : build_metadata(&b, memref);
+        Builder b = builder_at_definition(memref);
+        metadata = metadata ? metadata : build_strided_metadata(&b, memref);
         *field = aff_var(op_result(metadata, i ? 1 + rank + i : 1));
     }
     return layout;
@@ -59,7 +42,7 @@ Aff access_offset(GpuNest *nest, const Op *access) {
 Aff memref_address(GpuNest *nest, Value *memref) {
     Value *pointer = map_get(&nest->pointers, memref);
     if (!pointer) {
-        Builder b = where_defined(nest, memref);
+        Builder b = builder_at_definition(memref);
         pointer = build_value(&b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(memref),
                               type_index(nest->ctx));
         map_put(nest->ctx, &nest->pointers, memref, pointer);

@@ -56,7 +56,8 @@ typedef struct Scope {
 typedef struct {
     Scope *at[MAX_LANES];
     int count;
-    Value *iv; /* what they differ in: it counts up from lane to lane */
+    Value *iv;    /* what they differ in: it counts up from lane to lane */
+    int64_t head; /* its loop's iterations before the first group of lanes */
 } Lanes;
 
 typedef struct {
@@ -93,8 +94,6 @@ Aff kernel_index(Kernel *k, OpKind kind);
 void kernel_barrier(Kernel *k);
 /* In shared memory, or private to the thread. */
 Value *kernel_array(Kernel *k, const Type *element, int64_t size, bool is_shared);
-/* Just after it, so that every version of every launch can use what is built there. */
-Builder where_defined(const GpuNest *nest, const Value *memref);
 /* The distance of an access from its memref's first element, in the nest's own values. */
 Aff access_offset(GpuNest *nest, const Op *access);
 /* Where the memref's first element is, in bytes, as the host computes it. */
@@ -135,6 +134,9 @@ void enter_checked_access(Kernel *k, Scope *scope, const Op *op);
 /* A divisor that is never 0. */
 Value *checked_divisor(Kernel *k, const Op *op, Value *divisor);
 
+/* outputs.c: goes before the nest's launches. */
+void mark_filled_outputs(GpuNest *nest);
+
 /* space.c */
 
 /* Rectangular loops as one range of points. A point is a group of `lanes` iterations of the last.
@@ -143,13 +145,16 @@ typedef struct {
     OpList loops;
     AffList lower, count;
     int lanes;
+    int64_t head; /* iterations of the last loop that come before the space */
 } Space;
 /* In the kernel, or on the host if `k` is NULL. */
 Space space_of(GpuNest *nest, Kernel *k, Scope *scope, OpList loops);
 Aff space_size(Builder *b, Space space);
-/* The iterations that make whole groups of `lanes`, and those that are left over. */
+/* The iterations that make whole groups of `lanes`. */
 Space space_groups(Builder *b, Space space, int lanes);
-Space space_leftovers(Builder *b, Space space, int lanes);
+/* The last loop's iterations before the plan's groups, in them, and after them. */
+typedef enum { PART_HEAD, PART_GROUPS, PART_TAIL, PART_COUNT } Part;
+Space space_part(Builder *b, Space space, const GpuPlan *plan, Part part);
 /* Binds the induction variables in each lane. */
 void space_place(Kernel *k, Space space, Aff point, Lanes *lanes);
 
@@ -159,6 +164,7 @@ typedef struct {
     OpList loops; /* as they are nested */
     GpuPlan plan;
     Fold fold;
+    const Type *position; /* NULL without a selection */
 } Spread;
 Spread spread_of(const GpuNest *nest, Op *loop);
 /* What an empty piece of the loops gives. */

@@ -28,7 +28,7 @@ static bool is_well_formed(const Job *job, Op *loop, const char *name, const Op 
            is_permutation(plan.order, loop_chain(loop, root).count) &&
            is_power_of_two(plan.lanes, MAX_LANES) && is_power_of_two(plan.unroll, 64) &&
            is_power_of_two(plan.team, block) && is_power_of_two(plan.finish_team, block) &&
-           plan.splits > 0;
+           plan.head >= 0 && plan.head < plan.lanes && plan.splits > 0;
 }
 
 static bool fits_contraction(Op *root) {
@@ -69,6 +69,7 @@ bool pass_gpu_map(const Job *job, Op *func) {
                         .host = builder_before(root)};
         nest.band = ops_in_order(loop_chain(root, root), nest.plan.order);
         nest.body = band_body(root, nest.band.count);
+        mark_filled_outputs(&nest);
         faults_begin(&nest);
         if (nest.plan.tile.count)
             launch_contraction(&nest);

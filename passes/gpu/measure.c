@@ -59,6 +59,30 @@ int64_t scatter(AccessList accesses, const Op *loop) {
     return score;
 }
 
+/* How far the loop's first element is from a multiple of MAX_LANES, if what varies is at one. */
+static int64_t first_misalignment(const Access *access, const Op *loop) {
+    int64_t strides[MAX_RANK], offset;
+    type_strides(access->memref->type, strides, &offset);
+    uint64_t first = (uint64_t)loop_bounds(loop).lower.at[0].constant;
+    for (int i = 0; i < access->subscripts.count; i++)
+        if (strides[i] != DYNAMIC)
+            first += (uint64_t)access->subscripts.at[i].constant * (uint64_t)strides[i];
+    return (int64_t)(first % MAX_LANES);
+}
+
+int64_t best_head(AccessList accesses, const Op *loop) {
+    int64_t scores[MAX_LANES] = {0}, best = 0;
+    for (const Access *access = accesses.at; access < accesses.at + accesses.count; access++) {
+        if (access_stride(access, loop_iv(loop)) != 1)
+            continue;
+        int64_t head = (MAX_LANES - first_misalignment(access, loop)) % MAX_LANES;
+        scores[head] += weight_of(access);
+    }
+    for (int head = 1; head < MAX_LANES; head++)
+        best = scores[head] > scores[best] ? head : best;
+    return best;
+}
+
 IntList fastest_last(AccessList accesses, OpList loops, IntList depths) {
     int best = depths.count - 1;
     for (int i = best - 1; i >= 0; i--)

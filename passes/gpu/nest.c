@@ -11,19 +11,20 @@ bool is_floating(const Op *op, const Op *root) {
     return true;
 }
 
-static bool varies_in(Bounds bounds, const Op *loop) {
-    ValueList values = {0};
-    LIST_APPEND(loop->ctx, bounds.lower, bounds.upper);
-    for (int i = 0; i < bounds.lower.count; i++)
-        aff_collect_values(bounds.lower.at[i], &values);
-    for (int i = 0; i < values.count; i++)
-        if (value_is_inside(values.at[i], loop))
+bool may_fault(const Op *root) {
+    for (const Op *op = root; op; op = op_walk_next(op, root))
+        if (is_checked(op))
             return true;
     return false;
 }
 
 bool has_fixed_bounds(const Op *loop, const Op *outer) {
-    return !varies_in(loop_bounds(loop), outer);
+    Bounds bounds = loop_bounds(loop);
+    LIST_APPEND(loop->ctx, bounds.lower, bounds.upper);
+    for (int i = 0; i < bounds.lower.count; i++)
+        if (aff_varies_in(bounds.lower.at[i], outer))
+            return false;
+    return true;
 }
 
 static bool passes_on(const Op *outer, const Op *inner) {
@@ -40,7 +41,7 @@ Op *sole_loop(const Op *loop, const Op *root) {
     FOR_EACH_OP(op, op_body(loop)) {
         if (op->kind == OP_AFFINE_FOR && !inner)
             inner = op;
-        else if (!is_floating(op, root))
+        else if (!is_floating(op, root) || may_fault(op))
             return NULL;
     }
     return inner;

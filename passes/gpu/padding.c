@@ -19,7 +19,7 @@ static const Op *find_product(const Op *branch, const Value *running) {
         op_operand(op_block(branch, 1)->last, 0) != running)
         return NULL;
     FOR_EACH_OP(op, op_body(branch))
-        if (!op_has(op, PURE | TERMINATOR) && op->kind != OP_AFFINE_LOAD)
+        if (!op_has(op, PURE | TERMINATOR) && (op->kind != OP_AFFINE_LOAD || is_checked(op)))
             return NULL;
     if (sum->kind == OP_FMA)
         return op_operand(sum, 2) == running && step_may_reorder(sum) ? sum : NULL;
@@ -29,20 +29,27 @@ static const Op *find_product(const Op *branch, const Value *running) {
                                                                   : NULL;
 }
 
-static AffList bounds_of_loads(Builder *b, const Block *block) {
-    AffList inside = {0};
-    Builder top = builder_before(op_body(op_enclosing(block->last, OP_FUNC))->first);
-    FOR_EACH_OP(op, block) {
-        AffList subscripts = op->kind == OP_AFFINE_LOAD ? op_affs(op) : (AffList){0};
-        for (int i = 0; i < subscripts.count; i++) {
-            Value *memref = access_memref(op);
-            Builder at = memref->op ? builder_after(memref->op) : top;
-            LIST_PUSH(b->ctx, inside, subscripts.at[i]);
-            LIST_PUSH(b->ctx, inside,
-                      aff_plus(aff_sub(build_dim(&at, memref, i), subscripts.at[i]), -1));
-        }
+AffList unproved_bounds(const Op *load, Facts facts) {
+    Value *memref = access_memref(load);
+    Builder at = builder_at_definition(memref);
+    AffList subscripts = op_affs(load), inside = {0};
+    for (int i = 0; i < subscripts.count; i++) {
+        Bounds extent = bounds_between(at.ctx, aff_const(0), build_dim(&at, memref, i));
+        AffList own = bounds_constraints(at.ctx, subscripts.at[i], extent);
+        LIST_APPEND(at.ctx, inside, own);
     }
-    return facts_unproved(facts_in(b->block), inside);
+    return facts_unproved(facts, inside);
+}
+
+static AffList bounds_of_loads(const Op *branch) {
+    AffList inside = {0};
+    FOR_EACH_OP(op, op_body(branch)) {
+        if (op->kind != OP_AFFINE_LOAD)
+            continue;
+        AffList own = unproved_bounds(op, facts_in(branch->block));
+        LIST_APPEND(op->ctx, inside, own);
+    }
+    return inside;
 }
 
 /* One factor of the branch's product where `is_guarded` by its conditions, else wherever it exists.
@@ -60,7 +67,7 @@ static Value *build_factor(Builder *b, const Op *branch, Value *factor, bool is_
     Builder otherwise = builder_in(op_block(copy, 1));
     block_set_yield(otherwise.block, VALUES(build_zero(&otherwise, factor->type)));
     if (!is_guarded)
-        if_set_conditions(copy, bounds_of_loads(b, then));
+        if_set_conditions(copy, bounds_of_loads(copy));
     return copy->results;
 }
 

@@ -104,13 +104,23 @@ static void leave_on_cpu(const Op *loop, const char *reason) {
                 reason);
 }
 
-static void plan_band(const Job *job, Op *root) {
-    Planner p = {job, job->ctx, gpu_target(job), analyze_nest(root), .plan = PLAIN_PLAN};
-    p.band = parallel_band(root, &p.analysis);
+/* Starts the plan afresh. NULL if the nest is no contraction. */
+static const char *plan_as_contraction(Planner *p, const Job *job, Op *root) {
+    *p = (Planner){job, job->ctx, gpu_target(job), analyze_nest(root), .plan = PLAIN_PLAN};
+    p->band = parallel_band(root, &p->analysis);
+    if (p->band.count && pad_with_zeros(root, p->band.count))
+        p->analysis = analyze_nest(root);
+    return p->band.count ? plan_tiles(p) : NULL;
+}
 
-    if (pad_with_zeros(root, p.band.count))
-        p.analysis = analyze_nest(root);
-    const char *summary = plan_tiles(&p);
+static void plan_band(const Job *job, Op *written) {
+    Planner p;
+    Op *box = copy_as_box(written);
+    const char *summary = box ? plan_as_contraction(&p, job, box) : NULL;
+    Op *root = summary ? box : written;
+    if (box)
+        op_erase(summary ? written : box);
+    summary = summary ? summary : plan_as_contraction(&p, job, root);
     summary = summary ? summary : plan_teams(&p);
     if (!p.plan.tile.count &&
         known_serial_trips(root, p.band.count) > (double)p.target->longest_loop) {

@@ -11,7 +11,7 @@
 
 #include "ir/gpu.h"
 #include "passes/analysis/dependence.h"
-#include "passes/pass.h"
+#include "passes/normalize/normalize.h"
 
 #define ATTR_GPU "weft.gpu"
 #define ATTR_SPREAD "weft.gpu_spread"
@@ -19,10 +19,11 @@
 
 enum { MAX_LANES = 4, WIDEST_ACCESS = 16 /* bytes */ };
 
-/* Both attributes have this form. A field that is left out is 1, or empty. */
+/* Both attributes have this form. A field that is left out is as in PLAIN_PLAN. */
 typedef struct {
     IntList order;  /* perfectly nested loops by depth, from the slowest to vary to the fastest */
     int64_t lanes;  /* consecutive iterations of the fastest that a thread takes together */
+    int64_t head;   /* iterations before the first such group, so that its accesses are aligned */
     int64_t unroll; /* such groups that a thread has in flight, or stores without a loop */
 
     int64_t team;        /* threads for each point: a power of two */
@@ -66,9 +67,11 @@ const GpuTarget *gpu_target(const Job *job);
 /* True if the op may be moved anywhere inside `root`: it only computes, or reads what `root` does
  * not write. */
 bool is_floating(const Op *op, const Op *root);
+/* True if it, or an op inside, is checked. It must then run wherever it did, used or not. */
+bool may_fault(const Op *root);
 /* True if `loop` has the same bounds throughout `outer`. */
 bool has_fixed_bounds(const Op *loop, const Op *outer);
-/* The loop that is all of `loop`'s body but for floating ops, or NULL. */
+/* The loop that is all of `loop`'s body but for floating ops that cannot fault, or NULL. */
 Op *sole_loop(const Op *loop, const Op *root);
 /* `loop` and the sole loops inside it, while they are rectangular and pass on what it carries. */
 OpList loop_chain(Op *loop, const Op *root);
@@ -93,6 +96,8 @@ const char *device_objection(const Job *job, const Op *root);
 /* A buffer inside it that is too large for each thread to have one, or NULL. */
 const Op *large_temporary(const Op *root);
 /* True for an access that may be out of bounds, or a division that may be by zero. */
+bool is_checked(const Op *op);
+/* The same, but for what --unchecked waives. */
 bool needs_check(const Job *job, const Op *op);
 /* True for the math functions that are no instruction. */
 bool calls_library(const Op *op);
@@ -107,6 +112,11 @@ void split_complex_values(const Op *func);
 
 /* padding.c: brings a sum that skips terms to the form of a contraction. */
 bool pad_with_zeros(Op *root, int depth);
+/* The conditions, beyond the facts, under which an affine.load is in bounds. */
+AffList unproved_bounds(const Op *load, Facts facts);
+
+/* triangle.c: a copy, just before it, whose loops are rectangular. NULL if it is no triangle. */
+Op *copy_as_box(Op *root);
 
 /* fold.c */
 
@@ -156,6 +166,8 @@ double trip_estimate(OpList loops);
 int64_t contiguity(AccessList accesses, const Op *loop);
 /* The opposite: the weight of the accesses for which neighbours would be far apart. */
 int64_t scatter(AccessList accesses, const Op *loop);
+/* The iterations to take singly so that the most accesses of those that follow are aligned. */
+int64_t best_head(AccessList accesses, const Op *loop);
 /* `depths`, with the one of the most contiguous of those loops moved to the end. */
 IntList fastest_last(AccessList accesses, OpList loops, IntList depths);
 IntList first_depths(Context *ctx, int count);

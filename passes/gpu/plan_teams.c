@@ -41,23 +41,24 @@ OpList spreadable_loops(const Job *job, const Nest *analysis, Op *loop, Fold *fo
     return can ? loops : (OpList){0};
 }
 
-static int64_t lanes_for(const Planner *p, Op *fastest) {
+static void choose_lanes(const Planner *p, Op *fastest, GpuPlan *plan) {
     bool is_contiguous = false;
     for (int i = 0; i < p->analysis.accesses.count; i++)
         is_contiguous |= access_stride(&p->analysis.accesses.at[i], loop_iv(fastest)) == 1;
     bool is_long = trip_estimate(LIST_OF(OpList, Op *, fastest)) >= 2 * MAX_LANES;
-    return is_contiguous && is_long && count_ops(fastest) * MAX_LANES <= MOST_UNROLLED_OPS
-               ? MAX_LANES
-               : 1;
+    if (is_contiguous && is_long && count_ops(fastest) * MAX_LANES <= MOST_UNROLLED_OPS) {
+        plan->lanes = MAX_LANES;
+        plan->head = best_head(p->analysis.accesses, fastest);
+    }
 }
 
 static Candidate describe_candidate(const Planner *p, OpList loops, Fold fold) {
     Candidate c = {loops, fold, PLAIN_PLAN, trip_estimate(loops)};
     c.plan.order = first_depths(p->ctx, loops.count);
-    if (!fold.is_scan)
+    if (!fold.is_scan && !fold.test) /* of equal keys, a thread must meet the earlier first */
         c.plan.order = fastest_last(p->analysis.accesses, loops, c.plan.order);
     if (!fold.is_scan || loops.count == 1) /* else each row's leftovers would come out of turn */
-        c.plan.lanes = lanes_for(p, loops.at[LIST_LAST(c.plan.order)]);
+        choose_lanes(p, loops.at[LIST_LAST(c.plan.order)], &c.plan);
     return c;
 }
 
@@ -170,7 +171,7 @@ static const char *plan_points(Planner *p) {
         return "one thread runs it, so that its data stays on the device";
     bool has_loops = op_collect(LIST_LAST(p->band), OP_AFFINE_FOR).count;
     if (!has_loops || trip_estimate(p->band) >= MAX_LANES * full_device(p))
-        p->plan.lanes = lanes_for(p, LIST_LAST(order));
+        choose_lanes(p, LIST_LAST(order), &p->plan);
     return arena_format(p->ctx, "%s over threads, with neighbours along %s%s", name_loops(p->band),
                         value_label(loop_iv(LIST_LAST(order))),
                         p->plan.lanes > 1 ? ", 4 to a thread" : "");

@@ -110,31 +110,6 @@ static void dissolve_cell(Op *alloca) {
         op_erase(alloca);
 }
 
-static bool has_only_arithmetic(const Block *block) {
-    enum { MOST_OPS = 4 };
-    int count = 0;
-    FOR_EACH_OP(op, block)
-        if (op != block->last && (!op_has(op, PURE) || ++count > MOST_OPS))
-            return false;
-    return true;
-}
-
-/* A branch that keeps the best value so far is then a selection. */
-static void flatten_branch(Op *branch) {
-    if (!branch->result_count || !has_only_arithmetic(op_block(branch, 0)) ||
-        !has_only_arithmetic(op_block(branch, 1)))
-        return;
-    Builder b = builder_before(branch);
-    move_body(&b, op_block(branch, 0));
-    move_body(&b, op_block(branch, 1));
-    ValueList chosen = {0};
-    for (int i = 0; i < branch->result_count; i++)
-        LIST_PUSH(b.ctx, chosen,
-                  build_select(&b, op_operand(branch, 0), op_operand(op_block(branch, 0)->last, i),
-                               op_operand(op_block(branch, 1)->last, i)));
-    op_replace(branch, chosen);
-}
-
 bool pass_gpu_prepare(const Job *job, Op *func) {
     bool has_candidate = false;
     FOR_EACH_OP(op, op_body(func)) {
@@ -159,8 +134,5 @@ bool pass_gpu_prepare(const Job *job, Op *func) {
         dissolve_cell(allocas.at[i]);
     if (job->target.device == DEVICE_CUDA)
         split_complex_values(func);
-    OpList branches = op_collect(func, OP_SCF_IF);
-    for (int i = branches.count - 1; i >= 0; i--)
-        flatten_branch(branches.at[i]);
     return true;
 }

@@ -44,14 +44,29 @@ Space space_groups(Builder *b, Space space, int lanes) {
     return space;
 }
 
-Space space_leftovers(Builder *b, Space space, int lanes) {
-    if (lanes == 1)
-        return (Space){.count = with_last(b->ctx, AT(aff_const(0)), aff_const(0)), .lanes = 1};
-    Aff count = LIST_LAST(space.count), left = index_remainder(b, count, aff_const(lanes));
-    Aff skipped = aff_scale(aff_sub(count, left), loop_step(LIST_LAST(space.loops)));
-    space.lower = with_last(b->ctx, space.lower, aff_add(LIST_LAST(space.lower), skipped));
-    space.count = with_last(b->ctx, space.count, left);
+static Space keep_first(Builder *b, Space space, Aff count) {
+    space.count = with_last(b->ctx, space.count, count);
     return space;
+}
+
+static Space drop_first(Builder *b, Space space, Aff count) {
+    Aff distance = aff_scale(count, loop_step(LIST_LAST(space.loops)));
+    space.lower = with_last(b->ctx, space.lower, aff_add(LIST_LAST(space.lower), distance));
+    return keep_first(b, space, aff_sub(LIST_LAST(space.count), count));
+}
+
+Space space_part(Builder *b, Space space, const GpuPlan *plan, Part part) {
+    Aff head = aff_const(plan->head);
+    if (plan->head)
+        head = index_least(b, head, LIST_LAST(space.count));
+    if (part == PART_HEAD)
+        return keep_first(b, space, head);
+    space = drop_first(b, space, head);
+    space.head = plan->head;
+    if (part == PART_GROUPS)
+        return space_groups(b, space, (int)plan->lanes);
+    Aff count = LIST_LAST(space.count), left = index_remainder(b, count, aff_const(plan->lanes));
+    return drop_first(b, space, aff_sub(count, left));
 }
 
 void space_place(Kernel *k, Space space, Aff point, Lanes *lanes) {
@@ -63,8 +78,10 @@ void space_place(Kernel *k, Space space, Aff point, Lanes *lanes) {
             index = aff_sub(index, index_times(&k->b, point, space.count.at[i]));
         }
         bool has_lanes = space.lanes > 1 && i == space.loops.count - 1;
-        if (has_lanes)
+        if (has_lanes) {
             lanes->iv = loop_iv(loop);
+            lanes->head = space.head;
+        }
         for (int lane = 0; lane < lanes->count; lane++) {
             Aff own = has_lanes ? aff_plus(aff_scale(index, space.lanes), lane) : index;
             Aff iv = aff_add(space.lower.at[i], aff_scale(own, loop_step(loop)));

@@ -14,14 +14,11 @@ typedef struct {
     Aff length; /* of a scan's stretch, if it is not cut short: the same for the whole block */
 } Share;
 
-enum { WHOLE_GROUPS, LEFTOVERS };
-
-static Share share_of(Kernel *k, const Team *team, const Spread *spread, int part) {
+static Share share_of(Kernel *k, const Team *team, const Spread *spread, Part part) {
     Builder *b = &k->b;
     OpList loops = ops_in_order(spread->loops, spread->plan.order);
     Space all = space_of(k->nest, k, team->point.at[0], loops);
-    Share share = {.space = part == LEFTOVERS ? space_leftovers(b, all, (int)spread->plan.lanes)
-                                              : space_groups(b, all, (int)spread->plan.lanes)};
+    Share share = {.space = space_part(b, all, &spread->plan, part)};
     share.length = share.end = space_size(b, share.space);
     if (aff_is(share.length, 0))
         return share;
@@ -30,9 +27,9 @@ static Share share_of(Kernel *k, const Team *team, const Spread *spread, int par
     if (!spread->fold.is_scan) {
         share.begin = aff_add(team->rank, aff_scale(team->split, team->size));
         share.step = aff_scale(team->splits, team->size);
-    } else if (!aff_is(team->splits, 1) && part == LEFTOVERS) {
-        Value *is_last = index_equal(b, aff_plus(team->split, 1), team->splits);
-        share.end = index_choose(b, is_last, share.end, aff_const(0));
+    } else if (!aff_is(team->splits, 1) && part != PART_GROUPS) {
+        Aff owner = part == PART_HEAD ? aff_const(0) : aff_plus(team->splits, -1);
+        share.end = index_choose(b, index_equal(b, team->split, owner), share.end, aff_const(0));
     } else if (!aff_is(team->splits, 1)) {
         int64_t tile = team->size * spread->plan.unroll;
         share.length =
@@ -88,12 +85,12 @@ static ValueList reduce_share(Kernel *k, const Team *team, const Spread *spread,
 
 ValueList spread_reduce(Kernel *k, const Team *team, const Spread *spread, ValueList identity) {
     ValueList total = {0};
-    for (int part = WHOLE_GROUPS; part <= LEFTOVERS; part++) {
+    for (Part part = PART_HEAD; part < PART_COUNT; part++) {
         Share share = share_of(k, team, spread, part);
         if (aff_is(share.length, 0))
             continue;
         ValueList states = repeated(k->ctx, identity, share.space.lanes);
-        if (part == WHOLE_GROUPS && spread->plan.unroll > 1)
+        if (part == PART_GROUPS && spread->plan.unroll > 1)
             states = reduce_share(k, team, spread, &share, (int)spread->plan.unroll, states);
         states = reduce_share(k, team, spread, &share, 1, states);
         for (int lane = 0; lane < share.space.lanes; lane++) {
@@ -161,9 +158,9 @@ static ValueList scan_share(Kernel *k, const Team *team, const Spread *spread, S
 }
 
 ValueList spread_scan(Kernel *k, const Team *team, const Spread *spread, ValueList carry) {
-    for (int part = WHOLE_GROUPS; part <= LEFTOVERS; part++) {
+    for (Part part = PART_HEAD; part < PART_COUNT; part++) {
         Share share = share_of(k, team, spread, part);
-        int unroll = part == LEFTOVERS ? 1 : (int)spread->plan.unroll;
+        int unroll = part == PART_GROUPS ? (int)spread->plan.unroll : 1;
         if (!aff_is(share.length, 0))
             carry = scan_share(k, team, spread, share, unroll, carry);
     }

@@ -98,8 +98,8 @@ static Accuracy on_vulkan(const Op *op) {
     case OP_FPTOSI:
     case OP_FPTOUI:
         return CLOSE; /* a device may flush denormals */
-    default:
-        return EXACT;
+    default:          /* ...as it may when it unpacks an f16 */
+        return to && to->kind == TYPE_F16 ? CLOSE : EXACT;
     }
 }
 
@@ -137,11 +137,15 @@ static bool is_division(const Op *op) {
            op->kind != OP_MEMREF_DIM;
 }
 
-bool needs_check(const Job *job, const Op *op) {
+bool is_checked(const Op *op) {
     int64_t divisor;
     if (is_scalar_access(op))
-        return op_attr(op, ATTR_CHECKED) && !job->unchecked;
+        return op_attr(op, ATTR_CHECKED);
     return is_division(op) && !(value_constant_int(op_operand(op, 1), &divisor) && divisor);
+}
+
+bool needs_check(const Job *job, const Op *op) {
+    return is_checked(op) && !(job->unchecked && is_scalar_access(op));
 }
 
 /* The faults that faults.c cannot hand to the host. */

@@ -2,10 +2,21 @@
  * subgroup, through shared memory within a block, and through a buffer between launches. */
 #include "passes/gpu/kernel.h"
 
+#include <math.h>
+
+/* A GPU takes two instructions to add or choose 64 bits, and a search does little else. */
+static const Type *position_type(OpList loops) {
+    double positions = trip_count(loops) == DYNAMIC ? INFINITY : trip_estimate(loops);
+    for (int i = 0; i < loops.count; i++)
+        positions *= (double)loop_step(loops.at[i]);
+    return positions <= INT32_MAX ? type_int(loops.at[0]->ctx, 32) : type_index(loops.at[0]->ctx);
+}
+
 Spread spread_of(const GpuNest *nest, Op *loop) {
     Spread spread = {.plan = plan_read(loop, ATTR_SPREAD)};
     spread.loops = op_sublist(loop_chain(loop, nest->root), 0, spread.plan.order.count);
     find_fold(nest->job, spread.loops, &spread.fold);
+    spread.position = spread.fold.test ? position_type(spread.loops) : NULL;
     return spread;
 }
 
@@ -18,8 +29,8 @@ ValueList state_identity(Kernel *k, const Spread *spread, ValueList inits) {
             value = build_constant(&k->b, combiner_identity(combiner, value->type));
         LIST_PUSH(k->ctx, state, value);
     }
-    if (spread->fold.test)
-        LIST_PUSH(k->ctx, state, index_value(&k->b, aff_const(-1)));
+    if (spread->position)
+        LIST_PUSH(k->ctx, state, build_int(&k->b, spread->position, -1));
     return state;
 }
 
@@ -83,6 +94,8 @@ static Aff position_of(Kernel *k, const Spread *spread, Scope *scope) {
 static Value *next_position(Kernel *k, const Spread *spread, Lanes lane, Value *old) {
     Value *test = lanes_value(k, lane, spread->fold.test->results).at[0];
     Value *here = index_value(&k->b, position_of(k, spread, lane.at[0]));
+    if (here->type != spread->position)
+        here = build_value(&k->b, OP_INDEX_CAST, VALUES(here), spread->position);
     return spread->fold.keeps_when_true ? build_select(&k->b, test, old, here)
                                         : build_select(&k->b, test, here, old);
 }
@@ -101,7 +114,7 @@ ValueList state_advance(Kernel *k, const Spread *spread, Lanes lanes, ValueList 
     for (int i = 0; i < lanes.count; i++) {
         ValueList state = scope_values(k, lanes.at[i], yielded);
         LIST_APPEND(k->ctx, next, state);
-        if (spread->fold.test)
+        if (spread->position)
             LIST_PUSH(k->ctx, next,
                       next_position(k, spread, single_lane(lanes, i), states.at[next.count]));
     }
@@ -231,8 +244,8 @@ Partials partials_create(GpuNest *nest, const Spread *spread, Aff points, Aff sp
     Partials partials = {splits, points, {0}};
     Aff size = index_times(host, partials.splits, points);
     TypeList types = value_types(nest->ctx, op_results(spread->loops.at[0]));
-    if (spread->fold.test)
-        LIST_PUSH(nest->ctx, types, type_index(nest->ctx));
+    if (spread->position)
+        LIST_PUSH(nest->ctx, types, spread->position);
     for (int i = 0; i < types.count; i++)
         LIST_PUSH(nest->ctx, partials.buffers, build_scratch(host, types.at[i], size));
     return partials;

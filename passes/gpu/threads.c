@@ -40,11 +40,12 @@ static Aff run_points(Kernel *k, Space space, Aff thread, Aff first) {
 
 static void build_points(Kernel *k, const void *data) {
     (void)data;
-    int lanes = (int)k->nest->plan.lanes;
+    const GpuPlan *plan = &k->nest->plan;
     Space all = space_of(k->nest, k, lanes_inside(k, NULL, 1).at[0], k->nest->band);
     Aff thread = global_thread(k);
-    Aff taken = run_points(k, space_groups(&k->b, all, lanes), thread, aff_const(0));
-    run_points(k, space_leftovers(&k->b, all, lanes), thread, taken);
+    Aff taken = run_points(k, space_part(&k->b, all, plan, PART_GROUPS), thread, aff_const(0));
+    taken = run_points(k, space_part(&k->b, all, plan, PART_HEAD), thread, taken);
+    run_points(k, space_part(&k->b, all, plan, PART_TAIL), thread, taken);
 }
 
 /* Also gives the number of the team's point, and how many points there are. */
@@ -231,7 +232,8 @@ void launch_teams(GpuNest *nest) {
         launch_spread(nest, spread_loop, space_size(host, band));
         return;
     }
-    Aff groups = space_size(host, space_groups(host, band, (int)nest->plan.lanes));
-    Aff leftovers = space_size(host, space_leftovers(host, band, (int)nest->plan.lanes));
-    launch_stage(nest, "map", build_points, aff_add(groups, leftovers), (Stage){.team_size = 1});
+    Aff threads = aff_const(0);
+    for (Part part = PART_HEAD; part < PART_COUNT; part++)
+        threads = aff_add(threads, space_size(host, space_part(host, band, &nest->plan, part)));
+    launch_stage(nest, "map", build_points, threads, (Stage){.team_size = 1});
 }

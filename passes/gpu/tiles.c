@@ -335,6 +335,34 @@ static Side describe_side(Tiler *t, int s) {
     return side;
 }
 
+/* False if a condition on all that follows the sum fails even in the tile's best corner. */
+static Value *may_be_needed(const Tiler *t) {
+    Kernel *k = t->k;
+    const Op *test = t->problem->found.sum.at[0]->next;
+    if (test->kind != OP_AFFINE_IF || test != LIST_LAST(k->nest->body) || op_block(test, 1) ||
+        may_fault(k->nest->root))
+        return NULL;
+    AffList conditions = if_conditions(test);
+    Value *all = NULL;
+    for (Aff *condition = conditions.at; condition < conditions.at + conditions.count;
+         condition++) {
+        Scope *corner = lanes_inside(k, &t->batch, 1).at[0];
+        for (const Side *side = t->sides; side < t->sides + 2; side++) {
+            const Op *loop = side->space.loops.at[0];
+            if (side->space.loops.count > 1 || !aff_is_linear_in(*condition, loop_iv(loop)))
+                return all;
+            Aff best = aff_plus(side->first,
+                                aff_coeff(*condition, loop_iv(loop)) > 0 ? side->tile - 1 : 0);
+            bind_index(k, corner, loop_iv(loop),
+                       aff_add(side->space.lower.at[0], aff_scale(best, loop_step(loop))));
+        }
+        if (affs_are_closed(AT(*condition), k->nest->root))
+            all = conjoin(&k->b, all,
+                          index_less(&k->b, aff_const(-1), scope_index(k, corner, *condition)));
+    }
+    return all;
+}
+
 static void build_tiles(Kernel *k, const void *data) {
     Builder *b = &k->b;
     const Problem *problem = data;
@@ -363,6 +391,7 @@ static void build_tiles(Kernel *k, const void *data) {
         begin = aff_var(index_value(b, index_times(b, block, share)));
         end = index_least(b, aff_add(begin, share), end);
     }
+    end = index_choose(b, may_be_needed(&t), end, begin);
     finish_results(&t, run_sum(&t, begin, end, first_results(&t)));
 }
 

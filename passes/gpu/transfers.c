@@ -50,12 +50,23 @@ static bool is_plain_memref(const Type *type) {
            type_strides(type, strides, &offset);
 }
 
+static bool frees(const Op *op) {
+    return op->kind == OP_MEMREF_DEALLOC || op->kind == OP_MEMREF_REALLOC;
+}
+
 static bool touches_memory(const Op *op) {
     const Op *callee = callee_of(op);
-    if ((op_has(op, READS | WRITES) && !op_attr(op, ATTR_FAULTS)) ||
-        op->kind == OP_MEMREF_DEALLOC || op->kind == OP_MEMREF_REALLOC)
+    if ((op_has(op, READS | WRITES) && !op_attr(op, ATTR_FAULTS)) || frees(op))
         return true;
     return callee && !op_body(callee);
+}
+
+/* What is freed with this view, or NULL if that is not known. */
+static Value *whole_allocation(const Value *view) {
+    Value *root = (Value *)memref_root(view);
+    const Type *type = root->type;
+    bool is_whole = value_is(root, OP_MEMREF_ALLOC) || (type->rank && !type->is_strided);
+    return is_whole && is_plain_memref(type) ? root : NULL;
 }
 
 /* True if it can reach memory outside the span of the memrefs that it is given. */
@@ -66,6 +77,8 @@ static bool strays(const Op *op) {
         if (type->kind == TYPE_MEMREF && !is_plain_memref(type))
             return true;
     }
+    if (frees(op))
+        return whole_allocation(op_operand(op, 0)) != op_operand(op, 0);
     return op->kind == OP_MEMREF_GET_GLOBAL || op->kind == OP_MEMREF_REINTERPRET_CAST ||
            op->kind == OP_MEMREF_RESHAPE || (callee && !op_body(callee));
 }
@@ -79,11 +92,11 @@ static bool use_may_write(const Use *use, const Op *within, int depth) {
         return true;
     if (callee && op_body(callee))
         return may_write(op_body(callee)->args.at[use - op->operands], callee, depth + 1);
-    if (op_has(op, VIEW))
+    if (op_has(op, VIEW) || op->kind == OP_SELECT || op->kind == OP_UNREALIZED_CONVERSION_CAST)
         return may_write(op->results, within, depth + 1);
     if (op->kind == OP_MEMREF_COPY)
         return use != op->operands;
-    return op_has(op, WRITES | EFFECTS | TERMINATOR | NESTS) || op->kind == OP_SELECT;
+    return op_has(op, WRITES | EFFECTS | TERMINATOR | NESTS);
 }
 
 static bool may_write(const Value *memref, const Op *within, int depth) {
@@ -156,8 +169,9 @@ static void mark_end_of_alloca(Op *alloca) {
 
 /* Returns whether the op begins or ends a buffer's life. */
 static bool mark_lifetime(Op *op, Held *held) {
-    if (op->kind == OP_MEMREF_DEALLOC && is_plain_memref(op_operand(op, 0)->type)) {
-        mark(builder_before(op), OP_FORGET, op_operands(op), (IntList){0});
+    Value *freed = op->kind == OP_MEMREF_DEALLOC ? whole_allocation(op_operand(op, 0)) : NULL;
+    if (freed) {
+        mark(builder_before(op), OP_FORGET, VALUES(freed), (IntList){0});
         return true;
     }
     if (!op_has(op, ALLOCATES))

@@ -316,3 +316,100 @@ func.func @finite_min_plus(%A: !Matrix, %B: !Matrix, %C: !Matrix) {
 // EXPECT: C = np.minimum(C, (A[:, :, None] + B).min(axis=1))
 // CASE:   n=3, k=999
 // CASE:   n=20, k=3000
+
+// Loops that start off a multiple of four: a scan, a map and a sum each take a few iterations singly.
+func.func @late_starts(%x: !Integers, %sums: !Integers, %steps: !Integers, %rest: memref<?xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %R = memref.dim %x, %c0 : !Integers
+  %N = memref.dim %x, %c1 : !Integers
+  affine.for %r = 0 to %R {
+    %end = affine.for %k = 1 to %N iter_args(%sum = %zero) -> i32 {
+      %v = affine.load %x[%r, %k] : !Integers
+      %next = arith.addi %sum, %v : i32
+      affine.store %next, %sums[%r, %k] : !Integers
+      affine.yield %next : i32
+    }
+  }
+  affine.for %r = 0 to %R {
+    affine.for %k = 2 to %N {
+      %a = affine.load %x[%r, %k] : !Integers
+      %b = affine.load %sums[%r, symbol(%N) + 1 - %k] : !Integers
+      %step = arith.subi %a, %b : i32
+      affine.store %step, %steps[%r, %k] : !Integers
+    }
+  }
+  affine.for %r = 0 to %R {
+    %total = affine.for %k = 3 to %N iter_args(%sum = %zero) -> i32 {
+      %v = affine.load %x[%r, %k] : !Integers
+      %next = arith.addi %sum, %v : i32
+      affine.yield %next : i32
+    }
+    affine.store %total, %rest[%r] : memref<?xi32>
+  }
+  return
+}
+
+// ARGS:   x=(rows, n), sums=(rows, n), steps=(rows, n), rest=(rows,)
+// EXPECT: sums[:, 1:] = np.cumsum(x[:, 1:], axis=1)
+// EXPECT: steps[:, 2:] = x[:, 2:] - sums[:, :1:-1]
+// EXPECT: rest = x[:, 3:].sum(axis=1)
+// CASE:   rows=3, n=4
+// CASE:   rows=40, n=36
+// CASE:   rows=1, n=50002
+
+// The upper triangle, less its diagonal, of a product. %A has no row for the last %i.
+func.func @upper_part(%A: !Matrix, %B: !Matrix, %C: !Matrix) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : !T
+  %N = memref.dim %C, %c0 : !Matrix
+  %K = memref.dim %A, %c1 : !Matrix
+  affine.for %i = 0 to %N {
+    affine.for %j = affine_map<(i) -> (i + 1)>(%i) to %N {
+      %total = affine.for %k = 0 to %K iter_args(%sum = %zero) -> !T {
+        %a = affine.load %A[%i, %k] : !Matrix
+        %b = affine.load %B[%j - 1, %k] : !Matrix
+        %product = arith.mulf %a, %b : !T
+        %next = arith.addf %sum, %product : !T
+        affine.yield %next : !T
+      }
+      affine.store %total, %C[%i, %j] : !Matrix
+    }
+  }
+  return
+}
+
+// ARGS:   A=(n - 1, k), B=(n - 1, k), C=(n, n)
+// EXPECT: C[:-1, 1:] = np.tril(C[:-1, 1:], -1) + np.triu(A @ B.T)
+// CASE:   n=2, k=5
+// CASE:   n=21, k=3000
+// CASE:   n=261, k=20
+
+// A sum whose length depends on the row. What is above the diagonal must not count.
+func.func @lower_times(%L: !Matrix, %B: !Matrix, %C: !Matrix) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %M = memref.dim %C, %c0 : !Matrix
+  %N = memref.dim %C, %c1 : !Matrix
+  affine.for %i = 0 to %M {
+    affine.for %k = 0 to affine_map<(i) -> (i + 1)>(%i) {
+      affine.for %j = 0 to %N {
+        %l = affine.load %L[%i, %k] : !Matrix
+        %b = affine.load %B[%k, %j] : !Matrix
+        %old = affine.load %C[%i, %j] : !Matrix
+        %product = arith.mulf %l, %b : !T
+        %new = arith.addf %old, %product : !T
+        affine.store %new, %C[%i, %j] : !Matrix
+      }
+    }
+  }
+  return
+}
+
+// ARGS:   L=np.where(np.tri(m), uniform((m, m)), np.nan), C=(m, n),
+// ARGS:   B=np.where(np.arange(m * n).reshape(m, n) == 20 * n + 3, np.inf, uniform((m, n)))
+// EXPECT: C += np.array([L[i, : i + 1] @ B[: i + 1] for i in range(len(L))])
+// CASE:   m=30, n=13
+// CASE:   m=140, n=72

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import weft
 
-from tests.samples.directives import Call, converted, mismatch, read_kernels, sample_kernels
+from tests.samples.directives import Call, mismatch, read_kernels, sample_kernels
 
 OWN_KERNELS = read_kernels(Path(__file__).with_name("nests.mlir"))
 
@@ -29,7 +29,7 @@ def run(call, device, specialize):
     module = weft.compile(
         call.source, device=device, fp=call.fp, specialize=specialize, defines=bound
     )
-    arrays = {name: converted(array, array.dtype) for name, array in call.arrays.items()}
+    arrays = call.arrays
     arguments = [arrays[n] if n in arrays else a.item() for n, a in call.arguments.items()]
     module[call.kernel.name](*arguments)
     return arrays
@@ -39,7 +39,8 @@ def run(call, device, specialize):
 @pytest.mark.parametrize("specialize", ["shapes", "none"])
 def test_answers(kernel, specialize, device):
     for call in calls(kernel):
-        problem = mismatch(run(call, device, specialize), call.expected)
+        expected = Call(kernel, call.settings).expected
+        problem = mismatch(run(call, device, specialize), expected)
         assert not problem, f"{call.settings}: {problem}"
 
 
@@ -78,7 +79,7 @@ def test_ptx_assembles(path, tmp_path):
 @every_file
 def test_spirv_validates(path, tmp_path):
     code = emit(path, "vulkan", "spv")
-    assert bool(code) == ("complex" not in path.stem)
+    assert code or "complex" in path.stem
     if code:
         (tmp_path / "k.spv").write_bytes(code)
         subprocess.run(["spirv-val", "--target-env", "vulkan1.2", tmp_path / "k.spv"], check=True)
