@@ -6,6 +6,9 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+/* LLVM's loop analyses are cubic in the accesses of a loop. */
+enum { HEAVIEST_ANALYSED = 1500 };
+
 static Join join_for(const Emitter *e, ValueList values, const char *name) {
     return join_new(e, part_types(e, value_types(e->ctx, values)), name);
 }
@@ -31,7 +34,8 @@ static bool is_innermost(const Op *loop) {
 
 static bool is_long_scalar_loop(const Op *loop) {
     enum { LONGEST_EDGE = 64 };
-    if ((loop->kind != OP_AFFINE_FOR && loop->kind != OP_SCF_FOR) || !is_innermost(loop))
+    if ((loop->kind != OP_AFFINE_FOR && loop->kind != OP_SCF_FOR) || !is_innermost(loop) ||
+        weight_of(loop) > HEAVIEST_ANALYSED)
         return false;
     WALK(op, loop)
         for (int i = 0; i < op->operand_count; i++)

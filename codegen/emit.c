@@ -60,6 +60,10 @@ void emit_op(Emitter *e, const Op *op) {
 }
 
 void emit_all_but_terminator(Emitter *e, const Block *block) {
+    if (e->is_long) {
+        emit_in_sections(e, block);
+        return;
+    }
     for (const Op *op = block->first; op && !op_has(op, TERMINATOR); op = op->next)
         emit_op(e, op);
 }

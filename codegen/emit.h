@@ -73,6 +73,7 @@ struct Emitter {
     const Op *op;    /* being emitted: faults and errors take its location */
     const Op *loop;  /* the innermost one around it, if weft planned that */
     bool in_bounds;  /* only ops that carry ATTR_CHECKED are checked */
+    bool is_long;    /* it is emitted in sections */
     Effort effort;
     Join fault_exit; /* takes a status, and returns it */
     ScratchScope *scope;
@@ -214,6 +215,11 @@ void emit_conditional(Emitter *e, const Op *op, LLVMValueRef condition);
 /* Returns the parts of what the region returns or yields. */
 Parts emit_flow_graph(Emitter *e, const Region *region, TypeList results);
 
+/* sections.c: roughly what the op, with all that is in it, costs LLVM. */
+int weight_of(const Op *root);
+/* Does what emit_all_but_terminator() does. */
+void emit_in_sections(Emitter *e, const Block *block);
+
 /* parallel.c: false for a loop that passes/lower should have removed. */
 bool emit_parallel(Emitter *e, const Op *op);
 
@@ -289,6 +295,8 @@ void extend_as_c_does(LLVMValueRef function_or_call, int index, const Type *type
 
 /* function.c. A new function is internal, and for the job's CPU. */
 LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, Effort effort);
+/* Of a function that emit_call() can call. */
+LLVMTypeRef internal_type(const Emitter *e, TypeList inputs, bool has_results);
 /* The parts of `args` are the function's parameters from number `first` on. */
 void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList args,
                   const bool *is_noalias);

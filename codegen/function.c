@@ -10,7 +10,7 @@
 
 /* Past this many ops, LLVM's optimiser takes longer than the function is likely to run. */
 enum { LARGEST_OPTIMIZED = 5000 };
-enum { LARGEST_INLINED = 150 };
+enum { LARGEST_INLINED = 150, HEAVIEST_WHOLE = 3000 };
 /* LLVM takes minutes over vectors much larger than these. */
 enum { LONGEST_ROW = 8192, LARGEST_VECTOR = 65536 };
 
@@ -108,17 +108,22 @@ void mark_noalias(const Emitter *e, LLVMValueRef function, int first, ValueList 
 
 static int leading_parameters(const Type *type) { return type->results.count ? 2 : 1; }
 
+LLVMTypeRef internal_type(const Emitter *e, TypeList inputs, bool has_results) {
+    PartTypes parameters = PART_TYPES(e->unit->ptr, e->unit->ptr), parts = part_types(e, inputs);
+    parameters.count = has_results ? 2 : 1;
+    LIST_APPEND(e->ctx, parameters, parts);
+    return function_of(e->unit->i32, parameters);
+}
+
 LLVMValueRef function_for(const Emitter *e, const Op *func) {
     Unit *unit = e->unit;
     LLVMValueRef function = map_get(&unit->symbols, func);
     if (function)
         return function;
     const Type *type = func_type(func);
-    PartTypes parameters = PART_TYPES(unit->ptr, unit->ptr), inputs = part_types(e, type->inputs);
-    parameters.count = leading_parameters(type);
-    LIST_APPEND(e->ctx, parameters, inputs);
     function = add_function(e, arena_format(e->ctx, "weft.%s", symbol_name(func)),
-                            function_of(unit->i32, parameters), effort_for(unit->job, func));
+                            internal_type(e, type->inputs, type->results.count),
+                            effort_for(unit->job, func));
     map_put(e->ctx, &unit->symbols, func, function);
     LIST_PUSH(e->ctx, unit->reached, func);
     return function;
@@ -139,6 +144,7 @@ void emit_function(Unit *unit, const Op *func) {
     e->call = LLVMGetParam(e->function, 0);
     e->in_bounds = op_attr(func, ATTR_IN_BOUNDS) != NULL;
     e->effort = effort_for(unit->job, func);
+    e->is_long = !e->in_bounds && weight_of(func) > HEAVIEST_WHOLE;
 
     ValueList args = op_body(func) ? op_body(func)->args : stand_ins(e->ctx, type->inputs);
     bind_parts(e, args, parameters_of(e, leading_parameters(type)));

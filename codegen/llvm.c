@@ -340,6 +340,14 @@ Parts parameters_of(const Emitter *e, int first) {
     return parameters;
 }
 
+Parts parameters_or_constants(const Emitter *e, int first, Parts passed) {
+    Parts values = parameters_of(e, first);
+    for (int i = 0; i < values.count; i++)
+        if (LLVMIsConstant(passed.at[i]))
+            values.at[i] = passed.at[i];
+    return values;
+}
+
 Join join_new(const Emitter *e, PartTypes types, const char *name) {
     LLVMBasicBlockRef here = LLVMGetInsertBlock(e->b);
     Join join = {.block = new_block(e, name)};

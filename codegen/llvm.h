@@ -80,6 +80,8 @@ Parts load_fields(const Emitter *e, PartTypes types, LLVMValueRef record);
 void store_fields(const Emitter *e, Parts fields, LLVMValueRef record);
 
 Parts parameters_of(const Emitter *e, int first);
+/* The same, for a function with one caller: where that passes a constant, the constant. */
+Parts parameters_or_constants(const Emitter *e, int first, Parts passed);
 LLVMValueRef call_function(const Emitter *e, LLVMValueRef function, Parts args);
 LLVMValueRef call_pointer(const Emitter *e, LLVMValueRef function, LLVMTypeRef result, Parts args);
 LLVMValueRef call_intrinsic(const Emitter *e, const char *name, PartTypes overloads, Parts args);

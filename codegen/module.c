@@ -69,7 +69,7 @@ static void emit_module(Unit *unit, const Op *module) {
             emit_function(unit, unit->reached.at[i]);
 }
 
-/* LLVM's good register allocator is quadratic on a huge function. It serves a whole module or none
+/* LLVM's good register allocator is slow on a huge function. It serves a whole module or none
  * of it, so it is given up only where there are no planned loops to suffer. AArch64's quick back
  * end is not dependable on odd vectors. */
 static bool should_hurry(const Unit *unit) {

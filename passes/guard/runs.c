@@ -3,6 +3,8 @@
  * the way rather than allowed to end it. */
 #include "passes/guard/guard.h"
 
+/* What one guard takes on. Its tests compare arrays in pairs, and accesses too. */
+enum { MOST_ACCESSES = 1024, MOST_PAIRS = 512, MOST_NESTS = 64 };
 /* Past this, the sums that a guard tests could overflow. */
 #define LARGEST_MAGNITUDE 0x1p48
 
@@ -66,7 +68,37 @@ static const char *objection(const Op *op, const Op *root) {
     return affs_are_closed(affs, root) ? NULL : "whose indices are computed inside the nest";
 }
 
-static bool is_eligible(const Op *root) {
+/* The arrays that may overlap others. */
+typedef struct {
+    Map all, written;
+    int count, written_count, accesses;
+} Census;
+
+/* Adds the accesses, and returns whether one guard can still take them all. */
+static bool add_to_census(Census *census, AccessList accesses) {
+    for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
+        if (a->memref->op && op_has(a->memref->op, ALLOCATES))
+            continue;
+        census->count += !map_get(&census->all, a->memref);
+        census->written_count += a->is_write && !map_get(&census->written, a->memref);
+        map_put(a->op->ctx, &census->all, a->memref, a);
+        if (a->is_write)
+            map_put(a->op->ctx, &census->written, a->memref, a);
+    }
+    census->accesses += accesses.count;
+    int64_t written = census->written_count;
+    return census->accesses <= MOST_ACCESSES &&
+           written * census->count - written * (written + 1) / 2 <= MOST_PAIRS;
+}
+
+static bool is_eligible(Op *root) {
+    if (!add_to_census(&(Census){0}, collect_accesses(root))) {
+        if (root->kind == OP_AFFINE_FOR)
+            diag_remark(root->ctx, root->loc,
+                        "loop %s runs as written: it has too many accesses or arrays to test",
+                        value_label(loop_iv(root)));
+        return false;
+    }
     for (const Op *op = root; op; op = op_walk_next(op, root)) {
         const char *reason = objection(op, root);
         if (reason && root->kind == OP_AFFINE_FOR)
@@ -84,7 +116,8 @@ typedef struct {
     OpList run, frees; /* the open run, and the deallocations met since it began */
     Map members;
     Map views; /* from the root of each memref that the run uses, to that memref */
-    bool has_loop;
+    Census census;
+    int nests;
 } Finder;
 
 static Op *ancestor_in(const Block *block, Op *op) {
@@ -127,7 +160,7 @@ static void adopt_buffer(Finder *f, Op *alloc) {
 }
 
 static void close_run(Finder *f) {
-    if (f->has_loop) {
+    if (f->nests) {
         for (int i = 0; i < f->frees.count; i++)
             op_move_after(f->frees.at[i], LIST_LAST(f->run));
         for (int i = 0; i < f->run.count; i++)
@@ -182,13 +215,16 @@ static bool uses_another_view(const Finder *f, AccessList accesses) {
 
 static void add_member(Finder *f, Op *op) {
     AccessList accesses = collect_accesses(op);
-    if (!is_testable(f, op) || uses_another_view(f, accesses))
+    if (!is_testable(f, op) || uses_another_view(f, accesses) || f->nests == MOST_NESTS ||
+        !add_to_census(&f->census, accesses)) {
         close_run(f);
+        add_to_census(&f->census, accesses);
+    }
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++)
         map_put(f->ctx, &f->views, memref_root(a->memref), a->memref);
     LIST_PUSH(f->ctx, f->run, op);
     map_put(f->ctx, &f->members, op, op);
-    f->has_loop |= op->kind == OP_AFFINE_FOR || op_collect(op, OP_AFFINE_FOR).count;
+    f->nests += op->kind == OP_AFFINE_FOR || op_collect(op, OP_AFFINE_FOR).count;
 }
 
 static bool is_movable(const Op *op) {
