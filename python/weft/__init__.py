@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from weft import _native
+from weft._convert import template_text
 from weft._errors import (
     ArgumentError,
     CompileError,
@@ -181,7 +182,7 @@ def _entries(options: Mapping[str, Any]) -> Iterator[tuple[str, str, str, int]]:
             continue
         if key == "defines":
             for name, text in value.items():
-                yield "define", name, str(text).lower() if isinstance(text, bool) else str(text), 0
+                yield "define", name, template_text(text), 0
         elif key == "functions":
             for name, pointer in value.items():
                 if not hasattr(pointer, "restype"):

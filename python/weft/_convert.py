@@ -48,6 +48,17 @@ def _storage(name: str) -> tuple[str, int]:
     return dtype.str, dtype.itemsize
 
 
+def template_text(value: object) -> str:
+    """A template value as MLIR spells it. A dtype stands for its element type."""
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        dtype = np.dtype(value)
+        bits = 8 * dtype.itemsize
+        names = {"b": "i1", "i": f"i{bits}", "u": f"i{bits}", "f": f"f{bits}"}
+        names["c"] = f"complex<f{bits // 2}>"
+        return "bf16" if dtype.name == "bfloat16" else names.get(dtype.kind, dtype.name)
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
 def to_array(
     address: int,
     element: str,

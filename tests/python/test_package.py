@@ -259,3 +259,14 @@ def test_memory_that_the_host_knows_of_outlives_the_call():
         assert ctypes.c_float.from_address(address).value == 3
         ctypes.CDLL(None).free(ctypes.c_void_p(address))
     assert before - allocated_bytes() > 7 << 20
+
+
+@pytest.mark.parametrize(
+    "dtype", [np.float64, np.dtype("u1"), np.complex64, ml_dtypes.bfloat16, np.bool_]
+)
+def test_a_dtype_is_a_template_value(dtype):
+    source, target = np.ones((2, 2), dtype), np.zeros((2, 2), dtype)
+    weft.compile(KERNELS.split("func.func @corner")[0], defines={"T": dtype}).flat_copy(
+        source, target
+    )
+    assert (target == source).all()
