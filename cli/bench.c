@@ -77,10 +77,14 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The first call only warms up, unless it is so slow that nothing else would fit. */
+/* The first call only warms up, unless it is so slow that nothing else would fit, and none of that
+ * time went to a narrower kernel than weft_specialize gives. */
 static int measure(const Trial *trial, double budget, Timing *timing) {
     static double samples[MOST_SAMPLES];
-    int failure = time_batch(trial, 1, &samples[0]), count = samples[0] > fmax(1, 2 * budget);
+    int64_t compiled = weft_module_statistics(trial->call->module).compiled;
+    int failure = time_batch(trial, 1, &samples[0]);
+    int count = samples[0] > fmax(1, 2 * budget) &&
+                weft_module_statistics(trial->call->module).compiled == compiled;
     int64_t batch = 1;
     for (double start = seconds_now(); !failure && count < MOST_SAMPLES;) {
         double spent = seconds_now() - start;

@@ -88,6 +88,8 @@ static weft_status add_scalar(Frame *frame, int index, void **slot, weft_error *
     }
     if (frame->pattern.level == SPECIALIZE_VALUES && is_integer_type(parameter->type))
         frame->pattern.words[frame->pattern.count++] = value->integer;
+    else if (kept->steers_loops)
+        frame->pattern.words[frame->pattern.count++] = DYNAMIC;
     return WEFT_OK;
 }
 

@@ -9,7 +9,7 @@
  *
  *   a buffer          a Layout, the rank, the extents, and unless it is row-major or as written,
  *                     the strides; DYNAMIC stands for any
- *   an integer        its value, if the Specialize level is SPECIALIZE_VALUES
+ *   an integer        at SPECIALIZE_VALUES its value; else, if it steers loops, that or DYNAMIC
  *
  * It depends on the arguments alone, never on earlier calls. */
 typedef struct {
@@ -47,9 +47,9 @@ weft_status frame_begin(Frame *frame, const weft_function *function, const weft_
                         int count, Specialize level, weft_error **error);
 void frame_end(Frame *frame);
 
-/* The fewest elements for which a buffer's short rows or small steps earn a kernel of their own. */
+/* The fewest elements for which short rows and small steps earn a kernel of their own. */
 enum { LARGE_BUFFER = 4096 };
-/* Narrows a class of shapes to those. */
+/* Narrows the pattern to those. The kernel is then for this call, not for a host to keep. */
 void refine_pattern(Frame *frame);
 
 /* Where the kernel puts result `index`. */

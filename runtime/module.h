@@ -24,6 +24,7 @@ typedef struct {
     int64_t offset;         /* 0 where the type leaves it open */
     bool may_be_row_major;  /* a row-major type would say all that this one does */
     bool takes_any_strides; /* the body can be compiled for strides that contradict the type */
+    bool steers_loops;      /* an integer that is not bound: see runtime/steering.h */
     weft_value bound;       /* with WEFT_BOUND */
 } Parameter;
 

@@ -1,8 +1,9 @@
-/* runtime/refine.c: narrows a class of shapes where code for the whole class would be slow.
+/* runtime/refine.c: narrows a call's pattern where code for the whole of it would be slow.
  *
- * A loop over two elements costs several times its work unless its length is known, and so does a
- * gather from a reversed or interleaved view. That matters only in a large buffer, and only along
- * its rows: the other axes, a batch for one, may still vary without a compilation. */
+ * A loop over two elements costs several times its work unless its length is known. So does a walk
+ * by a small step, whether a reversed or interleaved view gives it or an integer argument does.
+ * That matters only beside a large buffer. Other axes, a batch for one, still vary with no
+ * compilation. */
 #include "runtime/frame.h"
 
 #include <stdlib.h>
@@ -21,6 +22,10 @@ static int64_t row_length(int rank, const Descriptor *buffer) {
 
 static bool is_large(const weft_value *value) {
     return value->rank > 0 && weft_element_count(value) >= LARGE_BUFFER;
+}
+
+static bool is_small_step(int64_t step) {
+    return step >= -LONGEST_SMALL_STEP && step <= LONGEST_SMALL_STEP;
 }
 
 /* A bit for the length of each. */
@@ -46,19 +51,23 @@ static int64_t *refine_buffer(int64_t *words, const Descriptor *buffer, uint32_t
         if (shape[axis] <= LONGEST_SHORT_ROW && lengths >> shape[axis] & 1)
             *words = shape[axis];
     for (int axis = 0; layout >= LAYOUT_STRIDED && axis < rank; axis++, words++)
-        if (has_many && shape[axis] > 1 && strides[axis] &&
-            llabs(strides[axis]) <= LONGEST_SMALL_STEP)
+        if (has_many && shape[axis] > 1 && strides[axis] && is_small_step(strides[axis]))
             *words = strides[axis];
     return words;
 }
 
 void refine_pattern(Frame *frame) {
-    if (!frame->has_large_buffer || frame->pattern.level != SPECIALIZE_CLASSES)
+    Specialize level = frame->pattern.level;
+    if (!frame->has_large_buffer || level == SPECIALIZE_NONE || level == SPECIALIZE_VALUES ||
+        !frame->function->module->options.code.level)
         return;
     uint32_t lengths = short_rows(frame);
     int64_t *words = frame->pattern.words;
-    for (int i = 0; i < frame->function->signature.argument_count; i++)
-        if (frame->values[i]->rank != WEFT_SCALAR)
-            words = refine_buffer(words, frame_descriptor(frame, i), lengths,
-                                  is_large(frame->values[i]));
+    for (int i = 0; i < frame->function->signature.argument_count; i++) {
+        const weft_value *value = frame->values[i];
+        if (value->rank != WEFT_SCALAR)
+            words = refine_buffer(words, frame_descriptor(frame, i), lengths, is_large(value));
+        else if (frame->function->arguments[i].steers_loops)
+            *words++ = is_small_step(value->integer) ? value->integer : DYNAMIC;
+    }
 }

@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 #include "runtime/frame.h"
 #include "runtime/restride.h"
+#include "runtime/steering.h"
 #include "runtime/usage.h"
 #include "runtime/value.h"
 
@@ -180,8 +181,12 @@ weft_status function_prepare(weft_function *function, weft_error **error) {
                                            shown, shown + args.count};
     function->arguments = kept;
     function->results = kept + args.count;
-    for (int i = 0; i < args.count; i++)
-        function->unbound_count += !(shown[i].flags & WEFT_BOUND);
+    for (int i = 0; i < args.count; i++) {
+        bool is_bound = shown[i].flags & WEFT_BOUND;
+        function->unbound_count += !is_bound;
+        kept[i].steers_loops =
+            !is_bound && type_is_integer(kept[i].type) && steers_loops(args.at[i]);
+    }
     measure_frame(function);
     function->is_prepared = true;
     return WEFT_OK;

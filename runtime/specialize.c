@@ -135,6 +135,10 @@ void specialize(Op *func, const weft_function *function, const Pattern *pattern)
                    is_integer_type(parameter->type)) {
             weft_value scalar = weft_int(*words++);
             bind(&b, body->args.at[i], &scalar);
+        } else if (words && function->arguments[i].steers_loops) {
+            weft_value scalar = weft_int(*words++);
+            if (scalar.integer != DYNAMIC)
+                bind(&b, body->args.at[i], &scalar);
         } else if (parameter->flags & WEFT_BOUND) {
             bind(&b, body->args.at[i], &function->arguments[i].bound);
         }

@@ -92,3 +92,35 @@ def test_copies_between_layouts(name, element, dtype):
         written(expected)[...] = read(source)
         copy(read(source), written(target))
         assert np.array_equal(target, expected)
+
+
+PICK = """
+func.func private @pick(%a: memref<?xf32>, %b: memref<10xf32>, %step: index, %first: index) {
+  affine.for %i = 0 to 10 {
+    %offset = arith.muli %i, %step : index
+    %at = arith.addi %offset, %first : index
+    %x = memref.load %a[%at] : memref<?xf32>
+    affine.store %x, %b[%i] : memref<10xf32>
+  }
+  return
+}
+func.func @f(%narrow: i32, %a: memref<?xf32>, %first: index, %b: memref<10xf32>) {
+  %step = arith.index_cast %narrow : i32 to index
+  call @pick(%a, %b, %step, %first) : (memref<?xf32>, memref<10xf32>, index, index) -> ()
+  return
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "level, size, kernels",
+    [("classes", 5000, 5), ("shapes", 5000, 5), ("classes", 500, 1), ("none", 5000, 1)],
+)
+def test_a_small_integer_that_scales_a_subscript_is_compiled_in(level, size, kernels):
+    module = weft.compile(PICK, specialize=level, verify_each=True)
+    a, b = np.arange(size, dtype=np.float32), np.zeros(10, np.float32)
+    for step, first in itertools.product((-1, 0, 2, 4, 5, 30), (0, 1, 2, 9)):
+        if first + 9 * step >= 0:
+            module.f(step, a, first, b)
+            assert (b == first + step * np.arange(10)).all()
+    assert weft.statistics(module).compiled == kernels
