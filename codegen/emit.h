@@ -91,7 +91,6 @@ static inline Parts memref_sizes(Memref *memref) {
 }
 
 /* target.c */
-bool target_is_x86(const Target *target);
 /* As weft_check_cpu() takes them. */
 uint64_t target_feature_bits(const Target *target);
 

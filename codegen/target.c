@@ -18,8 +18,8 @@
 static const struct {
     const char *name;
     int level;
-} x86_features[] = {
-#define FEATURE(name, id, level) {name, level},
+} extensions[] = {
+#define FEATURE(name, is_active, level) {name, level},
 #include "runtime/support/cpu_features.def"
 #undef FEATURE
 };
@@ -32,6 +32,7 @@ typedef struct {
     int l1_kib, l2_kib, l3_mib;
 } Model;
 
+#define DOT "+neon,+dotprod"
 #define VNNI "+avx512vnni"
 #define BF16 VNNI ",+avx512bf16"
 static const Model models[] = {
@@ -70,30 +71,20 @@ static const Model models[] = {
     {"cortex-a53", ARM, "+neon", 32, 512, 1},
     {"cortex-a57", ARM, "+neon", 32, 512, 2},
     {"cortex-a72", ARM, "+neon", 32, 512, 2},
-    {"cortex-a76", ARM, "+neon", 64, 512, 2},
-    {"cortex-a78", ARM, "+neon", 64, 512, 4},
-    {"neoverse-n1", ARM, "+neon", 64, 1024, 32},
-    {"neoverse-n2", ARM, "+neon", 64, 1024, 32},
-    {"neoverse-v1", ARM, "+neon", 64, 1024, 32},
-    {"neoverse-v2", ARM, "+neon", 64, 2048, 32},
-    {"apple-m1", ARM, "+neon", 128, 3072, 8},
-    {"apple-m2", ARM, "+neon", 128, 4096, 8},
+    {"cortex-a76", ARM, DOT, 64, 512, 2},
+    {"cortex-a78", ARM, DOT, 64, 512, 4},
+    {"neoverse-n1", ARM, DOT, 64, 1024, 32},
+    {"neoverse-n2", ARM, DOT ",+bf16", 64, 1024, 32},
+    {"neoverse-v1", ARM, DOT ",+bf16", 64, 1024, 32},
+    {"neoverse-v2", ARM, DOT ",+bf16", 64, 2048, 32},
+    {"apple-m1", ARM, DOT, 128, 3072, 8},
+    {"apple-m2", ARM, DOT ",+bf16", 128, 4096, 8},
 };
-
-bool target_has(const Target *target, const char *feature) {
-    size_t length = strlen(feature);
-    for (const char *at = strchr(target->features, '+'); at; at = strchr(at + 1, '+'))
-        if (!strncmp(at + 1, feature, length) && (at[length + 1] == ',' || !at[length + 1]))
-            return true;
-    return false;
-}
-
-bool target_is_x86(const Target *target) { return !strcmp(target->triple, X86_TRIPLE); }
 
 uint64_t target_feature_bits(const Target *target) {
     uint64_t bits = 0;
-    for (int i = 0; i < COUNT_OF(x86_features); i++)
-        bits |= (uint64_t)target_has(target, x86_features[i].name) << i;
+    for (int i = 0; i < COUNT_OF(extensions); i++)
+        bits |= (uint64_t)target_has(target, extensions[i].name) << i;
     return bits;
 }
 
@@ -103,10 +94,10 @@ bool target_runs_here(const Target *target) {
 }
 
 static const char *add_features(Context *ctx, const char *features, uint64_t bits) {
-    for (int i = 0; i < COUNT_OF(x86_features); i++)
+    for (int i = 0; i < COUNT_OF(extensions); i++)
         if (bits >> i & 1)
             features =
-                arena_format(ctx, "%s%s+%s", features, *features ? "," : "", x86_features[i].name);
+                arena_format(ctx, "%s%s+%s", features, *features ? "," : "", extensions[i].name);
     return features;
 }
 
@@ -120,8 +111,8 @@ static void describe_registers(Target *target) {
 
 static void describe_model(Context *ctx, const Model *model, Target *target) {
     uint64_t bits = 0;
-    for (int i = 0; i < COUNT_OF(x86_features); i++)
-        bits |= (uint64_t)(x86_features[i].level && x86_features[i].level <= model->level) << i;
+    for (int i = 0; i < COUNT_OF(extensions); i++)
+        bits |= (uint64_t)(extensions[i].level && extensions[i].level <= model->level) << i;
     target->triple = model->level == ARM ? ARM_TRIPLE : X86_TRIPLE;
     target->cpu = strcmp(model->name, "aarch64") ? model->name : "generic";
     target->features = add_features(ctx, model->extras, bits);
@@ -146,8 +137,8 @@ static int64_t cache_bytes(int level, int64_t otherwise) {
 /* An extension counts only with all that the levels below it have, as LLVM would imply those. */
 static uint64_t host_feature_bits(void) {
     uint64_t bits = weft_cpu_features();
-    for (int i = 0; i < COUNT_OF(x86_features); i++)
-        if (!(bits >> i & 1) && x86_features[i].level)
+    for (int i = 0; i < COUNT_OF(extensions); i++)
+        if (!(bits >> i & 1) && extensions[i].level)
             return bits & (((uint64_t)1 << i) - 1);
     return bits;
 }

@@ -2,8 +2,7 @@
 #ifndef WEFT_PASSES_TARGET_H
 #define WEFT_PASSES_TARGET_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "ir/op.h"
 
 enum {
     CACHE_LINE_BYTES = 64,
@@ -24,5 +23,10 @@ typedef struct {
     Device device;
     const char *arch; /* of the GPU, such as "sm_90" */
 } Target;
+
+bool target_has(const Target *target, const char *feature);
+bool target_is_x86(const Target *target);
+/* True if one of its instructions does this weft.dot_* op. */
+bool target_has_dot(const Target *target, OpKind dot);
 
 #endif

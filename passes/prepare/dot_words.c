@@ -1,4 +1,4 @@
-/* passes/prepare/dot_words.c: gather the narrow operands of an integer contraction into 32-bit
+/* passes/prepare/dot_words.c: gather the narrow operands of a contraction into 32-bit
  * words, so that one instruction multiplies and adds two or four neighbours.
  *
  *                                        A2[%i, %p] = A[%i, 2 * %p] | A[%i, 2 * %p + 1] << 16
@@ -9,12 +9,12 @@
  * What is left is an ordinary contraction, for the planner. Legal when the nest writes neither
  * operand: sums of i32 are exact in any order, and a last word is filled with zeros.
  *
- * The instruction for four bytes wants one side unsigned. If both are signed, A gets 128 added, and
- * 128 times the sum of B is first taken from C. */
+ * The instructions for bf16 flush denormals, and so need --fp=fast.
+ *
+ * An instruction for four bytes wants A signed, or unsigned. If A is not, its top bits are flipped,
+ * which moves it by 128, and what that adds to each sum is first taken from C. */
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
-
-#include <string.h>
 
 enum { SHORTEST_SUM = 8, REUSE_THAT_REPAYS_A_COPY = 8, BYTE_BIAS = 128 };
 
@@ -32,6 +32,7 @@ typedef struct {
     const Access *store;
     Op *product, *summed;
     Factor factors[2];
+    OpKind dot;
     int fields; /* in a word */
     bool is_biased;
 } Contraction;
@@ -83,14 +84,16 @@ static bool is_reused(const Job *job, const Contraction *c, const Factor *f) {
 }
 
 static bool match_factor(const Job *job, const Contraction *c, const Value *wide, Factor *f) {
-    if (!value_is(wide, OP_EXTSI) && !value_is(wide, OP_EXTUI))
+    if (!value_is(wide, OP_EXTSI) && !value_is(wide, OP_EXTUI) && !value_is(wide, OP_EXTF))
         return false;
     const Value *narrow = op_operand(wide->op, 0);
     f->extension = wide->op->kind;
     for (int i = 0; i < c->accesses.count; i++)
         if (c->accesses.at[i].op == narrow->op)
             f->load = &c->accesses.at[i];
-    bool fits = narrow->type->width == 8 || (narrow->type->width == 16 && f->extension == OP_EXTSI);
+    bool fits = f->extension == OP_EXTF ? narrow->type->kind == TYPE_BF16
+                                        : narrow->type->width == 8 || (narrow->type->width == 16 &&
+                                                                       f->extension == OP_EXTSI);
     return fits && f->load && is_plain_access(c, f->load) &&
            !op_may_write(c->band.at[0], f->load->memref, false) && measure_box(c, f) &&
            is_reused(job, c, f);
@@ -125,6 +128,20 @@ static bool choose_summed_loop(const Job *job, Contraction *c) {
     return c->summed != NULL;
 }
 
+/* Finds the op that multiplies, and returns what the product is added to; NULL if there is none. */
+static const Value *match_product(const Job *job, Contraction *c, const Value *sum) {
+    if (value_is(sum, OP_FMA) && sum->type->kind == TYPE_F32 && job->fp == FP_FAST &&
+        op_fastmath(sum->op) & FASTMATH_REASSOC) {
+        c->product = sum->op;
+        return op_operand(sum->op, 2);
+    }
+    if (!value_is(sum, OP_ADDI) || sum->type != type_int(job->ctx, 32))
+        return NULL;
+    int side = value_is(op_operand(sum->op, 1), OP_MULI);
+    c->product = op_operand(sum->op, side)->op;
+    return c->product && c->product->kind == OP_MULI ? op_operand(sum->op, !side) : NULL;
+}
+
 /* The body must be just the three loads, the two extensions, the product, the sum and the store. */
 static bool match(const Job *job, Contraction *c) {
     if (!band_is_innermost(c->band) || has_plan(c->band.at[0]) || !is_box(c->band) ||
@@ -134,33 +151,31 @@ static bool match(const Job *job, Contraction *c) {
     if (c->accesses.count != 4 || (c->store = &c->accesses.at[3])->op->kind != OP_AFFINE_STORE ||
         !is_plain_access(c, c->store))
         return false;
-    const Value *sum = op_operand(c->store->op, 0);
-    if (!value_is(sum, OP_ADDI) || sum->type != type_int(job->ctx, 32))
-        return false;
-    int side = value_is(op_operand(sum->op, 1), OP_MULI);
+    const Value *old = match_product(job, c, op_operand(c->store->op, 0));
     bool accumulates = false;
-    for (int i = 0; i < 3; i++)
-        accumulates |= c->accesses.at[i].op == op_operand(sum->op, !side)->op &&
-                       same_element(&c->accesses.at[i], c->store);
-    c->product = op_operand(sum->op, side)->op;
-    return accumulates && c->product && c->product->kind == OP_MULI &&
-           match_factor(job, c, op_operand(c->product, 0), &c->factors[0]) &&
+    for (int i = 0; old && i < 3; i++)
+        accumulates |=
+            c->accesses.at[i].op == old->op && same_element(&c->accesses.at[i], c->store);
+    return accumulates && match_factor(job, c, op_operand(c->product, 0), &c->factors[0]) &&
            match_factor(job, c, op_operand(c->product, 1), &c->factors[1]) &&
            choose_summed_loop(job, c);
 }
 
-/* Four bytes go into a word if the CPU can use that, with the unsigned factor first. */
-static void choose_fields(const Job *job, Contraction *c) {
+/* Four bytes go into a word if the CPU can use that, with an unsigned factor first. */
+static bool choose_instruction(const Target *target, Contraction *c) {
     if (c->factors[1].extension == OP_EXTUI) {
         Factor first = c->factors[0];
         c->factors[0] = c->factors[1];
         c->factors[1] = first;
     }
-    bool takes_bytes = strstr(job->target.features, "vnni") && c->factors[1].extension == OP_EXTSI;
+    OpKind for_bytes = target_has_dot(target, OP_DOT_I8) ? OP_DOT_I8 : OP_DOT_U8_I8;
+    bool takes_bytes = target_has_dot(target, for_bytes) && c->factors[1].extension == OP_EXTSI;
     for (int i = 0; i < 2; i++)
         takes_bytes &= c->factors[i].load->memref->type->element->width == 8;
+    c->dot = takes_bytes ? for_bytes : c->product->kind == OP_FMA ? OP_DOT_BF16 : OP_DOT_I16;
     c->fields = takes_bytes ? 4 : 2;
-    c->is_biased = takes_bytes && c->factors[0].extension == OP_EXTSI;
+    c->is_biased = takes_bytes && (c->factors[0].extension == OP_EXTSI) != (c->dot == OP_DOT_I8);
+    return target_has_dot(target, c->dot);
 }
 
 static AffList with_entry(Context *ctx, AffList list, int index, Aff entry) {
@@ -189,7 +204,7 @@ static AffList word_counts(const Contraction *c, const Factor *f) {
 }
 
 /* The sizes of a nest that does not run may be negative. */
-static Value *build_words(Builder *b, AffList sizes) {
+static Value *build_words(Builder *b, const Contraction *c, AffList sizes) {
     Builder top = builder_before(b->block->first);
     AffList clamped = {0};
     for (int i = 0; i < sizes.count; i++) {
@@ -199,7 +214,7 @@ static Value *build_words(Builder *b, AffList sizes) {
                       ? aff_const(max64(size.constant, 0))
                       : aff_var(build_extremum(&top, OP_AFFINE_MAX, AT(size, aff_const(0)))));
     }
-    Value *words = build_scratch(b, type_int(b->ctx, 32), clamped);
+    Value *words = build_scratch(b, c->product->results->type, clamped);
     words->name = "words";
     return words;
 }
@@ -208,6 +223,8 @@ static Value *build_field(Builder *b, const Contraction *c, const Factor *f, Val
                           int field) {
     const Type *i32 = type_int(b->ctx, 32);
     int width = 32 / c->fields;
+    if (f->extension == OP_EXTF)
+        element = build_value(b, OP_BITCAST, VALUES(element), type_int(b->ctx, width));
     bool fills_field = element->type->width == width;
     Value *wide = build_value(b, fills_field ? OP_EXTUI : f->extension, VALUES(element), i32);
     if (field)
@@ -240,13 +257,14 @@ static void fill_words(Builder b, const Contraction *c, const Factor *f, bool wh
     }
     if (c->is_biased && f == &c->factors[0])
         word = build_binary(&b, OP_XORI, word, build_biases(&b));
+    if (f->extension == OP_EXTF)
+        word = build_value(&b, OP_BITCAST, VALUES(word), f->words->type->element);
     build_store(&b, word, f->words, at);
 }
 
 static Value *build_dot(Builder *b, const Contraction *c, Value *lhs, Value *rhs) {
-    Value *zero = build_int(b, lhs->type, 0);
-    return build_value(b, c->fields == 4 ? OP_DOT_U8_I8 : OP_DOT_I16, VALUES(lhs, rhs, zero),
-                       lhs->type);
+    Value *zero = build_constant(b, attr_zero(lhs->type));
+    return build_value(b, c->dot, VALUES(lhs, rhs, zero), lhs->type);
 }
 
 static void build_update(Builder *b, OpKind kind, Value *memref, AffList at, Value *amount) {
@@ -315,10 +333,11 @@ static void rewrite(Contraction *c) {
     b.loc = c->product->loc;
     Factor *second = &c->factors[1];
     for (Factor *f = c->factors; f <= second; f++)
-        f->words = build_words(&b, word_counts(c, f));
+        f->words = build_words(&b, c, word_counts(c, f));
     Value *excess =
-        c->is_biased ? build_words(&b, with_entry(b.ctx, second->sizes, second->axis, aff_const(1)))
-                     : NULL;
+        c->is_biased
+            ? build_words(&b, c, with_entry(b.ctx, second->sizes, second->axis, aff_const(1)))
+            : NULL;
     b = when_band_runs(b, c);
     for (const Factor *f = c->factors; f <= second; f++) {
         fill_words(b, c, f, true);
@@ -332,7 +351,12 @@ static void rewrite(Contraction *c) {
     b = builder_before(c->product);
     Value *lhs = build_load(&b, c->factors[0].words, box_subscripts(b.ctx, &c->factors[0]));
     Value *rhs = build_load(&b, second->words, box_subscripts(b.ctx, second));
-    op_replace(c->product, VALUES(build_dot(&b, c, lhs, rhs)));
+    Value *result = build_dot(&b, c, lhs, rhs);
+    if (c->product->kind == OP_FMA) {
+        result = build_binary(&b, OP_ADDF, op_operand(c->product, 2), result);
+        op_set_fastmath(result->op, op_fastmath(c->product));
+    }
+    op_replace(c->product, VALUES(result));
     for (Op *op = b.block->last->prev, *previous; op; op = previous) {
         previous = op->prev;
         if (op->result_count == 1 && !op->results->uses)
@@ -342,21 +366,16 @@ static void rewrite(Contraction *c) {
                                               aff_ceildiv(extent_of(c->summed), c->fields)));
 }
 
-bool pass_dot_words(const Job *job, Op *func) {
-    if (!op_attr(func, ATTR_IN_BOUNDS) || job->target.device != DEVICE_CPU ||
-        !strstr(job->target.triple, "x86"))
+static bool gather_words(const Job *job, Op *first) {
+    Contraction c = {.band = band_at(first)};
+    if (op_parent(first)->kind != OP_FUNC || !match(job, &c) ||
+        !choose_instruction(&job->target, &c))
         return false;
-    bool changed = false;
-    FOR_EACH_OP(op, op_body(func)) {
-        Contraction c = {.band = band_at(op)};
-        if (!match(job, &c))
-            continue;
-        choose_fields(job, &c);
-        diag_remark(job->ctx, c.summed->loc,
-                    "loop %s takes %d steps at once, as a dot product of words",
-                    value_label(loop_iv(c.summed)), c.fields);
-        rewrite(&c);
-        changed = true;
-    }
-    return changed;
+    diag_remark(job->ctx, c.summed->loc,
+                "loop %s takes %d steps at once, as a dot product of words",
+                value_label(loop_iv(c.summed)), c.fields);
+    rewrite(&c);
+    return true;
 }
+
+bool pass_dot_words(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, gather_words); }

@@ -5,13 +5,17 @@
 
 #ifdef __x86_64__
 #include <sys/platform/x86.h>
-#define IS_ACTIVE(feature) CPU_FEATURE_ACTIVE(feature)
+#define X86(feature) CPU_FEATURE_ACTIVE(feature)
+#define ARM(word, bit) false
 #else
-#define IS_ACTIVE(feature) false
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#define X86(feature) false
+#define ARM(word, bit) ((getauxval(word) & (bit)) != 0)
 #endif
 
 static const char *const feature_names[] = {
-#define FEATURE(name, id, level) name,
+#define FEATURE(name, is_active, level) name,
 #include "runtime/support/cpu_features.def"
 #undef FEATURE
 };
@@ -22,7 +26,7 @@ uint64_t weft_cpu_features(void) {
     if (features)
         return features;
     int bit = 0;
-#define FEATURE(name, id, level) features |= (uint64_t)IS_ACTIVE(id) << bit++;
+#define FEATURE(name, is_active, level) features |= (uint64_t)(is_active) << bit++;
 #include "runtime/support/cpu_features.def"
 #undef FEATURE
     atomic_store_explicit(&known, features, memory_order_relaxed);

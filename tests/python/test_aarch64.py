@@ -9,6 +9,7 @@ import pytest
 from tests.samples.directives import Call, descriptor, mismatch, sample_kernels
 
 COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
+DISASSEMBLER = "aarch64-linux-gnu-objdump"
 BASE, IMAGE_BYTES = 0x200000000, 1 << 28
 INTEGER_SLOTS, FLOAT_SLOTS = 32, 8
 # The test lays a call out in a file, which the host maps at a fixed address. Integers and floats
@@ -39,7 +40,9 @@ pytestmark = pytest.mark.skipif(
 def host(root, tmp_path_factory):
     """It has the parts of the support library that need only libc."""
     path = tmp_path_factory.mktemp("aarch64") / "host"
-    parts = [root / f"runtime/support/{name}.c" for name in ("fault", "heap", "scratch", "copy")]
+    parts = [
+        root / f"runtime/support/{name}.c" for name in ("fault", "heap", "scratch", "copy", "cpu")
+    ]
     command = [COMPILER, "-D_GNU_SOURCE", f"-I{root}", *parts, "-xc", "-", "-rdynamic", "-o", path]
     subprocess.run(command, input=HOST, text=True, check=True)
     return path
@@ -68,18 +71,54 @@ def lay_out(call, image):
     return arrays
 
 
+def run(call, host, folder, *options, source=None, emulated="max"):
+    """Returns the status of the call, and its arrays."""
+    source = source or call.source_alone()
+    # A cross compiler comes without SLEEF, which strict code does not call.
+    options = [*call.options, *options, *["--fp=strict"] * ("math." in source), "--threads=1"]
+    command = ["weft", "compile", "-", *options, "-o", folder / "k.o"]
+    subprocess.run(command, input=source, text=True, check=True)
+    subprocess.run([COMPILER, "-shared", "k.o", "-lm", "-o", "k.so"], cwd=folder, check=True)
+
+    image = np.memmap(folder / "image", np.uint8, "w+", shape=IMAGE_BYTES)
+    arrays = lay_out(call, image)
+    command = [EMULATOR, "-cpu", emulated, "-L", "/usr/aarch64-linux-gnu", host, "./k.so"]
+    done = subprocess.run([*command, f"weft_call_{call.kernel.name}", "image"], cwd=folder)
+    return done.returncode, arrays
+
+
+def last_case(kernel):
+    return Call(kernel, eval(f"dict({kernel.cases[-1]})"))
+
+
 @pytest.mark.parametrize("kernel", ONE_OF_EACH_FILE.values(), ids=ONE_OF_EACH_FILE)
 def test_sample(kernel, host, tmp_path):
-    call = Call(kernel, eval(f"dict({kernel.cases[-1]})"))
-    source = call.source_alone()
-    # A cross compiler comes without SLEEF, which strict code does not call.
-    options = [*call.options, *["--fp=strict"] * ("math." in source), "--threads=1"]
-    command = ["weft", "compile", "-", "--cpu=neoverse-n1", *options, "-o", tmp_path / "k.o"]
-    subprocess.run(command, input=source, text=True, check=True)
-    subprocess.run([COMPILER, "-shared", "k.o", "-lm", "-o", "k.so"], cwd=tmp_path, check=True)
-
-    image = np.memmap(tmp_path / "image", np.uint8, "w+", shape=IMAGE_BYTES)
-    arrays = lay_out(call, image)
-    command = [EMULATOR, "-L", "/usr/aarch64-linux-gnu", host, "./k.so", f"weft_call_{kernel.name}"]
-    subprocess.run([*command, "image"], cwd=tmp_path, check=True)
+    call = last_case(kernel)
+    status, arrays = run(call, host, tmp_path, "--cpu=neoverse-n1")
+    assert status == 0
     assert not mismatch(arrays, call.expected)
+
+
+@pytest.mark.parametrize(("name", "instruction"), [("matmul_i8", "sdot"), ("matmul_bf16", "bfdot")])
+def test_dot_products(name, instruction, host, tmp_path):
+    call = last_case(next(kernel for kernel in sample_kernels() if kernel.name == name))
+    status, arrays = run(call, host, tmp_path, "--cpu=neoverse-v2", "--fp=fast")
+    assert status == 0
+    assert not mismatch(arrays, call.expected)
+    assert instruction in subprocess.check_output([DISASSEMBLER, "-d", tmp_path / "k.o"], text=True)
+
+
+def test_unsigned_bytes(host, tmp_path):
+    call = last_case(next(kernel for kernel in sample_kernels() if kernel.name == "matmul_i8"))
+    source = call.source_alone().replace("arith.extsi %a", "arith.extui %a")
+    a, b, c = call.arguments.values()
+    status, arrays = run(call, host, tmp_path, "--cpu=neoverse-n1", source=source)
+    assert status == 0
+    np.testing.assert_array_equal(arrays["C"], c + a.view(np.uint8).astype(int) @ b)
+
+
+def test_an_older_cpu_is_refused(host, tmp_path):
+    call = last_case(ONE_OF_EACH_FILE["matmul_narrow"])
+    status, arrays = run(call, host, tmp_path, "--cpu=neoverse-n1", emulated="cortex-a72")
+    assert status > 0  # a status, not the signal of an illegal instruction
+    np.testing.assert_array_equal(arrays["C"], call.arguments["C"])
