@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_SHORT_ROW = 16, LONGEST_SMALL_STEP = 4 };
+enum { LONGEST_SHORT = 16, LONGEST_SMALL_STEP = 4 };
 
 /* The extent of the axis along which elements are nearest, of those that have several. */
 static int64_t row_length(int rank, const Descriptor *buffer) {
@@ -28,14 +28,18 @@ static bool is_small_step(int64_t step) {
     return step >= -LONGEST_SMALL_STEP && step <= LONGEST_SMALL_STEP;
 }
 
-/* A bit for the length of each. */
-static uint32_t short_rows(const Frame *frame) {
+static uint32_t bit_if_short(int64_t length) { return length <= LONGEST_SHORT ? 1U << length : 0; }
+
+/* A bit for each short length that is a row of a large buffer, or a side of a square window. */
+static uint32_t short_lengths(const Frame *frame) {
     uint32_t lengths = 0;
     for (int i = 0; i < frame->function->signature.argument_count; i++) {
-        if (!is_large(frame->values[i]))
-            continue;
-        int64_t length = row_length(frame->values[i]->rank, frame_descriptor(frame, i));
-        lengths |= length <= LONGEST_SHORT_ROW ? 1U << length : 0;
+        const weft_value *value = frame->values[i];
+        if (is_large(value))
+            lengths |= bit_if_short(row_length(value->rank, frame_descriptor(frame, i)));
+        for (int axis = 1; axis < value->rank; axis++)
+            if (value->shape[axis] == value->shape[axis - 1])
+                lengths |= bit_if_short(value->shape[axis]);
     }
     return lengths;
 }
@@ -48,7 +52,7 @@ static int64_t *refine_buffer(int64_t *words, const Descriptor *buffer, uint32_t
     int rank = (int)*words++;
     const int64_t *shape = buffer->dims, *strides = shape + rank;
     for (int axis = 0; axis < rank; axis++, words++)
-        if (shape[axis] <= LONGEST_SHORT_ROW && lengths >> shape[axis] & 1)
+        if (lengths & bit_if_short(shape[axis]))
             *words = shape[axis];
     for (int axis = 0; layout >= LAYOUT_STRIDED && axis < rank; axis++, words++)
         if (has_many && shape[axis] > 1 && strides[axis] && is_small_step(strides[axis]))
@@ -61,7 +65,7 @@ void refine_pattern(Frame *frame) {
     if (!frame->has_large_buffer || level == SPECIALIZE_NONE || level == SPECIALIZE_VALUES ||
         !frame->function->module->options.code.level)
         return;
-    uint32_t lengths = short_rows(frame);
+    uint32_t lengths = short_lengths(frame);
     int64_t *words = frame->pattern.words;
     for (int i = 0; i < frame->function->signature.argument_count; i++) {
         const weft_value *value = frame->values[i];

@@ -7,6 +7,7 @@
  * vector.load, which may run past the end of a row. */
 #include "runtime/restride.h"
 
+#include "ir/calls.h"
 #include "runtime/usage.h"
 
 #include <string.h>
@@ -65,16 +66,6 @@ bool can_restride(const Value *memref) {
     return uses_allow(memref, 0, &budget);
 }
 
-Op *clone_function(Op *func) {
-    Context *ctx = func->ctx;
-    Op *copy = op_clone(func, &(Map){0});
-    op_set_attr(copy, "sym_name", attr_string(ctx, symbol_unique_name(func, symbol_name(func))));
-    op_set_attr(copy, "sym_visibility", attr_string(ctx, "private"));
-    op_move_after(copy, func);
-    symbol_define(copy);
-    return copy;
-}
-
 static int64_t product(int64_t a, int64_t b) {
     int64_t result;
     return a == DYNAMIC || b == DYNAMIC || __builtin_mul_overflow(a, b, &result) ? DYNAMIC : result;
@@ -100,7 +91,7 @@ static void restride_subview(Op *subview, const int64_t *strides, int64_t offset
 }
 
 static void restride_call(Op *call, int operand, const int64_t *strides, int64_t offset) {
-    Op *callee = clone_function(defined_callee(call));
+    Op *general = defined_callee(call), *callee = clone_function_as(general, symbol_name(general));
     op_set_attr(call, "callee", attr_symbol(call->ctx, symbol_name(callee)));
     restride(op_body(callee)->args.at[operand], strides, offset);
     func_update_type(callee, func_type(callee)->results);

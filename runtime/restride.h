@@ -9,7 +9,4 @@ bool can_restride(const Value *memref);
 /* Gives the memref these strides, and its views and callees theirs. */
 void restride(Value *memref, const int64_t *strides, int64_t offset);
 
-/* A private copy of the function, beside it. */
-Op *clone_function(Op *func);
-
 #endif

@@ -7,6 +7,7 @@
  * The body is left as it is; passes/normalize carries the facts through it. */
 #include "runtime/specialize.h"
 
+#include "ir/calls.h"
 #include "runtime/restride.h"
 #include "runtime/value.h"
 
@@ -59,7 +60,7 @@ static void redirect_callers(Op *func) {
             general = func;
     if (!general)
         return;
-    general = clone_function(func);
+    general = clone_function_as(func, symbol_name(func));
     WALK(op, module) {
         const char *key = reference_to(func, op);
         if (key)

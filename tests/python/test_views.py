@@ -124,3 +124,13 @@ def test_a_small_integer_that_scales_a_subscript_is_compiled_in(level, size, ker
             module.f(step, a, first, b)
             assert (b == first + step * np.arange(10)).all()
     assert weft.statistics(module).compiled == kernels
+
+
+def test_a_small_square_window_is_compiled_in(root):
+    module = weft.load(root / "samples/image_filter.mlir")
+    for window in [(5, 5), (7, 7), (5, 6), (6, 7), (17, 17)]:
+        image = np.ones((69 + window[0], 69 + window[1]), np.float32)
+        output = np.zeros((70, 70), np.float32)
+        module.image_filter(image, np.ones(window, np.float32), output)
+        assert (output == window[0] * window[1]).all()
+    assert weft.statistics(module).compiled == 3
