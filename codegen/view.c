@@ -396,7 +396,8 @@ bool emit_view_op(Emitter *e, const Op *op) {
         bind_parts(e, op_results(op), memref_fields(e, memref_of(e, op_operand(op, 0))));
         return true;
     case OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX:
-        share_memref(e, op_operand(op, 0));
+        if (!op_attr(op, ATTR_TRUSTED))
+            share_memref(e, op_operand(op, 0));
         bind_result(
             e, op,
             LLVMBuildPtrToInt(e->b, memref_base(e, op_operand(op, 0)).aligned, e->unit->i64, ""));

@@ -335,7 +335,7 @@ Op *op_clone(const Op *op, Map *copies) {
 }
 
 const char *value_label(const Value *value) {
-    return arena_format(value->type->ctx, "%%%s", value->name ? value->name : "?");
+    return value->name ? arena_format(value->type->ctx, "%%%s", value->name) : "<generated>";
 }
 
 const Attr *value_constant(const Value *value) {

@@ -167,7 +167,7 @@ Op *op_clone(const Op *op, Map *copies);
 /* What `copies` holds for the value, else the value. */
 Value *value_mapped(const Map *copies, Value *value);
 
-/* For messages: "%name", or "%?" if it has none. */
+/* For messages: "%name", or "<generated>" if it has none. */
 const char *value_label(const Value *value);
 /* The attribute of an arith.constant, or NULL. */
 const Attr *value_constant(const Value *value);

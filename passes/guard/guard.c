@@ -10,6 +10,8 @@
  * Both functions start as the same code, so the result is right whichever way the test goes. */
 #include "passes/guard/guard.h"
 
+#include "ir/calls.h"
+
 void guard_require(Guard *guard, Value *condition) {
     guard->passes =
         guard->passes ? build_binary(&guard->b, OP_ANDI, guard->passes, condition) : condition;
@@ -66,22 +68,10 @@ static void record_proofs(const Guard *guard, Op *fast, Op *call) {
     func_update_type(fast, func_type(fast)->results);
 }
 
-static void add_fallback(const Guard *guard, const Op *fast, Op *call, const char *name) {
-    Context *ctx = call->ctx;
-    Op *checked = op_clone(fast, &(Map){0});
-    op_move_after(checked, (Op *)fast);
-    op_set_attr(checked, "sym_name", attr_string(ctx, symbol_unique_name(fast, name)));
-    op_set_attr(checked, ATTR_FALLBACK, attr_unit(ctx));
-    symbol_define(checked);
-
-    Builder b = builder_before(call);
-    Op *choice = build_scf_if(&b, guard->passes, func_type(fast)->results, true);
-    for (int i = 0; i < call->result_count; i++)
-        value_replace_uses(op_result(call, i), op_result(choice, i));
-    op_move_before(call, op_block(choice, 0)->last);
-    block_set_yield(call->block, op_results(call));
-    builder_enter(&b, op_block(choice, 1));
-    block_set_yield(b.block, op_results(build_call(&b, checked, op_operands(call))));
+static void add_fallback(const Guard *guard, Op *fast, Op *call, const char *name) {
+    Op *checked = clone_function_as(fast, name);
+    op_set_attr(checked, ATTR_FALLBACK, attr_unit(call->ctx));
+    call_either(call, guard->passes, checked);
 }
 
 /* Spells every index out in the values that the guard tests, so that those are what is passed. */

@@ -1,68 +1,24 @@
 /* passes/guard/overlap.c: tests, before a run starts, that what it writes overlaps neither its
  * other arrays nor itself, and that rows are contiguous where the type leaves that open. */
+#include "passes/analysis/addresses.h"
 #include "passes/analysis/dependence.h"
 #include "passes/guard/guard.h"
 
 typedef struct {
     Value *memref;
     bool is_written;
-    ValueList sizes, strides;
-    Value *origin, *begin, *end; /* addresses: of element 0, and of the span that holds them all */
+    Addresses at; /* built when first needed */
 } Array;
 typedef LIST(Array) ArrayList;
 
 static Value *constant(Builder *b, int64_t value) { return build_index(b, aff_const(value)); }
 
-static Value *known_or(Builder *b, int64_t known, Value *otherwise) {
-    return known == DYNAMIC ? otherwise : constant(b, known);
-}
-
-/* How far apart the first and last elements along an axis are. */
-static Value *build_reach(Builder *b, Value *size, Value *stride) {
-    Value *last = build_binary(b, OP_SUBI, size, constant(b, 1));
-    return build_binary(b, OP_MULI, last, stride);
-}
-
-static Value *build_address(Builder *b, Value *base, Value *elements, const Type *element) {
-    Value *bytes = build_binary(b, OP_MULI, elements, constant(b, type_byte_size(element)));
-    return build_binary(b, OP_ADDI, base, bytes);
-}
-
 static void measure(Builder *b, Array *array) {
-    const Type *type = array->memref->type, *index = type_index(b->ctx);
-    if (array->origin)
-        return;
-    const Op *layout = build_strided_metadata(b, array->memref);
-    int64_t strides[MAX_RANK], offset;
-    type_strides(type, strides, &offset);
-
-    Value *zero = constant(b, 0), *below = zero, *above = constant(b, 1);
-    for (int i = 0; i < type->rank; i++) {
-        LIST_PUSH(b->ctx, array->sizes, known_or(b, type->shape[i], op_result(layout, 2 + i)));
-        LIST_PUSH(b->ctx, array->strides,
-                  known_or(b, strides[i], op_result(layout, 2 + type->rank + i)));
-        Value *reach = build_reach(b, array->sizes.at[i], array->strides.at[i]);
-        if (!type_has_identity_layout(type)) {
-            below = build_binary(b, OP_ADDI, below, build_binary(b, OP_MINSI, reach, zero));
-            reach = build_binary(b, OP_MAXSI, reach, zero);
-        }
-        above = build_binary(b, OP_ADDI, above, reach);
-    }
-    Value *data =
-        build_value(b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(array->memref), index);
-    array->origin =
-        build_address(b, data, known_or(b, offset, op_result(layout, 1)), type->element);
-    array->begin = build_address(b, array->origin, below, type->element);
-    array->end = build_address(b, array->origin, above, type->element);
+    if (!array->at.origin)
+        array->at = build_addresses(b, array->memref);
 }
 
-static Value *build_disjoint(Builder *b, const Array *x, const Array *y) {
-    Value *before = build_cmpi(b, CMPI_ULE, x->end, y->begin);
-    Value *after = build_cmpi(b, CMPI_ULE, y->end, x->begin);
-    return build_binary(b, OP_ORI, before, after);
-}
-
-static Value *build_identical(Builder *b, const Array *x, const Array *y) {
+static Value *build_identical(Builder *b, const Addresses *x, const Addresses *y) {
     Value *same = build_cmpi(b, CMPI_EQ, x->origin, y->origin);
     for (int i = 0; i < x->strides.count; i++) {
         Value *same_stride = build_cmpi(b, CMPI_EQ, x->strides.at[i], y->strides.at[i]);
@@ -73,7 +29,7 @@ static Value *build_identical(Builder *b, const Array *x, const Array *y) {
 }
 
 /* No element appears twice if each axis steps past everything that the finer axes reach. */
-static void require_distinct_elements(Guard *guard, const Array *array) {
+static void require_distinct_elements(Guard *guard, const Addresses *array) {
     Builder *b = &guard->b;
     Value *zero = constant(b, 0);
     ValueList steps = {0}, reaches = {0};
@@ -110,7 +66,7 @@ static void require_contiguous_rows(Guard *guard, Array *array) {
             return;
     measure(&guard->b, array);
     Value *one = constant(&guard->b, 1);
-    guard_require(guard, build_cmpi(&guard->b, CMPI_EQ, LIST_LAST(array->strides), one));
+    guard_require(guard, build_cmpi(&guard->b, CMPI_EQ, LIST_LAST(array->at.strides), one));
     strides[type->rank - 1] = 1;
     map_put(type->ctx, &guard->narrowed, array->memref, type_with_strides(type, strides, offset));
 }
@@ -150,9 +106,9 @@ static void require_no_overlap(Guard *guard, Array *output, Array *other, int nu
     Builder *b = &guard->b;
     measure(b, output);
     measure(b, other);
-    Value *harmless = build_disjoint(b, output, other);
+    Value *harmless = build_disjoint(b, &output->at, &other->at);
     if (suits_update_in_place(guard, output, other)) {
-        harmless = build_binary(b, OP_ORI, harmless, build_identical(b, output, other));
+        harmless = build_binary(b, OP_ORI, harmless, build_identical(b, &output->at, &other->at));
         map_put(b->ctx, &guard->buffer_of, output->memref, attr_i64(b->ctx, number));
         map_put(b->ctx, &guard->buffer_of, other->memref, attr_i64(b->ctx, number));
     }
@@ -184,7 +140,7 @@ void guard_overlap(Guard *guard) {
             continue;
         if (!type_has_identity_layout(array->memref->type)) {
             measure(&guard->b, array);
-            require_distinct_elements(guard, array);
+            require_distinct_elements(guard, &array->at);
         }
         for (int j = 0; j < arrays.count; j++)
             if ((j > i || !arrays.at[j].is_written) &&

@@ -2,6 +2,7 @@
 #include "passes/normalize/assume.h"
 
 #include "passes/analysis/access.h"
+#include "passes/analysis/addresses.h"
 
 #define ATTR_VERSIONED "weft.versioned"
 /* The test itself must not overflow, so it also demands that what it combines is of modest size. */
@@ -228,35 +229,6 @@ static Op *version(Op *scope) {
     return choice;
 }
 
-typedef struct {
-    Value *first, *end;
-} Addresses;
-
-static Addresses build_addresses(Builder *b, Value *memref) {
-    const Type *type = memref->type, *index = type_index(b->ctx);
-    Op *layout = build_strided_metadata(b, memref);
-    Value *zero = build_int(b, index, 0), *one = build_int(b, index, 1);
-    Value *ends[] = {op_result(layout, 1), build_binary(b, OP_ADDI, op_result(layout, 1), one)};
-    for (int i = 0; i < type->rank; i++) {
-        Value *last = build_binary(b, OP_SUBI, op_result(layout, 2 + i), one);
-        Value *reach = build_binary(b, OP_MULI, last, op_result(layout, 2 + type->rank + i));
-        ends[0] = build_binary(b, OP_ADDI, ends[0], build_binary(b, OP_MINSI, reach, zero));
-        ends[1] = build_binary(b, OP_ADDI, ends[1], build_binary(b, OP_MAXSI, reach, zero));
-    }
-    Value *base = build_value(b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(memref), index);
-    Value *bytes = build_int(b, index, type_byte_size(type->element));
-    for (int i = 0; i < COUNT_OF(ends); i++)
-        ends[i] = build_binary(b, OP_ADDI, base, build_binary(b, OP_MULI, ends[i], bytes));
-    return (Addresses){ends[0], ends[1]};
-}
-
-static Value *build_disjoint(Builder *b, Value *first, Value *second) {
-    Addresses x = build_addresses(b, first);
-    Addresses y = build_addresses(b, second);
-    Value *is_below = build_cmpi(b, CMPI_ULE, x.end, y.first);
-    return build_binary(b, OP_ORI, is_below, build_cmpi(b, CMPI_ULE, y.end, x.first));
-}
-
 bool commit_assumptions(const Assumptions *as) {
     if (as->is_impossible || assumptions_are_proved(as))
         return !as->is_impossible;
@@ -276,9 +248,11 @@ bool commit_assumptions(const Assumptions *as) {
             build_cmpi(&b, CMPI_ULE, shifted, build_index(&b, aff_const(2 * m.limit)));
         holds = build_binary(&b, OP_ANDI, holds, is_modest);
     }
-    for (int i = 0; i < as->disjoint.count; i += 2)
-        holds = build_binary(&b, OP_ANDI, holds,
-                             build_disjoint(&b, as->disjoint.at[i], as->disjoint.at[i + 1]));
+    for (int i = 0; i < as->disjoint.count; i += 2) {
+        Addresses x = build_addresses(&b, as->disjoint.at[i]);
+        Addresses y = build_addresses(&b, as->disjoint.at[i + 1]);
+        holds = build_binary(&b, OP_ANDI, holds, build_disjoint(&b, &x, &y));
+    }
     op_set_operand(choice, 0, holds);
     return true;
 }
