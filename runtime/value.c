@@ -3,8 +3,11 @@
 
 #include "runtime/error.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -134,6 +137,38 @@ void scalar_store(weft_type type, void *address, const weft_value *scalar) {
         bits = float_to_bits(part, is_complex_type(scalar->type) ? scalar->imaginary : 0);
         memcpy((char *)address + size, &bits, size);
     }
+}
+
+/* In the C locale, whatever the host's is. */
+static double read_float(const char *text, char **end) {
+    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+    double number = plain ? strtod_l(text, end, plain) : strtod(text, end);
+    if (plain)
+        freelocale(plain);
+    return number;
+}
+
+weft_status weft_parse_scalar(const char *text, weft_value *scalar, weft_error **error) {
+    if (!strcmp(text, "true") || !strcmp(text, "false")) {
+        *scalar = weft_int(*text == 't');
+        return WEFT_OK;
+    }
+    char *end;
+    bool is_negative = *text == '-';
+    int base = strpbrk(text, "xX") ? 16 : 10;
+    errno = 0;
+    *scalar =
+        weft_int(is_negative ? strtoll(text, &end, base) : (int64_t)strtoull(text, &end, base));
+    scalar->type = is_negative || scalar->integer >= 0 ? WEFT_I64 : WEFT_U64;
+    if (*end || errno || (is_negative && !scalar->integer))
+        *scalar = weft_float(read_float(text, &end));
+    if (end > text && (*end == '+' || *end == '-')) {
+        scalar->type = WEFT_COMPLEX_F64;
+        scalar->imaginary = read_float(end, &end);
+        end = *end == 'i' || *end == 'j' ? end + 1 : (char *)text;
+    }
+    return end == text || *end ? fail(error, WEFT_BAD_ARGUMENT, "'%s' is not a number", text)
+                               : WEFT_OK;
 }
 
 void value_describe(const weft_value *value, char text[VALUE_TEXT_SIZE]) {
