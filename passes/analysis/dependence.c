@@ -3,7 +3,13 @@
 #include "passes/analysis/dependence.h"
 #include "passes/analysis/solver.h"
 
-enum { MOST_ACCESSES = 512, MOST_DEPTH = 24, MOST_PAIRS = 8192, MOST_SOLVED_PAIRS = 256 };
+enum {
+    MOST_ACCESSES = 512,
+    MOST_DEPTH = 24,
+    MOST_PAIRS = 8192,
+    MOST_SOLVED_PAIRS = 256,
+    PAIRS_PER_BUDGET = 16, /* the solver then starts afresh */
+};
 
 typedef enum { INDEPENDENT, SOLVED, UNSOLVED } Verdict;
 
@@ -88,6 +94,16 @@ static AffList domain_of(const Access *access, const Op *root) {
     return domain;
 }
 
+/* What the loops and tests around the nest say. */
+static AffList context_of(const Op *root) {
+    AffList context = {0};
+    for (const Op *op = root; !op_has(op_parent(op), ISOLATED); op = op_parent(op)) {
+        AffList own = block_constraints(op->block);
+        LIST_APPEND(root->ctx, context, own);
+    }
+    return context;
+}
+
 static void push_equality(Context *ctx, AffList *system, Aff zero) {
     LIST_PUSH(ctx, *system, zero);
     LIST_PUSH(ctx, *system, aff_scale(zero, -1));
@@ -106,18 +122,25 @@ static AffList conflict_system(const Nest *nest, const Access *source, const Acc
         if (i < common_depth(source, sink))
             LIST_PUSH(ctx, *gaps, aff_sub(twin, aff_var(iv)));
     }
-    AffList source_domain = domain_of(source, nest->root);
+    AffList source_domain = domain_of(source, nest->root), context = context_of(nest->root);
     LIST_APPEND(ctx, system, source_domain);
+    LIST_APPEND(ctx, system, context);
     for (int i = 0; i < subscripts.count; i++)
         push_equality(ctx, &system, aff_sub(subscripts.at[i], source->subscripts.at[i]));
     return system;
 }
 
+/* The reduction of free order that an access belongs to. */
+typedef struct {
+    const Access *store; /* NULL if there is none */
+    OpKind combiner;
+} Membership;
+
 typedef struct {
     Nest nest;
     Solver solver;
     int solved_pairs;
-    const Access **reduction_of; /* by position: the store of the reduction that it belongs to */
+    Membership *members; /* by position */
 } Analysis;
 
 static Range intersect(Range a, Range b) {
@@ -129,7 +152,8 @@ static void add_levels(Analysis *an, const Access *source, const Access *sink, c
                        AffList system, AffList gaps) {
     Context *ctx = an->nest.root->ctx;
     int depth = common_depth(source, sink);
-    const Access *reduction = an->reduction_of[source->position];
+    Membership from = an->members[source->position], to = an->members[sink->position];
+    bool commutes = from.store && to.store && from.combiner == to.combiner;
     for (int level = 0; level <= depth; level++) {
         Range *distance = NEW_ARRAY(ctx, Range, depth);
         bool exists = level < depth ? known[level].max > 0 : source->position < sink->position;
@@ -148,12 +172,27 @@ static void add_levels(Analysis *an, const Access *source, const Access *sink, c
         if (exists)
             LIST_PUSH(ctx, an->nest.dependences,
                       (Dependence){source, sink, depth, level, distance,
-                                   reduction && reduction == an->reduction_of[sink->position]});
+                                   commutes && from.store == to.store, commutes});
         if (level == depth || known[level].min > 0 || known[level].max < 0)
             return;
         if (system.count)
             push_equality(ctx, &system, gaps.at[level]);
     }
+}
+
+static bool has_moving_bounds(const Access *access, int depth) {
+    for (int i = depth; i < access->loops.count; i++)
+        for (int j = 0; j < depth; j++)
+            if (bounds_use(loop_bounds(access->loops.at[i]), loop_iv(access->loops.at[j])))
+                return true;
+    return false;
+}
+
+/* Within one iteration they nearly always do meet, unless each has its own side of a diagonal. */
+static bool is_worth_solving(const Access *a, const Access *b) {
+    int depth = common_depth(a, b);
+    return !meet_within_iteration(a, b) || has_moving_bounds(a, depth) ||
+           has_moving_bounds(b, depth);
 }
 
 static void add_pair(Analysis *an, const Access *source, const Access *sink, Alias alias) {
@@ -163,22 +202,26 @@ static void add_pair(Analysis *an, const Access *source, const Access *sink, Ali
         Verdict verdict = distances_on_sight(source, sink, known);
         if (verdict == INDEPENDENT)
             return;
-        if (verdict == UNSOLVED && !meet_within_iteration(source, sink) &&
-            an->solved_pairs++ < MOST_SOLVED_PAIRS)
+        if (verdict == UNSOLVED && is_worth_solving(source, sink) &&
+            an->solved_pairs++ < MOST_SOLVED_PAIRS) {
+            if (an->solved_pairs % PAIRS_PER_BUDGET == 0)
+                solver_release(&an->solver);
             system = conflict_system(&an->nest, source, sink, &gaps);
+        }
     }
     add_levels(an, source, sink, known, system, gaps);
 }
 
-static const Access **find_reductions(AccessList accesses, Context *ctx) {
-    const Access **reduction_of = NEW_ARRAY(ctx, const Access *, accesses.count);
+static Membership *find_reductions(AccessList accesses, Context *ctx) {
+    Membership *members = NEW_ARRAY(ctx, Membership, accesses.count);
     for (int store = 0; store < accesses.count; store++) {
         for (int load = 0; accesses.at[store].is_write && load < store; load++) {
-            if (match_memory_reduction(&accesses.at[load], &accesses.at[store]).may_reorder)
-                reduction_of[load] = reduction_of[store] = &accesses.at[store];
+            Reduction found = match_memory_reduction(&accesses.at[load], &accesses.at[store]);
+            if (found.may_reorder)
+                members[load] = members[store] = (Membership){&accesses.at[store], found.combiner};
         }
     }
-    return reduction_of;
+    return members;
 }
 
 static const char *find_obstacle(Op *root, AccessList accesses) {
@@ -198,7 +241,7 @@ Nest analyze_nest(Op *root) {
                    .solver = {.ctx = root->ctx}};
     if (an.nest.obstacle)
         return an.nest;
-    an.reduction_of = find_reductions(accesses, root->ctx);
+    an.members = find_reductions(accesses, root->ctx);
     int pairs = 0;
     for (int i = 0; i < accesses.count * accesses.count && pairs <= MOST_PAIRS; i++) {
         const Access *source = &accesses.at[i / accesses.count];
@@ -224,6 +267,14 @@ const Dependence *carried_dependence(const Nest *nest, const Op *loop, bool allo
             return d;
     }
     return NULL;
+}
+
+bool is_overwritten(const Nest *nest, const Op *load, int fixed) {
+    DependenceList all = nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        if (d->level >= fixed && (d->source->op == load || d->sink->op == load))
+            return true;
+    return nest->obstacle;
 }
 
 const char *describe_dependence(const Dependence *dependence, int depth) {

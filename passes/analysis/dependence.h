@@ -12,6 +12,7 @@ typedef struct {
     int level;           /* the outermost of those in which the two can differ; `depth` if none */
     Range *distance;     /* for each of those loops: the sink's iteration less the source's */
     bool is_reorderable; /* both belong to one reduction whose order is free */
+    bool commutes;       /* each belongs to such a reduction, and the two have one combiner */
 } Dependence;
 typedef LIST(Dependence) DependenceList;
 
@@ -28,6 +29,9 @@ Nest analyze_nest(Op *root);
 bool meet_within_iteration(const Access *a, const Access *b);
 /* A dependence that `loop` carries, or NULL. Reorderable ones count unless `allow_reductions`. */
 const Dependence *carried_dependence(const Nest *nest, const Op *loop, bool allow_reductions);
+/* True if, while the outermost `fixed` loops stand still, the nest may write what the load reads.
+ */
+bool is_overwritten(const Nest *nest, const Op *load, int fixed);
 /* Such as "line 12 reads what line 14 wrote 3 iterations earlier". */
 const char *describe_dependence(const Dependence *dependence, int depth);
 

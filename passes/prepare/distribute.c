@@ -6,18 +6,36 @@
  *     affine.for %k { t += A[%k, %j] }       affine.for %j { C[%j] = f(T[%j]) }
  *     C[%j] = f(t)
  *
- * A cut is legal where no value crosses it and no dependence runs back over it. A temporary that
- * spans it gains an axis, which `shrink` takes away again once the planner has fused the parts. */
+ * The statements are first sorted by their dependences. A cut is then legal where no value crosses
+ * it and no dependence runs back over it. A temporary that spans it gains an axis, which `shrink`
+ * takes away again once the planner has fused the parts. */
+#include "passes/prepare/distribute.h"
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
-enum { SHORT_LOOP = 8, FEW_ROWS = 256, LONG_ROW = 1 << 16 };
+enum { SHORT_LOOP = 8, FEW_ROWS = 256, LONG_ROW = 1 << 14, MOST_GROUPS = 64 };
 
 static bool is_local(const Access *access) { return value_is(access->memref, OP_MEMREF_ALLOCA); }
 
 static bool ignores_a_loop(const Access *access, OpList loops) {
     for (int i = 0; i < loops.count; i++)
         if (!affs_use(access->subscripts, loop_iv(loops.at[i])))
+            return true;
+    return false;
+}
+
+/* True if the loop and one of the band's move a subscript together, as a window's do. */
+static bool slides_with(const Access *load, const Op *loop, OpList band) {
+    for (int i = 0; !load->is_write && i < load->subscripts.count; i++)
+        if (aff_uses(load->subscripts.at[i], loop_iv(loop)) &&
+            aff_uses_any(load->subscripts.at[i], band_ivs(band)))
+            return true;
+    return false;
+}
+
+static bool moves_a_store(const Op *loop, AccessList all) {
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        if (a->is_write && affs_use(a->subscripts, loop_iv(loop)))
             return true;
     return false;
 }
@@ -37,17 +55,20 @@ static bool is_recurrence(const Nest *nest, OpList band, int depth) {
 }
 
 /* Splitting costs another pass over memory, so the band inside must have a use for the loop: as
- * the one to vectorise, or as one along which its operands are reused. */
+ * the one to vectorise, or as one along which, or on the way to which, its operands are reused. */
 static bool is_wanted_by(const Nest *nest, Op *loop, int depth, OpList band) {
     OpList with_loop = {0};
     LIST_PUSH(loop->ctx, with_loop, loop);
     LIST_APPEND(loop->ctx, with_loop, band);
     AccessList accesses = collect_accesses(band.at[0]);
+    for (Op *op = loop; only_op(op->block) && is_band_loop(op_parent(op)); op = op_parent(op))
+        if (moves_a_store(op_parent(op), accesses))
+            LIST_PUSH(loop->ctx, with_loop, op_parent(op));
     bool all_reused = true;
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
         if (!is_local(a) && a->subscripts.count > 1 && access_stride(a, loop_iv(loop)) == 1)
             return true;
-        all_reused &= ignores_a_loop(a, with_loop);
+        all_reused &= ignores_a_loop(a, with_loop) || slides_with(a, loop, band);
     }
     int64_t points = 1;
     for (int i = 0; i < band.count && points < SHORT_LOOP; i++)
@@ -98,10 +119,18 @@ static Bounds outer_bounds(const Op *loop) {
     return outer;
 }
 
-/* True if the temporary would become a few rows, or no larger than an array of the program's own.
- */
+static bool is_short_row(const Value *temporary) {
+    const Type *type = temporary->type;
+    if (type->rank != 1 || type->shape[0] != DYNAMIC)
+        return type->rank <= 1 && type_element_count(type) <= LONG_ROW;
+    const Op *alloca = temporary->op;
+    return facts_range(facts_in(alloca->block), aff_of(op_operand(alloca, 0))).max <= LONG_ROW;
+}
+
+/* True if the temporary would become a few short rows, or no larger than one of the program's own
+ * arrays. */
 static bool is_affordable(const Value *temporary, Op *loop) {
-    if (temporary->type->rank <= 1 &&
+    if (is_short_row(temporary) &&
         facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max <= FEW_ROWS)
         return true;
     AccessList all = collect_accesses(loop);
@@ -128,37 +157,12 @@ static bool can_expand(const Op *alloca, Op *loop) {
            is_only_subscripted(alloca->results) && is_affordable(alloca->results, loop);
 }
 
-/* Upper bounds, known on entry, of a loop over one block of a longer range: that range's length. */
-static AffList whole_lengths(const Op *loop) {
-    AffList lengths = {0}, upper = loop_bounds(loop).upper;
-    const Op *blocks = op_enclosing(loop, OP_AFFINE_FOR);
-    if (!blocks || !facts_prove(facts_in(loop->block), aff_var(loop_iv(blocks))))
-        return lengths;
-    for (int i = 0; i < upper.count; i++) {
-        Aff first = aff_replace(upper.at[i], loop_iv(blocks), aff_const(0));
-        if (aff_coeff(upper.at[i], loop_iv(blocks)) < 0 && aff_is_known_on_entry(first) &&
-            aff_is_linear_in(upper.at[i], loop_iv(blocks)))
-            LIST_PUSH(loop->ctx, lengths, first);
-    }
-    return lengths;
-}
-
-/* How many copies of the temporary the loop needs. A long one gets no more than there are trips. */
-static Aff count_copies(Builder *top, const Type *temporary, const Op *loop) {
-    Bounds bounds = outer_bounds(loop);
-    int64_t length = type_element_count(temporary);
-    AffList ends = length == DYNAMIC || length > LONG_ROW ? whole_lengths(loop) : (AffList){0};
-    LIST_PUSH(top->ctx, ends, bounds.upper.at[0]);
-    ends = facts_tighten(facts_in(top->block), (Bounds){{0}, ends}).upper;
-    return aff_sub(aff_of(build_extremum(top, OP_AFFINE_MIN, ends)), bounds.lower.at[0]);
-}
-
 static void expand(Op *alloca, Op *loop) {
     Context *ctx = loop->ctx;
     Value *old = op_result(alloca, 0);
     Bounds bounds = outer_bounds(loop);
     Builder b = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
-    Aff extent = count_copies(&b, old->type, loop);
+    Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
     IntList shape = {0};
     ValueList sizes = {0}, old_sizes = op_operands(alloca);
     LIST_PUSH(ctx, shape, aff_is_const(extent) ? max64(extent.constant, 0) : DYNAMIC);
@@ -179,32 +183,89 @@ static void expand(Op *alloca, Op *loop) {
     op_erase(alloca);
 }
 
-static Body read_body(const Job *job, const Nest *nest, Op *loop, int depth) {
-    Context *ctx = loop->ctx;
-    Body body = {.loop = loop};
-    for (Op *op = op_body(loop)->first; op->next; op = op->next) {
-        OpList *list = op->kind == OP_MEMREF_ALLOCA && op->results->uses ? &body.temporaries
-                                                                         : &body.statements;
-        LIST_PUSH(ctx, *list, op);
-    }
-    body.is_joined = NEW_ARRAY(ctx, bool, body.statements.count + 1);
-    for (int i = 0; i < body.statements.count; i++)
-        map_put(ctx, &body.position, body.statements.at[i], &body.statements.at[i]);
-    for (int i = 0; i < body.statements.count + body.temporaries.count; i++) {
-        bool is_temporary = i >= body.statements.count;
-        const Op *op =
-            is_temporary ? body.temporaries.at[i - body.statements.count] : body.statements.at[i];
+/* Puts the statements in this order, and joins those that share a value. */
+static void arrange(const Job *job, Body *body, OpList statements) {
+    Context *ctx = job->ctx;
+    body->statements = statements;
+    body->is_joined = NEW_ARRAY(ctx, bool, statements.count + 1);
+    for (int i = 0; i < statements.count; i++)
+        map_put(ctx, &body->position, statements.at[i], &statements.at[i]);
+    for (int i = 0; i < statements.count + body->temporaries.count; i++) {
+        bool is_temporary = i >= statements.count;
+        const Op *op = is_temporary ? body->temporaries.at[i - statements.count] : statements.at[i];
         int first = is_temporary ? INT32_MAX : i, last = is_temporary ? -1 : i;
         for (int j = 0; j < op->result_count; j++)
-            find_span(&body, op_result(op, j), &first, &last);
+            find_span(body, op_result(op, j), &first, &last);
         /* On a GPU each thread keeps its own scalars, which an array would only put in its way. */
-        if (!is_temporary || job->target.device != DEVICE_CPU || !can_expand(op, loop))
-            join(&body, first, last);
+        if (!is_temporary || job->target.device != DEVICE_CPU || !can_expand(op, body->loop))
+            join(body, first, last);
     }
-    for (const Dependence *d = nest->dependences.at;
-         d < nest->dependences.at + nest->dependences.count; d++)
-        if (d->level >= depth)
-            join(&body, position_of(&body, d->sink->op), position_of(&body, d->source->op));
+}
+
+typedef uint64_t GroupSet;
+static GroupSet group_bit(int group) { return (GroupSet)1 << group; }
+
+/* Fills in, for each group of statements, those that it waits for, itself included. */
+static void find_awaited(const Body *body, DependenceList all, const int *group_of, int count,
+                         GroupSet *awaited) {
+    for (int g = 0; g < count; g++)
+        awaited[g] = group_bit(g);
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        awaited[group_of[position_of(body, d->sink->op)]] |=
+            group_bit(group_of[position_of(body, d->source->op)]);
+    for (int via = 0; via < count; via++)
+        for (int g = 0; g < count; g++)
+            awaited[g] |= awaited[g] & group_bit(via) ? awaited[via] : 0;
+}
+
+/* True if all that the group waits for, of those `left`, waits for it in turn. */
+static bool is_ready(const GroupSet *awaited, int group, GroupSet left) {
+    for (int g = 0; g < MOST_GROUPS; g++)
+        if ((awaited[group] & left & group_bit(g)) && !(awaited[g] & group_bit(group)))
+            return false;
+    return left & group_bit(group);
+}
+
+/* The order nearest the written one in which dependences run backwards only within a cycle. */
+static OpList sorted_statements(const Body *body, DependenceList dependences) {
+    Context *ctx = body->loop->ctx;
+    int *group_of = NEW_ARRAY(ctx, int, body->statements.count), count = 0;
+    for (int i = 0; i < body->statements.count; i++)
+        group_of[i] = body->is_joined[i] ? count - 1 : count++;
+    if (count >= MOST_GROUPS)
+        return body->statements;
+    GroupSet awaited[MOST_GROUPS] = {0};
+    find_awaited(body, dependences, group_of, count, awaited);
+    OpList sorted = {0};
+    for (GroupSet left = group_bit(count) - 1; left;) {
+        int next = 0;
+        while (!is_ready(awaited, next, left))
+            next++;
+        for (int i = 0; i < body->statements.count; i++)
+            if (awaited[next] & left & group_bit(group_of[i]))
+                LIST_PUSH(ctx, sorted, body->statements.at[i]);
+        left &= ~awaited[next];
+    }
+    return sorted;
+}
+
+static Body read_body(const Job *job, const Nest *nest, Op *loop, int depth) {
+    Body body = {.loop = loop};
+    OpList statements = {0};
+    for (Op *op = op_body(loop)->first; op->next; op = op->next) {
+        OpList *list =
+            op->kind == OP_MEMREF_ALLOCA && op->results->uses ? &body.temporaries : &statements;
+        LIST_PUSH(job->ctx, *list, op);
+    }
+    DependenceList all = nest->dependences, inside = {0};
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        if (d->level >= depth && !d->commutes && op_contains(loop, d->source->op) &&
+            op_contains(loop, d->sink->op))
+            LIST_PUSH(job->ctx, inside, *d);
+    arrange(job, &body, statements);
+    arrange(job, &body, sorted_statements(&body, inside));
+    for (const Dependence *d = inside.at; d < inside.at + inside.count; d++)
+        join(&body, position_of(&body, d->sink->op), position_of(&body, d->source->op));
     return body;
 }
 
@@ -228,6 +289,17 @@ static IntList choose_cuts(const Nest *nest, const Body *body, int depth) {
     return is_wanted ? cuts : (IntList){0};
 }
 
+void build_twin(Builder *b, const Op *loop, OpList ops) {
+    Op *twin = build_for(b, loop_bounds(loop), 1, NO_VALUES);
+    inherit_loop(twin, loop);
+    for (int i = 0; i < ops.count; i++)
+        op_move_before(ops.at[i], op_body(twin)->last);
+    WALK(op, twin)
+        for (int i = 0; i < op->operand_count; i++)
+            if (op_operand(op, i) == loop_iv(loop))
+                op_set_operand(op, i, loop_iv(twin));
+}
+
 static void split(const Body *body, IntList cuts) {
     Op *loop = body->loop;
     int *part_of = NEW_ARRAY(loop->ctx, int, body->statements.count);
@@ -246,16 +318,8 @@ static void split(const Body *body, IntList cuts) {
     for (int i = 0; i < body->statements.count; i++)
         LIST_PUSH(loop->ctx, owned[part_of[i]], body->statements.at[i]);
     Builder b = builder_before(loop);
-    for (int part = 0; part < cuts.count; part++) {
-        Op *twin = build_for(&b, loop_bounds(loop), 1, NO_VALUES);
-        inherit_loop(twin, loop);
-        for (int i = 0; i < owned[part].count; i++)
-            op_move_before(owned[part].at[i], op_body(twin)->last);
-        WALK(op, twin)
-            for (int i = 0; i < op->operand_count; i++)
-                if (op_operand(op, i) == loop_iv(loop))
-                    op_set_operand(op, i, loop_iv(twin));
-    }
+    for (int part = 0; part < cuts.count; part++)
+        build_twin(&b, loop, owned[part]);
     op_erase(loop);
 }
 
@@ -274,15 +338,74 @@ static bool distribute_in(const Job *job, const Nest *nest, Op *op, int depth) {
     return changed || cuts.count > 1;
 }
 
+/* The store that ends the sum that this access belongs to, or NULL. */
+static const Access *sum_of(AccessList all, const Access *access) {
+    for (const Access *other = all.at; other < all.at + all.count; other++) {
+        const Access *load = access->is_write ? other : access;
+        const Access *store = access->is_write ? access : other;
+        if (match_memory_reduction(load, store).steps.count)
+            return store;
+    }
+    return NULL;
+}
+
+/* True if an innermost loop holds two products, of which it sums one and runs along the other. No
+ * register tile suits both. They touch nothing of each other's, so they can be parted. */
+static bool holds_crossed_products(Op *loop) {
+    OpList loops = {0};
+    for (Op *outer = loop; outer && loops.count < 3; outer = op_enclosing(outer, OP_AFFINE_FOR))
+        LIST_PUSH(loop->ctx, loops, outer);
+    if (!is_band_loop(loop) || loops.count < 3 || contains_loop(loop) ||
+        (op_effects(loop) & ~(unsigned)(READS | WRITES)))
+        return false;
+    AccessList all = collect_accesses(loop);
+    int stores = 0, moving = 0;
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        if (!is_unchecked_access(a->op) || a->op->block != op_body(loop) ||
+            !ignores_a_loop(a, loops))
+            return false;
+        for (const Access *b = all.at; a->is_write && b < all.at + all.count; b++)
+            if (memref_alias(a->memref, b->memref) != ALIAS_NONE && sum_of(all, b) != a)
+                return false;
+        stores += a->is_write;
+        moving += a->is_write && affs_use(a->subscripts, loop_iv(loop));
+    }
+    return stores == 2 && moving == 1;
+}
+
+/* Each copy of the loop keeps one store, and what that needs. */
+static void part_products(Op *loop) {
+    Builder b = builder_before(loop);
+    Op *copies[] = {build_clone(&b, loop, &(Map){0}), loop};
+    for (int i = 0; i < COUNT_OF(copies); i++) {
+        op_erase(op_collect(copies[i], OP_AFFINE_STORE).at[!i]);
+        for (Op *op = op_body(copies[i])->last->prev, *previous; op; op = previous) {
+            previous = op->prev;
+            if (op->result_count == 1 && !op->results->uses)
+                op_erase(op);
+        }
+    }
+}
+
+bool distribute_nest(const Job *job, Op *root) {
+    if (!contains_loop(root) || band_is_innermost(band_at(root)) || has_plan(root))
+        return false;
+    bool changed = false;
+    OpList loops = op_collect(root, OP_AFFINE_FOR);
+    for (int i = 0; i < loops.count && job->target.device == DEVICE_CPU; i++) {
+        if (holds_crossed_products(loops.at[i])) {
+            part_products(loops.at[i]);
+            changed = true;
+        }
+    }
+    Nest nest = analyze_nest(root);
+    return (!nest.obstacle && distribute_in(job, &nest, root, 0)) || changed;
+}
+
 bool pass_distribute(const Job *job, Op *func) {
     bool changed = false;
-    FOR_EACH_OP(op, op_body(func)) {
-        if (!op_attr(func, ATTR_IN_BOUNDS) || context_out_of_memory(job->ctx))
-            break;
-        if (!contains_loop(op) || band_is_innermost(band_at(op)) || has_plan(op))
-            continue;
-        Nest nest = analyze_nest(op);
-        changed |= !nest.obstacle && distribute_in(job, &nest, op, 0);
-    }
+    FOR_EACH_OP(op, op_body(func))
+        changed |= op_attr(func, ATTR_IN_BOUNDS) && !context_out_of_memory(job->ctx) &&
+                   distribute_nest(job, op);
     return changed;
 }

@@ -61,15 +61,37 @@ static bool is_used_in_a_loop(const Value *cell) {
     return false;
 }
 
+/* A buffer of one element, in any shape and on the heap or not, becomes a cell. */
+static Value *as_cell(Op *alloc) {
+    Value *buffer = op_result(alloc, 0);
+    if (alloc->kind == OP_MEMREF_ALLOCA && !buffer->type->rank)
+        return buffer;
+    Builder b = builder_before(alloc);
+    Value *cell = build_alloca(&b, type_memref(buffer->type->element, (IntList){0}));
+    cell->name = buffer->name;
+    while (buffer->uses) {
+        if (buffer->uses->op->kind == OP_MEMREF_DEALLOC)
+            op_erase(buffer->uses->op);
+        else
+            redirect_access(buffer->uses->op, cell, (AffList){0});
+    }
+    op_erase(alloc);
+    return cell;
+}
+
 bool pass_privatize(const Job *job, Op *func) {
     enum { MOST_CELLS = 256 };
     (void)job;
     bool changed = false;
-    OpList cells = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_MEMREF_ALLOCA) : (OpList){0};
-    for (int i = 0; i < cells.count && i < MOST_CELLS; i++) {
-        Value *cell = op_result(cells.at[i], 0);
-        if (!cell->type->rank && is_only_subscripted(cell) && is_used_in_a_loop(cell))
-            changed |= privatize_in(cell->op->block, cell, false);
+    OpList buffers = op_attr(func, ATTR_IN_BOUNDS) ? local_buffers(func) : (OpList){0};
+    for (int i = 0, cells = 0; i < buffers.count && cells < MOST_CELLS; i++) {
+        Value *buffer = op_result(buffers.at[i], 0);
+        if (type_element_count(buffer->type) != 1 || !is_only_subscripted(buffer) ||
+            !is_used_in_a_loop(buffer))
+            continue;
+        Value *cell = as_cell(buffers.at[i]);
+        changed |= privatize_in(cell->op->block, cell, false) || cell != buffer;
+        cells++;
     }
     return changed;
 }

@@ -11,7 +11,7 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
-enum { ROWS_PER_BLOCK = 192 };
+enum { ROWS_PER_BLOCK = 192, LONGEST_ROW = 1 << 14 };
 
 /* The outer loops, all of which ignore the row, and the inner loop that starts it afresh. */
 typedef struct {
@@ -84,15 +84,33 @@ static void privatize(const Scratch *s) {
         tile_loop(loop, INTS(ROWS_PER_BLOCK));
 }
 
+/* A block of rows of any length could be more than memory holds, so long ones stay as written. */
+static bool privatize_if_short(Op *root) {
+    Scratch scratch;
+    if (!match_scratch(root, &scratch))
+        return false;
+    Facts facts = facts_in(root->block);
+    AffList is_short = facts_unproved(facts, AT(aff_sub(aff_const(LONGEST_ROW), scratch.length)));
+    int64_t largest = scratch.row->type->shape[0];
+    if (facts_refute(facts, is_short))
+        return false;
+    if (is_short.count) {
+        Builder b = builder_before(root);
+        Op *choice = build_if(&b, is_short, NO_TYPES, largest == DYNAMIC || largest > LONGEST_ROW);
+        if (op_block(choice, 1)) {
+            builder_enter(&b, op_block(choice, 1));
+            build_clone(&b, root, &(Map){0});
+        }
+        op_move_before(root, op_body(choice)->last);
+    }
+    privatize(&scratch);
+    return true;
+}
+
 bool pass_privatize_rows(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
-    FOR_EACH_OP(op, op_body(func)) {
-        Scratch scratch;
-        if (op_attr(func, ATTR_IN_BOUNDS) && match_scratch(op, &scratch)) {
-            privatize(&scratch);
-            changed = true;
-        }
-    }
+    FOR_EACH_OP(op, op_body(func))
+        changed |= op_attr(func, ATTR_IN_BOUNDS) && privatize_if_short(op);
     return changed;
 }

@@ -6,8 +6,8 @@
  *     affine.for %j {              =>        %a = affine.load %A[%i, %k]
  *       use(%a)                              use(%a)
  *
- * Legal for a load when nothing on the way may write its array. `hoist` undoes this for the loop
- * order that is finally chosen. */
+ * Legal for a load when nothing on the way may write its element. `hoist` undoes this for the loop
+ * order that is finally chosen. A value that has been stored is read back from there. */
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
@@ -43,9 +43,21 @@ static Op *first_user_from(Op *from, const Value *value) {
 
 static bool is_loop_like(const Op *op) { return op->kind == OP_AFFINE_FOR || contains_loop(op); }
 
+/* True if `root` may write the element of a load or store outside it. */
+static bool may_overwrite(Op *root, Op *access) {
+    if (!op_may_write(root, access_memref(access), false))
+        return false;
+    const Access *fixed = collect_accesses(access).at;
+    AccessList all = collect_accesses(root);
+    for (const Access *other = all.at; other < all.at + all.count; other++)
+        if (other->is_write && !is_other_element(fixed, other))
+            return true;
+    return op_effects(root) & EFFECTS;
+}
+
 static bool can_cross(const Op *op, const Op *from, const Op *to) {
     for (; op->kind == OP_AFFINE_LOAD && from != to; from = from->next)
-        if (op_may_write(from, access_memref(op), false))
+        if (may_overwrite((Op *)from, (Op *)op))
             return false;
     return true;
 }
@@ -54,15 +66,18 @@ static bool uses_directly(const Op *user, const Value *value) {
     return value_position(op_operands(user), value) >= 0;
 }
 
-/* Puts a copy of `op` before `place`, for the users from there to the end of the block. */
-static void copy_before(const Op *op, Op *place) {
-    Builder b = builder_before(place);
-    Value *copy = op_result(build_clone(&b, op, &(Map){0}), 0);
+/* Serves the users from `place` to the end of its block with a copy of the value. */
+static void replace_from(Op *place, const Value *value, Value *copy) {
     for (Op *statement = place; statement; statement = statement->next)
         for (Op *user = statement; user; user = op_walk_next(user, statement))
             for (int i = 0; i < user->operand_count; i++)
-                if (op_operand(user, i) == op->results)
+                if (op_operand(user, i) == value)
                     op_set_operand(user, i, copy);
+}
+
+static void copy_before(const Op *op, Op *place) {
+    Builder b = builder_before(place);
+    replace_from(place, op->results, op_result(build_clone(&b, op, &(Map){0}), 0));
 }
 
 /* Gives the users in the block, past the next loop or inside it, a copy of their own. */
@@ -93,6 +108,23 @@ static bool sink_value(Op *op) {
     return changed;
 }
 
+/* Has the loops that follow a store read the element, and not the value that it was given. */
+static bool reload(Op *store) {
+    Value *value = op_operand(store, 0);
+    if (value_block(value) != store->block || !value->op || value_constant(value))
+        return false;
+    bool changed = false;
+    for (Op *op = store->next; op && !may_overwrite(op, store); op = op->next) {
+        if (op->kind != OP_AFFINE_FOR || first_user_from(op, value) != op)
+            continue;
+        Builder b = builder_before(op_body(op)->first);
+        replace_from(op_body(op)->first, value,
+                     build_load(&b, access_memref(store), op_affs(store)));
+        changed = true;
+    }
+    return changed;
+}
+
 static bool is_sinkable(const Op *op) {
     return op->result_count == 1 && type_is_scalar(op->results->type) &&
            (op_has(op, PURE) || is_unchecked_access(op));
@@ -103,6 +135,8 @@ static bool sink_in(const Block *block, bool is_in_loop) {
     for (Op *op = block->last, *previous; is_in_loop && op; op = previous) {
         previous = op->prev;
         has_regions |= op->region_count > 0;
+        if (has_regions && op->kind == OP_AFFINE_STORE && is_unchecked_access(op))
+            changed |= reload(op);
         changed |= has_regions && is_sinkable(op) && sink_value(op);
     }
     FOR_EACH_OP(op, block) {

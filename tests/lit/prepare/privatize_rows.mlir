@@ -46,11 +46,13 @@ func.func @reads_further(%A: memref<99x64xi32> {llvm.noalias}, %S: memref<65xi32
   return
 }
 
-// A block of rows of any length could be more than memory holds, so there are only as many as run.
+// A block of rows of any length could be more than memory holds, so long ones stay as written.
 // RUN: weft opt %s -e long_rows --verify-each | FileCheck %s --check-prefix=LONG
 // RUN: weft run %s -e long_rows 2 5 2x5xi32=1 5x5xi32=1 5xi32=0 | grep 'arg2:.* sum=50'
 // RUN: weft run %s -e long_rows 200 5 200x5xi32=1 5x5xi32=1 5xi32=0 | grep 'arg2:.* sum=5000'
-// LONG: memref.alloca(%{{.*}}, %n) : memref<?x?xi32>
+// RUN: weft run %s -e long_rows 2 5 2x5xi32=1 5x5xi32=1 20000xi32=0 | grep 'arg2:.* sum=50'
+// LONG:      affine.if affine_set<()[s0] : (-s0 + 16384 >= 0)>()[%n] {
+// LONG:        memref.alloca(%n) : memref<192x?xi32>
 func.func @long_rows(%m: index, %n: index, %A: memref<?x?xi32>, %W: memref<?x?xi32>,
                      %S: memref<?xi32>) {
   %zero = arith.constant 0 : i32

@@ -34,3 +34,20 @@ func.func @pivot_is_overwritten(%A: memref<8x8xf32>) attributes {weft.in_bounds}
   }
   return
 }
+
+// The multiplier is read back from its element, which the loop leaves alone.
+// CHECK-LABEL: @eliminate
+// CHECK:         affine.for %j
+// CHECK-NEXT:      %[[L:.*]] = affine.load %A[%i, 0]
+// CHECK-NEXT:      affine.store %[[L]], %A[%i, %j]
+func.func @eliminate(%A: memref<8x8xf32>) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 8 {
+    %a = affine.load %A[%i, 0] : memref<8x8xf32>
+    %l = math.sqrt %a : f32
+    affine.store %l, %A[%i, 0] : memref<8x8xf32>
+    affine.for %j = 1 to 8 {
+      affine.store %l, %A[%i, %j] : memref<8x8xf32>
+    }
+  }
+  return
+}
