@@ -1,0 +1,102 @@
+"""Factorisations, solves and their relatives, in every order of loops and with slips in them."""
+
+from contextlib import nullcontext
+
+from idioms import nest
+
+
+class Table:
+    """A square array whose elements come from others in their row and column."""
+
+    def __init__(self, g):
+        self.g, self.n = g, g.size(g.choose.pick({5: 2, 9: 4, 14: 4, 23: 2, 101: 1}))
+        self.x = g.new_array([self.n, self.n])
+        self.other = self.x if g.choose.chance(0.7) else g.new_array([self.n, self.n])
+        self.combine = g.choose.pick(["add", "sub", "min"] if g.is_strict else ["min", "max"])
+        self.product = "add" if g.is_strict else "max"
+        self.is_transposed, self.has_slip = g.choose.chance(0.3), g.choose.chance(0.15)
+
+    def term(self, i, j, k, below=None):
+        g, below = self.g, k if below is None else below
+        right = (j, below) if self.is_transposed else (below, j)
+        left = (k, i) if self.has_slip else (i, k)
+        return g.apply(self.product, g.load(self.other, *left), g.load(self.x, *right))
+
+    def update(self, value, *element):
+        self.g.store(self.g.apply(self.combine, self.g.load(*element), value), *element)
+
+    def finish(self, value, i, j, pivot):
+        g = self.g
+        step = g.choose.pick(["sub", "max"] if g.is_strict else ["min", "max"])
+        g.store(g.apply(step, value, g.load(self.other, pivot, pivot)), self.x, i, j)
+
+    def gather(self, i, j, end, start=0, shift=0):
+        """One element's whole sum, in place or in a scalar."""
+        g = self.g
+        with g.temporary([]) if g.choose.chance(0.4) else nullcontext() as cell:
+            running = (cell,) if cell else (self.x, i, j)
+            if cell or g.choose.chance(0.3):
+                first = g.choose.pick([g.constant(1), g.load(self.x, i, j)])
+                g.store(first, *running)
+            with g.loop(end, start) as k:
+                self.update(self.term(i, j, k.iv, k.iv + shift), *running)
+            if cell or g.choose.chance(0.7):
+                self.finish(g.load(*running), i, j, end)
+
+
+def by_rows(t, g):
+    with g.loop(t.n) as i:
+        with g.loop(i.iv) as j:
+            t.gather(i.iv, j.iv, j.iv)
+        if g.choose.chance(0.6):
+            with g.loop(t.n, i.iv) as j:
+                t.gather(i.iv, j.iv, i.iv)
+
+
+def by_pivots(t, g):
+    with g.loop(t.n) as k, g.loop(t.n, k.iv + 1) as i:
+        t.finish(g.load(t.x, i.iv, k.iv), i.iv, k.iv, k.iv)
+        with g.loop(i.iv + 1 if t.is_transposed else t.n, k.iv + 1) as j:
+            t.update(t.term(i.iv, j.iv, k.iv), t.x, i.iv, j.iv)
+
+
+def by_sides(t, g):
+    """Many right-hand sides, which take their terms from the rows above or from those below."""
+    t.other, t.is_transposed = g.new_array([t.n, t.n]), False
+    with nest(g, [t.n, t.n]) as (i, j):
+        if g.choose.chance(0.5):
+            t.gather(i, j, i)
+        else:
+            with g.loop(t.n, i + 1) as k:
+                t.update(t.term(i, j, k.iv), t.x, i, j)
+
+
+def by_intervals(t, g):
+    t.is_transposed, last = False, t.n.high - 1
+    if g.choose.chance(0.5):
+        with g.loop(t.n, 1) as length, g.loop(t.n - length.iv) as i:
+            j = (i.iv + length.iv).within(0, last)
+            t.gather(i.iv, j, j, i.iv, shift=1)
+    else:
+        with g.loop(t.n) as up, g.loop(t.n, t.n - up.iv) as j:
+            i = t.n - up.iv - 1
+            t.gather(i, j.iv, j.iv, i, shift=1)
+
+
+def factorisation(g):
+    g.choose.pick([by_rows, by_rows, by_pivots, by_sides, by_intervals])(Table(g), g)
+
+
+def both_halves(g):
+    """Two products in one loop, of which one adds to earlier rows."""
+    m, n = g.size(g.choose.pick([5, 14, 23])), g.size(g.choose.pick([9, 33]))
+    a, b, c = g.array([m, m], reuse=0.1), g.array([m, n], reuse=0.1), g.array([m, n], reuse=0.1)
+    combine, product = ("add", "mul") if g.is_strict else ("max", "min")
+    with nest(g, [m, n]) as (i, j), g.temporary([]) as cell:
+        g.store(g.constant(0), cell)
+        with g.loop(i) as k:
+            weight = g.load(a, i, k.iv)
+            for row, element in (i, (c, k.iv, j)), (k.iv, (cell,)):
+                term = g.apply(product, weight, g.load(b, row, j))
+                g.store(g.apply(combine, g.load(*element), term), *element)
+        g.store(g.apply(product, g.load(c, i, j), g.load(cell)), c, i, j)
