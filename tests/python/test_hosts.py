@@ -107,7 +107,7 @@ def test_perf_map_names_a_kernel():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/command.md", "docs/c-api.md", "docs/python.md"]
+    "page", ["README.md", "docs/command.md", "docs/c-api.md", "docs/python.md", "docs/gpu.md"]
 )
 def test_code_in_the_docs(root, build, tmp_path, page):
     """Whole C programs, Python, and the lines of a shell block that run weft."""
