@@ -13,6 +13,8 @@ enum {
     CLIPPED_ROW_VECTORS = 4, /* what masks at the two ends of a row add to it */
     PAGE_BYTES = 4096,
     CYCLES_PER_MISSED_LINE = 20,
+    CYCLES_PER_LATE_LINE = 6,
+    L2S_IN_L3 = 32, /* the size that libc reports may be that of a whole socket */
 };
 
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
@@ -231,6 +233,14 @@ static double core_cycles(const Model *model, RegisterTile tile) {
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
 }
 
+/* A prefetcher follows one stream in each page, and loses it if a tile hops among many rows there.
+ */
+static bool is_written_out_of_order(const Model *model, const RegisterTile *tile, const Stream *s) {
+    int64_t row = tile->copies[0] > 2 ? s->strides[tile->unrolled[0]] * s->element_bytes : 0;
+    return s->access->is_write && s->footprint > (double)model->job->target.l2_bytes * L2S_IN_L3 &&
+           row > tile_width(model, tile) * s->element_bytes && row < PAGE_BYTES;
+}
+
 /* What the tile costs in memory, beyond reading each large stream once along its rows. */
 static double cache_penalty(const Model *model, const RegisterTile *tile) {
     int v = tile->vector_axis;
@@ -241,6 +251,8 @@ static double cache_penalty(const Model *model, const RegisterTile *tile) {
             continue;
         /* Dot products have no cache blocks to hold an operand until it is met again. */
         met_again += has_axis(model->reduced & s->axes, v) && stream_reuse(model, tile, s) > 1;
+        if (is_written_out_of_order(model, tile, s))
+            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_LATE_LINE;
         if (is_read_across_rows(model, tile, s))
             cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE /
                       (is_packed(model, tile, s) ? 4 : 1);
