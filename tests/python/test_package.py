@@ -212,11 +212,11 @@ def test_dask(corner):
 UNFREED = """
 !V = memref<1048576xf32>
 func.func private @keep(!V)
-func.func @f(%x: f32) -> !V {
+func.func @f(%x: !V) -> !V {
   %temporary = memref.alloc() : !V
   %result = memref.alloc() : !V
-  linalg.fill ins(%x : f32) outs(%temporary : !V)
-  linalg.add ins(%temporary, %temporary : !V, !V) outs(%result : !V)
+  linalg.add ins(%x, %x : !V, !V) outs(%temporary : !V)
+  memref.copy %temporary, %result : !V to !V
   return %result : !V
 }
 func.func @give(%x: f32) -> index {
@@ -240,12 +240,13 @@ def allocated_bytes():
     return counts[4] + counts[7]  # hblkhd and uordblks
 
 
-def test_a_program_without_deallocs_does_not_leak():
-    f = weft.compile(UNFREED, O=0).f
-    first = f(1)
+@pytest.mark.parametrize("level", [0, 3])
+def test_a_program_without_deallocs_does_not_leak(level):
+    f, x = weft.compile(UNFREED, O=level).f, np.ones(1 << 20, np.float32)
+    first = f(x)
     before = allocated_bytes()
-    for x in range(8):
-        assert (f(x) == 2 * x).all()
+    for _ in range(8):
+        assert (f(x) == 2).all()
     assert allocated_bytes() - before < first.nbytes and (first == 2).all()
 
 
