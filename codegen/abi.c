@@ -101,7 +101,7 @@ void bind_unranked(Emitter *e, const Value *value, Described memref) {
 }
 
 /* A stride matters only where it is multiplied by something other than 0. */
-static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *actual) {
+static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *actual, bool even_where_unused) {
     Memref wanted = memref_from_type(e, type);
     LLVMValueRef sizes_fit = const_bool(e, true), strides_fit = sizes_fit;
     for (int i = 0; i < type->rank; i++) {
@@ -118,24 +118,34 @@ static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *a
             continue;
         LLVMValueRef is_equal = compare(e, LLVMIntEQ, actual->strides[i], wanted.strides[i]);
         LLVMValueRef is_unused = compare_int(e, LLVMIntEQ, wanted.sizes[i], 1);
-        strides_fit = both(e, strides_fit, either(e, is_equal, is_unused));
+        strides_fit = both(e, strides_fit, even_where_unused ? is_equal : either(e, is_equal, is_unused));
     }
-    if (!is_all_ones(strides_fit))
+    if (!is_all_ones(strides_fit) && !even_where_unused)
         strides_fit = either(e, strides_fit, memref_is_empty(e, &wanted));
     return both(e, sizes_fit, strides_fit);
 }
 
+/* Nearly every memref passes the stricter test, which is the shorter. */
+static void check_conforms(Emitter *e, const Type *type, Memref *actual, const char *subject) {
+    LLVMValueRef is_exact = conforms(e, type, actual, true);
+    if (is_all_ones(is_exact))
+        return;
+    LLVMBasicBlockRef done = begin_fault(e, is_exact);
+    Parts values = {0};
+    const char *sizes = list_format(e, memref_sizes(actual), ", ", &values);
+    const char *strides = list_format(e, (Parts){actual->strides, type->rank, 0}, ", ", &values);
+    emit_check(e, conforms(e, type, actual, false), FAULT_ARGUMENT,
+               arena_format(e->ctx, "%s has sizes [%s] and strides [%s], which do not fit %s",
+                            subject, sizes, strides, literal_format(e, type_to_string(type))),
+               values);
+    LLVMBuildBr(e->b, done);
+    enter_block(e, done);
+}
+
 void bind_conforming(Emitter *e, const Value *value, Memref actual, const char *subject) {
     const Type *type = value->type;
-    if (!e->in_bounds || op_attr(e->op, ATTR_CHECKED)) {
-        Parts values = {0};
-        const char *sizes = list_format(e, memref_sizes(&actual), ", ", &values);
-        const char *strides = list_format(e, (Parts){actual.strides, type->rank, 0}, ", ", &values);
-        emit_check(e, conforms(e, type, &actual), FAULT_ARGUMENT,
-                   arena_format(e->ctx, "%s has sizes [%s] and strides [%s], which do not fit %s",
-                                subject, sizes, strides, literal_format(e, type_to_string(type))),
-                   values);
-    }
+    if (!e->in_bounds || op_attr(e->op, ATTR_CHECKED))
+        check_conforms(e, type, &actual, subject);
     /* An offset other than the type's is harmless: the pointer makes up the difference. */
     LLVMValueRef offset = memref_from_type(e, type).offset;
     if (offset)

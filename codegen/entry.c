@@ -70,8 +70,11 @@ static LLVMValueRef begin_call(const Emitter *e) {
     LLVMTypeRef type = LLVMArrayType2(e->unit->ptr, sizeof(Call) / sizeof(void *));
     LLVMValueRef call = stack_slot(e, type);
     const char *file = context_source(e->ctx).name;
-    LLVMBuildStore(e->b, LLVMConstNull(type), call);
-    LLVMBuildStore(e->b, const_string(e, file ? file : "<input>"), call);
+    /* Word by word: one wide store would cost a tiny kernel a vzeroupper. */
+    for (int64_t at = 0; at < (int64_t)sizeof(Call); at += sizeof(void *)) {
+        LLVMValueRef word = at ? const_i64(e, 0) : const_string(e, file ? file : "<input>");
+        LLVMSetVolatile(LLVMBuildStore(e->b, word, byte_offset(e, call, const_i64(e, at))), true);
+    }
     return call;
 }
 

@@ -81,6 +81,42 @@ static void time_calls(void) {
     weft_module_free(module);
 }
 
+/* The entry's checks, the guard and one element's work, since no later pass runs. */
+static void time_guard(const char *specialize) {
+    enum { CALLS = 1000000, ROUNDS = 20 };
+    typedef struct {
+        float *allocated, *aligned;
+        int64_t offset, sizes[2], strides[2];
+    } Matrix;
+    weft_options *options = weft_options_create();
+    must(weft_options_set(options, "passes", "simplify,guard,simplify", &error));
+    must(weft_options_set(options, "specialize", specialize, &error));
+    weft_module *module;
+    weft_kernel *kernel;
+    weft_value arguments[3];
+    Matrix m[3];
+    for (int i = 0; i < 3; i++) {
+        m[i] = (Matrix){data[i], data[i], 0, {1, 1}, {1, 1}};
+        arguments[i] = weft_buffer(data[i], WEFT_F32, 2, m[i].sizes);
+    }
+    must(weft_specialize(load(options, &module), arguments, 3, &kernel, &error));
+    int (*add)(Matrix *, Matrix *, Matrix *) =
+        (int (*)(Matrix *, Matrix *, Matrix *))weft_kernel_address(kernel);
+    double best = 1e18;
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = nanoseconds();
+        for (int i = 0; i < CALLS; i++)
+            if (add(&m[0], &m[1], &m[2]))
+                exit(1);
+        double each = (nanoseconds() - start) / CALLS;
+        best = each < best ? each : best;
+    }
+    printf("guard_%s_ns %.1f\n", specialize, best);
+    weft_kernel_free(kernel);
+    weft_module_free(module);
+    weft_options_free(options);
+}
+
 /* Growth is counted from the end of the first tenth, when the allocator has settled. */
 static void cycle_modules(int cycles, const char *from_disk) {
     weft_options *options = weft_options_create();
@@ -113,6 +149,9 @@ static void vary_shapes(void) {
 /* The argument is the number of cycles that compile; 10,000 more load from the disk cache. */
 int main(int argc, char **argv) {
     time_calls();
+    time_guard("shapes");
+    time_guard("none");
+    fflush(stdout);
     vary_shapes();
     cycle_modules(10000, "1");
     cycle_modules(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 10000, "0");

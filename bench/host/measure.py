@@ -91,6 +91,8 @@ def main() -> None:
         report = subprocess.check_output([options.calls, options.cycles], text=True)
     c = {key: float(value) for key, value in map(str.split, report.splitlines())}
     show("a checked call from C, three 2x8 buffers", c["call_ns"], "ns")
+    show("entry and guard of three buffers, static", c["guard_shapes_ns"], "ns")
+    show("the same with `?` shapes", c["guard_none_ns"], "ns")
     show("growth over 10000 shapes", c["shapes_kib"], f"KiB, {c['shapes_kernels']:.0f} kernels")
     show("growth over 10000 cycles from the cache", c["cached_cycles_kib"], "KiB")
     show(f"growth over {options.cycles} cycles that compile", c["compiled_cycles_kib"], "KiB")

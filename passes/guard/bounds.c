@@ -289,8 +289,18 @@ static void require_small_indices(Prover *p) {
         }
     }
     int64_t limit = (int64_t)fmin(LARGEST_INDEX, 0x1p61 / operands.magnitude);
-    for (int i = 0; i < operands.atoms.count; i++)
-        require_within(guard, operands.atoms.at[i], limit);
+    Value *sizes = NULL; /* which are not negative, so that one test serves for all */
+    for (int i = 0; i < operands.atoms.count; i++) {
+        Value *value = aff_as_value(operands.atoms.at[i]);
+        if (value && value_is(value, OP_MEMREF_DIM))
+            sizes = sizes ? build_binary(&guard->b, OP_ORI, sizes, value) : value;
+        else
+            require_within(guard, operands.atoms.at[i], limit);
+    }
+    if (sizes) {
+        Value *most = build_index(&guard->b, aff_const(limit));
+        guard_require(guard, build_cmpi(&guard->b, CMPI_ULT, sizes, most));
+    }
     for (int i = 0; i < p->factors.count; i++)
         require_within(guard, p->factors.at[i], (int64_t)sqrt(0x1p61 / operands.magnitude));
 }
