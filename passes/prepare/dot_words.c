@@ -14,7 +14,7 @@
  * An instruction for four bytes wants A signed, or unsigned. If A is not, its top bits are flipped,
  * which moves it by 128, and what that adds to each sum is first taken from C. */
 #include "passes/plan/model.h"
-#include "passes/rewrite/edit.h"
+#include "passes/prepare/box.h"
 
 enum { SHORTEST_SUM = 8, REUSE_THAT_REPAYS_A_COPY = 8, BYTE_BIAS = 128 };
 
@@ -36,24 +36,6 @@ typedef struct {
     int fields; /* in a word */
     bool is_biased;
 } Contraction;
-
-static Aff extent_of(const Op *loop) { return loop_bounds(loop).upper.at[0]; }
-
-static bool is_box(OpList band) {
-    for (int i = 0; i < band.count; i++) {
-        Bounds bounds = loop_bounds(band.at[i]);
-        if (bounds.lower.count != 1 || bounds.upper.count != 1 || !aff_is(bounds.lower.at[0], 0) ||
-            !aff_is_known_on_entry(bounds.upper.at[0]))
-            return false;
-    }
-    return true;
-}
-
-static bool is_plain_access(const Contraction *c, const Access *access) {
-    return is_unchecked_access(access->op) && access->op->block == op_body(LIST_LAST(c->band)) &&
-           !value_is_inside(access->memref, c->band.at[0]) &&
-           affs_are_closed(access->subscripts, c->band.at[0]);
-}
 
 /* Each loop may move one subscript, upwards. The nest then reads every corner of the box. */
 static bool measure_box(const Contraction *c, Factor *f) {
@@ -94,7 +76,7 @@ static bool match_factor(const Job *job, const Contraction *c, const Value *wide
     bool fits = f->extension == OP_EXTF ? narrow->type->kind == TYPE_BF16
                                         : narrow->type->width == 8 || (narrow->type->width == 16 &&
                                                                        f->extension == OP_EXTSI);
-    return fits && f->load && is_plain_access(c, f->load) &&
+    return fits && f->load && is_plain_access(c->band, f->load) &&
            !op_may_write(c->band.at[0], f->load->memref, false) && measure_box(c, f) &&
            is_reused(job, c, f);
 }
@@ -149,7 +131,7 @@ static bool match(const Job *job, Contraction *c) {
         return false;
     c->accesses = collect_accesses(c->band.at[0]);
     if (c->accesses.count != 4 || (c->store = &c->accesses.at[3])->op->kind != OP_AFFINE_STORE ||
-        !is_plain_access(c, c->store))
+        !is_plain_access(c->band, c->store))
         return false;
     const Value *old = match_product(job, c, op_operand(c->store->op, 0));
     bool accumulates = false;
@@ -185,38 +167,13 @@ static AffList with_entry(Context *ctx, AffList list, int index, Aff entry) {
     return copy;
 }
 
-/* Enters loops from 0 to each size, but from `start` along `axis`; returns their variables. */
-static AffList enter_box(Builder *b, AffList sizes, int axis, Aff start) {
-    AffList ivs = {0};
-    for (int i = 0; i < sizes.count; i++) {
-        Op *loop = build_for(
-            b, bounds_between(b->ctx, i == axis ? start : aff_const(0), sizes.at[i]), 1, NO_VALUES);
-        loop_iv(loop)->name = arena_format(b->ctx, "word%d", i);
-        builder_enter(b, op_body(loop));
-        LIST_PUSH(b->ctx, ivs, aff_var(loop_iv(loop)));
-    }
-    return ivs;
-}
-
 static AffList word_counts(const Contraction *c, const Factor *f) {
     return with_entry(c->product->ctx, f->sizes, f->axis,
                       aff_ceildiv(f->sizes.at[f->axis], c->fields));
 }
 
-/* The sizes of a nest that does not run may be negative. */
 static Value *build_words(Builder *b, const Contraction *c, AffList sizes) {
-    Builder top = builder_before(b->block->first);
-    AffList clamped = {0};
-    for (int i = 0; i < sizes.count; i++) {
-        Aff size = sizes.at[i];
-        LIST_PUSH(b->ctx, clamped,
-                  aff_is_const(size)
-                      ? aff_const(max64(size.constant, 0))
-                      : aff_var(build_extremum(&top, OP_AFFINE_MAX, AT(size, aff_const(0)))));
-    }
-    Value *words = build_scratch(b, c->product->results->type, clamped);
-    words->name = "words";
-    return words;
+    return build_box_buffer(b, c->product->results->type, sizes, "words");
 }
 
 static Value *build_field(Builder *b, const Contraction *c, const Factor *f, Value *element,
@@ -240,8 +197,10 @@ static Value *build_biases(Builder *b) {
 /* Fills the whole words, or else the last one, which the summed loop ends inside. */
 static void fill_words(Builder b, const Contraction *c, const Factor *f, bool whole) {
     Aff length = f->sizes.at[f->axis], wholes = aff_floordiv(length, c->fields);
-    AffList ends = whole ? with_entry(b.ctx, f->sizes, f->axis, wholes) : word_counts(c, f);
-    AffList at = enter_box(&b, ends, f->axis, whole ? aff_const(0) : wholes);
+    Aff first = whole ? aff_const(0) : wholes,
+        end = whole ? wholes : aff_ceildiv(length, c->fields);
+    AffList at = enter_box(&b, with_entry(b.ctx, f->sizes, f->axis, aff_sub(end, first)), "word");
+    at.at[f->axis] = aff_add(at.at[f->axis], first);
     Value *word = NULL;
     for (int field = 0; field < c->fields; field++) {
         Aff place = aff_plus(aff_scale(at.at[f->axis], c->fields), field);
@@ -275,10 +234,9 @@ static void build_update(Builder *b, OpKind kind, Value *memref, AffList at, Val
 static void fill_excess(Builder b, const Contraction *c, Value *excess) {
     const Factor *f = &c->factors[1];
     Builder clear = b;
-    AffList at = enter_box(&clear, with_entry(b.ctx, f->sizes, f->axis, aff_const(1)), NO_AXIS,
-                           aff_const(0));
+    AffList at = enter_box(&clear, with_entry(b.ctx, f->sizes, f->axis, aff_const(1)), "word");
     build_store(&clear, build_int(&clear, excess->type->element, 0), excess, at);
-    at = enter_box(&b, word_counts(c, f), NO_AXIS, aff_const(0));
+    at = enter_box(&b, word_counts(c, f), "word");
     Value *word = build_load(&b, f->words, at);
     Value *amount = build_dot(&b, c, build_biases(&b), word);
     build_update(&b, OP_ADDI, excess, with_entry(b.ctx, at, f->axis, aff_const(0)), amount);
@@ -297,7 +255,7 @@ static void subtract_excess(Builder b, const Contraction *c, Value *excess) {
     for (int i = 0; i < c->band.count; i++)
         LIST_PUSH(b.ctx, extents,
                   c->band.at[i] == c->summed ? aff_const(1) : extent_of(c->band.at[i]));
-    AffList ivs = enter_box(&b, extents, NO_AXIS, aff_const(0));
+    AffList ivs = enter_box(&b, extents, "word");
     Map copies = {0};
     for (int i = 0; i < c->band.count; i++)
         map_put(b.ctx, &copies, loop_iv(c->band.at[i]), aff_as_value(ivs.at[i]));
@@ -305,17 +263,6 @@ static void subtract_excess(Builder b, const Contraction *c, Value *excess) {
         build_load(&b, excess, affs_mapped(b.ctx, box_subscripts(b.ctx, &c->factors[1]), &copies));
     build_update(&b, OP_SUBI, c->store->memref, affs_mapped(b.ctx, c->store->subscripts, &copies),
                  amount);
-}
-
-/* Moves the builder into a test that the band runs: only then are its subscripts in bounds. */
-static Builder when_band_runs(Builder b, const Contraction *c) {
-    AffList runs = {0};
-    for (int i = 0; i < c->band.count; i++)
-        LIST_PUSH(b.ctx, runs, aff_plus(extent_of(c->band.at[i]), -1));
-    runs = facts_unproved(facts_in(b.block), runs);
-    if (runs.count)
-        builder_enter(&b, op_body(build_if(&b, runs, NO_TYPES, false)));
-    return b;
 }
 
 /* The copies go before a nest that prepares the result, so that it can still join the band. */
@@ -338,14 +285,14 @@ static void rewrite(Contraction *c) {
         c->is_biased
             ? build_words(&b, c, with_entry(b.ctx, second->sizes, second->axis, aff_const(1)))
             : NULL;
-    b = when_band_runs(b, c);
+    b = when_band_runs(b, c->band);
     for (const Factor *f = c->factors; f <= second; f++) {
         fill_words(b, c, f, true);
         fill_words(b, c, f, false);
     }
     if (excess) {
         fill_excess(b, c, excess);
-        subtract_excess(when_band_runs(builder_before(c->band.at[0]), c), c, excess);
+        subtract_excess(when_band_runs(builder_before(c->band.at[0]), c->band), c, excess);
     }
 
     b = builder_before(c->product);
