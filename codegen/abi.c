@@ -101,7 +101,8 @@ void bind_unranked(Emitter *e, const Value *value, Described memref) {
 }
 
 /* A stride matters only where it is multiplied by something other than 0. */
-static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *actual, bool even_where_unused) {
+static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *actual,
+                             bool even_where_unused) {
     Memref wanted = memref_from_type(e, type);
     LLVMValueRef sizes_fit = const_bool(e, true), strides_fit = sizes_fit;
     for (int i = 0; i < type->rank; i++) {
@@ -118,7 +119,8 @@ static LLVMValueRef conforms(const Emitter *e, const Type *type, const Memref *a
             continue;
         LLVMValueRef is_equal = compare(e, LLVMIntEQ, actual->strides[i], wanted.strides[i]);
         LLVMValueRef is_unused = compare_int(e, LLVMIntEQ, wanted.sizes[i], 1);
-        strides_fit = both(e, strides_fit, even_where_unused ? is_equal : either(e, is_equal, is_unused));
+        strides_fit =
+            both(e, strides_fit, even_where_unused ? is_equal : either(e, is_equal, is_unused));
     }
     if (!is_all_ones(strides_fit) && !even_where_unused)
         strides_fit = either(e, strides_fit, memref_is_empty(e, &wanted));

@@ -68,7 +68,7 @@ void emit_all_but_terminator(Emitter *e, const Block *block) {
         emit_op(e, op);
 }
 
-static bool has_memref(TypeList types) {
+bool has_memref(TypeList types) {
     for (int i = 0; i < types.count; i++)
         if (types.at[i]->kind == TYPE_MEMREF)
             return true;
@@ -110,8 +110,9 @@ static void mark_as_likely(const Emitter *e, LLVMValueRef branch) {
     LLVMMetadataRef fields[] = {LLVMMDStringInContext2(llvm, label, sizeof label - 1),
                                 LLVMValueAsMetadata(const_i32(e, 1 << 20)),
                                 LLVMValueAsMetadata(const_i32(e, 1))};
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(llvm, kind, sizeof kind - 1),
-                    LLVMMetadataAsValue(llvm, LLVMMDNodeInContext2(llvm, fields, COUNT_OF(fields))));
+    LLVMSetMetadata(
+        branch, LLVMGetMDKindIDInContext(llvm, kind, sizeof kind - 1),
+        LLVMMetadataAsValue(llvm, LLVMMDNodeInContext2(llvm, fields, COUNT_OF(fields))));
 }
 
 LLVMBasicBlockRef begin_fault(Emitter *e, LLVMValueRef ok) {

@@ -47,6 +47,8 @@ struct Unit {
     Map started, imported;    /* sets of functions */
     ImportList imports;
     bool has_unplanned_loops;
+    bool
+        changes_call; /* some function hands its Call to the support library, other than to fault */
     const Op *refused; /* the last op that an error was reported at */
 };
 
@@ -154,6 +156,7 @@ LLVMValueRef map_registers(const Emitter *e, RegisterFunction *apply, const char
 /* emit.c. Set the new emitter's `call`, unless the code is for a GPU. */
 Emitter emitter_begin(Unit *unit, LLVMValueRef function);
 void emit_op(Emitter *e, const Op *op);
+bool has_memref(TypeList types);
 void emit_all_but_terminator(Emitter *e, const Block *block);
 /* The same, as a scope for scratch memory. Returns the parts of the terminator's operands. */
 Parts emit_block(Emitter *e, const Block *block);

@@ -65,20 +65,23 @@ static Emitter begin_door(const Emitter *outer, const char *prefix, const char *
     return e;
 }
 
-static LLVMValueRef begin_call(const Emitter *e) {
+/* One that nothing will change can be a constant, which spares a tiny kernel its stores. */
+static LLVMValueRef begin_call(const Emitter *e, bool is_constant) {
     _Static_assert(offsetof(Call, file) == 0, "the file's name is stored first");
-    LLVMTypeRef type = LLVMArrayType2(e->unit->ptr, sizeof(Call) / sizeof(void *));
-    LLVMValueRef call = stack_slot(e, type);
     const char *file = context_source(e->ctx).name;
-    /* Word by word: one wide store would cost a tiny kernel a vzeroupper. */
-    for (int64_t at = 0; at < (int64_t)sizeof(Call); at += sizeof(void *)) {
-        LLVMValueRef word = at ? const_i64(e, 0) : const_string(e, file ? file : "<input>");
-        LLVMSetVolatile(LLVMBuildStore(e->b, word, byte_offset(e, call, const_i64(e, at))), true);
-    }
+    Parts fields = {0};
+    LIST_PUSH(e->ctx, fields, const_string(e, file ? file : "<input>"));
+    while (fields.count < (int)(sizeof(Call) / sizeof(void *)))
+        LIST_PUSH(e->ctx, fields, LLVMConstNull(e->unit->ptr));
+    LLVMValueRef fresh = LLVMConstArray2(e->unit->ptr, fields.at, (uint64_t)fields.count);
+    if (is_constant)
+        return const_data(e, fresh);
+    LLVMValueRef call = stack_slot(e, LLVMTypeOf(fresh));
+    LLVMBuildStore(e->b, fresh, call);
     return call;
 }
 
-/* Returns the status. Most calls have taken no memory, and so have nothing to give back. */
+/* Most calls have taken no memory, and so have nothing to give back. */
 static void end_call(Emitter *e, LLVMValueRef status) {
     LLVMValueRef taken = const_i64(e, 0);
     const size_t fields[] = {offsetof(Call, heap), offsetof(Call, scratch)};
@@ -90,7 +93,6 @@ static void end_call(Emitter *e, LLVMValueRef status) {
     call_c(e, "weft_end_call", e->unit->void_type, PARTS(e->call, status));
     LLVMBuildBr(e->b, done);
     enter_block(e, done);
-    LLVMBuildRet(e->b, status);
 }
 
 static void read_argument(Emitter *e, const Value *arg, LLVMValueRef parameter, int index) {
@@ -128,7 +130,9 @@ static void write_result(Emitter *e, const Value *result, LLVMValueRef pointer) 
 static LLVMValueRef emit_checked_entry(const Emitter *outer, const char *prefix, Export exported) {
     const Type *type = func_type(exported.func);
     Emitter door = begin_door(outer, prefix, exported.name, entry_type(outer, type)), *e = &door;
-    e->call = begin_call(e);
+    bool is_plain = !e->unit->changes_call && !has_memref(type->results) &&
+                    e->unit->job->target.device == DEVICE_CPU;
+    e->call = begin_call(e, is_plain);
     e->fault_exit = join_new(e, PART_TYPES(e->unit->i32), "finish");
     Parts parameters = parameters_of(e, 0);
     ValueList args = stand_ins(e->ctx, type->inputs), results = stand_ins(e->ctx, type->results);
@@ -144,7 +148,9 @@ static LLVMValueRef emit_checked_entry(const Emitter *outer, const char *prefix,
 
     enter_block(e, e->fault_exit.block);
     LLVMValueRef status = emit_session_end(e, e->fault_exit.phis.at[0]);
-    end_call(e, status);
+    if (!is_plain)
+        end_call(e, status);
+    LLVMBuildRet(e->b, status);
     return e->function;
 }
 
@@ -163,7 +169,8 @@ static LLVMValueRef emit_cpu_gate(const Emitter *outer, const char *name, LLVMVa
     LLVMValueRef is_checked = load_from(e, e->unit->i8, flag, 1);
     LLVMSetOrdering(is_checked, LLVMAtomicOrderingMonotonic);
     LLVMBasicBlockRef checked = begin_fault(e, compare_int(e, LLVMIntNE, is_checked, 0));
-    emit_status_check(e, call_c(e, "weft_check_cpu", e->unit->i32, PARTS(begin_call(e), needed)));
+    emit_status_check(
+        e, call_c(e, "weft_check_cpu", e->unit->i32, PARTS(begin_call(e, true), needed)));
     LLVMSetOrdering(LLVMBuildStore(e->b, LLVMConstAllOnes(e->unit->i8), flag),
                     LLVMAtomicOrderingMonotonic);
     LLVMBuildBr(e->b, checked);

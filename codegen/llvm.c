@@ -267,6 +267,7 @@ LLVMValueRef declare_c(const Emitter *e, const char *name, LLVMTypeRef type) {
 
 LLVMValueRef call_c(const Emitter *e, const char *name, LLVMTypeRef result, Parts args) {
     LLVMValueRef function = declare_c(e, name, function_of(result, types_of(e, args)));
+    e->unit->changes_call |= args.count && args.at[0] == e->call;
     return call_pointer(e, function, result, args);
 }
 

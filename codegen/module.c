@@ -10,7 +10,8 @@
 #define PLANNED "weft-planned"
 
 static const char clean_up[] =
-    "always-inline,globaldce,function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce)";
+    "always-inline,globaldce,deadargelim,"
+    "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce)";
 
 /* LLVM's passes skip such a function, and its instructions are selected the quick way. */
 static void hide_from_passes(LLVMValueRef function) {
@@ -52,21 +53,25 @@ static bool optimize(Unit *unit) {
     return ok;
 }
 
+/* The entry points come last, when it is known what the functions need of a call. */
 static void emit_module(Unit *unit, const Op *module) {
     const Op *entry = unit->options.entry;
     if (entry && !is_callable_from_c(entry)) {
         diag_error(unit->ctx, entry->loc, "@%s cannot be called: it %s", symbol_name(entry),
                    op_body(entry) ? "takes or returns a function" : "has no body");
-    } else if (entry) {
-        emit_entry_points(unit, (Export){symbol_name(entry), entry});
-    } else {
-        ExportList exports = module_exports(module);
-        for (int i = 0; i < exports.count; i++)
-            emit_entry_points(unit, exports.at[i]);
+        return;
     }
+    ExportList exports = entry ? (ExportList){0} : module_exports(module);
+    if (entry)
+        LIST_PUSH(unit->ctx, exports, (Export){symbol_name(entry), entry});
+    for (int i = 0; i < exports.count; i++)
+        function_for(&(Emitter){.unit = unit, .ctx = unit->ctx, .op = exports.at[i].func},
+                     exports.at[i].func);
     for (int i = 0; i < unit->reached.count && !context_out_of_memory(unit->ctx); i++)
         if (is_compilable(unit->reached.at[i]))
             emit_function(unit, unit->reached.at[i]);
+    for (int i = 0; i < exports.count && !diag_error_count(unit->ctx); i++)
+        emit_entry_points(unit, exports.at[i]);
 }
 
 /* LLVM's good register allocator is slow on a huge function. It serves a whole module or none
