@@ -133,7 +133,7 @@ static Stream measure_stream(const Model *model, const Access *access) {
         unknown += has_axis(spanned, i) && model->axes[i].extent == USUAL_EXTENT &&
                    largest_extent(model->axes[i].loop, model->nest->accesses) == DYNAMIC;
     stream.footprint *= unknown > 1 ? 16 : 1;
-    stream.is_written = op_may_write(model->axes[0].loop, access->memref, false);
+    stream.is_written = access->is_write || is_overwritten(model->nest, access->op, model->first);
     return stream;
 }
 

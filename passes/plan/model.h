@@ -32,7 +32,7 @@ typedef struct {
     int64_t element_bytes;
     double footprint; /* in bytes */
     bool is_window;   /* two axes move it along one subscript, as in a convolution */
-    bool is_written;  /* its array is, by this access or another */
+    bool is_written;  /* its elements are, by this access or another */
     Op *operand;      /* the last op that computes on this load alone; the load if none does */
 } Stream;
 

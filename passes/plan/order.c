@@ -1,6 +1,8 @@
 /* passes/plan/order.c: puts a plan's loops in order, and checks that order against dependences. */
 #include "passes/plan/plan.h"
 
+#include <stdlib.h>
+
 static void add_piece(Plan *plan, int axis, int64_t size) {
     if (axis != NO_AXIS)
         LIST_PUSH(plan->model->job->ctx, plan->order, (Piece){axis, size});
@@ -38,6 +40,22 @@ static void add_panel(Plan *plan, int axis, int64_t size) {
         add_piece(plan, axis, size);
 }
 
+/* The axes that move through memory in smaller steps than the unrolled one, and so run inside it.
+ */
+static AxisSet nearer_than_copies(const Plan *plan) {
+    const Model *model = plan->model;
+    int u = plan->tile.unrolled[0];
+    AxisSet near = 0;
+    for (int i = 0; u != NO_AXIS && !packs(plan, false) && i < model->axis_count; i++) {
+        bool is_near = model->axes[i].is_parallel;
+        FOR_EACH_STREAM(s, model)
+            is_near &= has_axis(s->axes, i) == has_axis(s->axes, u) &&
+                       llabs(s->strides[i]) <= llabs(s->strides[u]);
+        near |= is_near ? axis_bit(i) : 0;
+    }
+    return near;
+}
+
 void choose_order(Plan *plan, bool keep_sums) {
     const Model *model = plan->model;
     const RegisterTile *tile = &plan->tile;
@@ -48,7 +66,8 @@ void choose_order(Plan *plan, bool keep_sums) {
     add_axes(plan, outer & ~plan->threaded, true, plan->is_plain);
     add_axes(plan, tile->inner, true, keep_sums);
     plan->vector_pack_at = plan->order.count;
-    add_axes(plan, outer & ~in_tile, false, plan->is_plain);
+    AxisSet near = outer & ~in_tile & nearer_than_copies(plan);
+    add_axes(plan, outer & ~in_tile & ~near, false, plan->is_plain);
     if (packs(plan, false) && tile->unrolled[0] != NO_AXIS)
         add_panel(plan, tile->unrolled[0], broadcast_panel(plan));
     plan->broadcast_pack_at = plan->order.count;
@@ -56,6 +75,7 @@ void choose_order(Plan *plan, bool keep_sums) {
         add_panel(plan, tile->unrolled[0], tile->copies[0]);
     for (int i = 0; i < UNROLLED_AXES; i++)
         add_piece(plan, tile->unrolled[i], 1);
+    add_axes(plan, near, false, false);
     if (packs(plan, true))
         add_panel(plan, v, tile_width(model, tile));
     if (!has_axis(model->reduced, v))

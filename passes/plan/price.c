@@ -14,6 +14,7 @@ enum {
     PAGE_BYTES = 4096,
     CYCLES_PER_MISSED_LINE = 20,
     CYCLES_PER_LATE_LINE = 6,
+    PREFETCHED_ROWS = 10,
     L2S_IN_L3 = 32, /* the size that libc reports may be that of a whole socket */
 };
 
@@ -233,12 +234,23 @@ static double core_cycles(const Model *model, RegisterTile tile) {
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
 }
 
-/* A prefetcher follows one stream in each page, and loses it if a tile hops among many rows there.
- */
-static bool is_written_out_of_order(const Model *model, const RegisterTile *tile, const Stream *s) {
-    int64_t row = tile->copies[0] > 2 ? s->strides[tile->unrolled[0]] * s->element_bytes : 0;
-    return s->access->is_write && s->footprint > (double)model->job->target.l2_bytes * L2S_IN_L3 &&
-           row > tile_width(model, tile) * s->element_bytes && row < PAGE_BYTES;
+static bool comes_from_memory(const Model *model) {
+    double bytes = 0;
+    FOR_EACH_STREAM(s, model)
+        bytes += s->access->is_write || !s->is_written ? s->footprint : 0;
+    return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3;
+}
+
+/* A prefetcher follows only so many rows at once, and only one in each page. */
+static bool loses_prefetcher(const Model *model, const RegisterTile *tile, const Stream *s) {
+    if (tile->copies[0] <= 2 || !is_contiguous(s, tile->vector_axis) ||
+        (s->is_written && !s->access->is_write))
+        return false;
+    int64_t row = s->strides[tile->unrolled[0]] * s->element_bytes;
+    double rows = (double)(tile->copies[0] * tile->taps) * loaded_share(model, tile, s);
+    return row > tile_width(model, tile) * s->element_bytes &&
+           (row <= PAGE_BYTES / 3 ||
+            (sliding_subscript(model, tile, s) >= 0 && rows > PREFETCHED_ROWS));
 }
 
 /* What the tile costs in memory, beyond reading each large stream once along its rows. */
@@ -251,7 +263,7 @@ static double cache_penalty(const Model *model, const RegisterTile *tile) {
             continue;
         /* Dot products have no cache blocks to hold an operand until it is met again. */
         met_again += has_axis(model->reduced & s->axes, v) && stream_reuse(model, tile, s) > 1;
-        if (is_written_out_of_order(model, tile, s))
+        if (loses_prefetcher(model, tile, s) && comes_from_memory(model))
             cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_LATE_LINE;
         if (is_read_across_rows(model, tile, s))
             cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE /

@@ -9,7 +9,7 @@
  *
  * Arithmetic on the operand alone, such as scaling or widening, moves into the copy. Legal when
  * those loops write nothing that the operand reads. */
-#include "passes/analysis/access.h"
+#include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
 enum { LARGEST_BUFFER = 1 << 24, PAGE = 4096, ROWS_AT_ONCE = 8 };
@@ -23,6 +23,14 @@ typedef struct {
     Range *ranges;    /* of each of those */
 } Pack;
 
+/* The loops may write other parts of the same array, as in a factorisation. */
+static bool may_change(Op *loops, const Op *load) {
+    if (!op_may_write(loops, access_memref(load), false))
+        return false;
+    Nest nest = analyze_nest(loops);
+    return is_overwritten(&nest, load, 0);
+}
+
 static bool collect_slice(Pack *p, Op *op) {
     for (int i = 0; i < p->slice.count; i++)
         if (p->slice.at[i] == op)
@@ -30,8 +38,7 @@ static bool collect_slice(Pack *p, Op *op) {
     if (op->kind == OP_AFFINE_LOAD) {
         Access load = collect_accesses(op).at[0];
         if (op_attr(op, ATTR_CHECKED) || value_is_inside(load.memref, p->loops.at[0]) ||
-            !affs_are_closed(load.subscripts, p->loops.at[0]) ||
-            op_may_write(p->loops.at[0], load.memref, false))
+            !affs_are_closed(load.subscripts, p->loops.at[0]) || may_change(p->loops.at[0], op))
             return false;
         LIST_PUSH(op->ctx, p->loads, load);
     }
