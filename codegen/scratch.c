@@ -54,12 +54,23 @@ static bool escapes(const Value *memref, int *budget) {
     return false;
 }
 
-/* Outside planned code it starts as zeros: LLVM's undef would slip through a bounds check. */
+static bool may_branch_on_data(const Emitter *e) {
+    if (!e->in_bounds || e->unit->device)
+        return !e->in_bounds;
+    const Op *func = op_enclosing(e->op, OP_FUNC);
+    WALK(op, func)
+        if (op->kind == OP_SCF_IF || op->kind == OP_SCF_FOR || op_attr(op, ATTR_CHECKED) ||
+            (op_has(op, MAY_FAULT) && op_has(op, LANEWISE)))
+            return true;
+    return false;
+}
+
+/* It starts as zeros where LLVM's undef could slip through a check, or take neither of two ways. */
 static LLVMValueRef take_slot(Emitter *e, int64_t size, int64_t alignment) {
     LLVMValueRef slot = stack_slot(e, LLVMArrayType2(e->unit->i8, (uint64_t)size));
     LLVMSetAlignment(slot, (unsigned)alignment);
     e->stack_bytes += size + alignment;
-    if (!e->in_bounds) {
+    if (may_branch_on_data(e)) {
         LLVMBasicBlockRef here = LLVMGetInsertBlock(e->b);
         LLVMPositionBuilderBefore(e->b, LLVMGetNextInstruction(slot));
         LLVMBuildMemSet(e->b, slot, LLVMConstNull(e->unit->i8), const_i64(e, size),

@@ -183,3 +183,18 @@ func.func @undefined() -> i32 {
   %x = affine.load %A[3] : memref<4xi32>
   return %x : i32
 }
+
+// Memory that was never written holds some value, so a branch on it goes one way or the other.
+// RUN: weft run %s -e unwritten 3xf32=0 1 | grep max=1
+func.func @unwritten(%A: memref<?xf32>, %x: f32) {
+  %cell = memref.alloca() : memref<i1>
+  affine.for %i = 0 to 3 {
+    %flag = affine.load %cell[] : memref<i1>
+    scf.if %flag {
+      affine.store %x, %A[%i] : memref<?xf32>
+    } else {
+      affine.store %x, %A[0] : memref<?xf32>
+    }
+  }
+  return
+}
