@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import idioms
 import ml_dtypes
 import numpy as np
+import solves
 import sweeps
 from choices import Choices
 from dialects import dialects
@@ -19,17 +20,34 @@ from vectors import by_hand
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
-NESTS = {tangle: 7, idioms.contraction: 5, idioms.convolution: 2, idioms.triangular: 2}
-NESTS |= {idioms.reduction: 4.5, idioms.scan_or_argmax: 1.5, idioms.stencil: 2.5, idioms.chain: 3}
-NESTS |= {by_hand: 6.5, dialects: 5, sweeps.solve: 6.5, sweeps.search: 4.8, sweeps.folded: 1}
-NESTS |= {
-    sweeps.relaxation: 10,
-    sweeps.pivot: 3.6,
-    sweeps.in_two_parts: 4.5,
+# Weighted so that every pass changes at least one program in twenty.
+NESTS = {
+    tangle: 7,
+    by_hand: 7.5,
+    dialects: 4.5,
+    idioms.contraction: 5,
+    idioms.convolution: 2,
+    idioms.image_filter: 7,
+    idioms.half_product: 11,
+    idioms.triangular: 2,
+    idioms.reduction: 6,
+    idioms.scan_or_argmax: 1.5,
+    idioms.stencil: 2.5,
+    idioms.chain: 3,
+    idioms.relay: 4,
+    solves.factorisation: 10,
+    solves.both_halves: 1.5,
+    sweeps.solve: 6.5,
+    sweeps.search: 10,
+    sweeps.folded: 1,
+    sweeps.relaxation: 12,
+    sweeps.pivot: 5,
+    sweeps.in_two_parts: 8,
     sweeps.rows_by_table: 1,
-    idioms.relay: 3,
+    sweeps.scratch_row: 6,
+    sweeps.long_scan: 6,
+    sweeps.complex_sum: 5,
 }
-NESTS |= {sweeps.scratch_row: 4.5, sweeps.long_scan: 6, sweeps.complex_sum: 4.5}
 FAST_NESTS = {idioms.plain_convolution: 12, idioms.convolution: 1, idioms.contraction: 1}
 FAST_NESTS |= {idioms.scan_or_argmax: 1}
 

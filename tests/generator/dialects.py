@@ -75,8 +75,17 @@ def transfer(g):
     g.line(f"affine.dma_wait {tag}[0], {count} : memref<1xi32>")
 
 
+def clone(g):
+    n = g.extent(17)
+    source, output = _exact(g, [n]), g.array([n])
+    type_ = f"!{source.name}"
+    copy = g.value(f"bufferization.clone %{source.name} : {type_} to {type_}")
+    with g.loop(n) as i:
+        g.store(g.value(f"memref.load {copy}[{g.compute(i.iv)}] : {type_}"), output, i.iv)
+
+
 def dialects(g):
     g.style.flat = False
-    for emit in (linalg, parallel, tiles, layout, transfer):
+    for emit in (linalg, parallel, tiles, layout, transfer, clone):
         if g.choose.chance(0.92):
             emit(g)

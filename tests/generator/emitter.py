@@ -64,6 +64,13 @@ class Emitter:
         self.depth -= 1
         self.line("}")
 
+    @contextmanager
+    def computing_in(self, element):
+        outer = self.element, self.is_float
+        self.element, self.is_float = element, "f" in element
+        yield
+        self.element, self.is_float = outer
+
     # Sizes and arrays
 
     def size(self, value):

@@ -3,6 +3,7 @@
 import functools
 from contextlib import ExitStack, contextmanager, nullcontext
 
+from emitter import HALVES
 from index import ZERO, index
 
 
@@ -341,3 +342,44 @@ def relay(g):
             g.store(g.apply(g.operator(), g.load(cell), g.constant(2)), middle, *ivs)
         with nest(g, extents) as ivs:
             g.store(g.apply(g.operator(), g.load(middle, *ivs), g.load(source, *ivs)), output, *ivs)
+
+
+def image_filter(g):
+    """A window slides over an image, with or without channels; a test may cut it at the border."""
+    sides = [g.size(g.choose.pick([5, 12, 19, 40])) for _ in range(2)]
+    taps = [g.choose.pick({3: 4, 1: 1, 2: 1, 4: 1, 5: 2, 7: 1}) for _ in sides]
+    channels = [g.size(g.choose.pick([8, 16, 19]))] * g.choose.chance(0.5)
+    border = g.choose.pick({None: 3, "skip": 2, "zero": 2})
+    pads = [g.choose.pick([n // 2, n // 2, n - 1, 0]) if border else 0 for n in taps]
+    given = sides if border else [n + (t - 1) for n, t in zip(sides, taps, strict=True)]
+    window = [index(t) for t in taps]
+    image, weights = g.array(given + channels, reuse=0.1), g.new_array(window + channels)
+    output = g.array(sides + channels, reuse=0.05)
+    with nest(g, sides + channels + window, g.choose.chance(0.3)) as (*point, p, q):
+        pixel = [i + k - pad for i, k, pad in zip(point, (p, q), pads, strict=False)]
+        tests = [t for i, n in zip(pixel, given, strict=True) for t in (i, n - 1 - i)]
+        pixel = [i.within(0, n.high - 1) for i, n in zip(pixel, given, strict=True)]
+        load = functools.partial(g.load, image, *pixel, *point[2:])
+        with g.only_if(tests) if border == "skip" else nullcontext():
+            if border == "zero":
+                [x] = g.branch(tests, lambda: [load()], lambda: [g.constant(0)], 1)
+            else:
+                x = load()
+            term = g.apply("mul", x, g.load(weights, p, q, *point[2:]))
+            g.store(g.apply("add", g.load(output, *point), term), output, *point)
+
+
+def half_product(g):
+    """In f16 or bf16, and so short that its sums are exact in either."""
+    extents = [g.extent(9), g.extent(33), g.extent(53)]
+    with g.computing_in(g.choose.pick(HALVES)):
+        a, b, c = (g.new_array([extents[i], extents[j]]) for i, j in ((0, 2), (2, 1), (0, 1)))
+        for array in (a, b, c):
+            array.is_fixed = array.is_inexact = True  # which keeps other nests away from it
+        is_sum = g.choose.chance(0.3)
+
+        def term(ivs):
+            x = g.load(a, ivs[0], ivs[2])
+            return x if is_sum else g.apply("mul", x, g.load(b, ivs[2], ivs[1]))
+
+        accumulate(g, "add", lambda ivs: (c, *ivs), term, (extents[:2], extents[2:]))
