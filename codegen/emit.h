@@ -192,6 +192,9 @@ LLVMValueRef emit_binary(const Emitter *e, OpKind kind, const Type *type, LLVMVa
                          LLVMValueRef rhs);
 LLVMValueRef with_fastmath(const Emitter *e, LLVMValueRef value);
 
+/* elementary.c: a function of a vector of f32 or f64, in line. NULL if it is a library's to do. */
+LLVMValueRef emit_elementary(const Emitter *e, OpKind kind, LLVMValueRef x);
+
 /* convert.c: f16 and bf16 to and from f32. A value of another type is left as it is. */
 LLVMValueRef widen_half(const Emitter *e, const Type *type, LLVMValueRef value);
 LLVMValueRef narrow_half(const Emitter *e, const Type *type, LLVMValueRef value);

@@ -66,50 +66,12 @@ static LLVMValueRef call_sleef(const Emitter *e, const char *function, Parts arg
     return map_registers(e, call_pure, name, args, lanes);
 }
 
-static LLVMValueRef fused(const Emitter *e, LLVMValueRef a, LLVMValueRef b, LLVMValueRef c) {
-    return call_generic(e, "llvm.fma", PARTS(a, b, c));
-}
-
-static LLVMValueRef polynomial(const Emitter *e, LLVMValueRef x, const float *coefficients,
-                               int count) {
-    LLVMValueRef sum = const_float_like(e, LLVMTypeOf(x), coefficients[count - 1]);
-    for (int i = count - 2; i >= 0; i--)
-        sum = fused(e, sum, x, const_float_like(e, LLVMTypeOf(x), coefficients[i]));
-    return sum;
-}
-
-/* Within 1 ULP, as SLEEF's is, in a fraction of its time: x + x * near(x * x) up to 1, then
- * 1 - exp(far(x - 1.0390625)). The polynomials are minimax fits, for the relative error of the
- * result. */
-static LLVMValueRef erf_of_f32(const Emitter *e, LLVMValueRef x) {
-    static const float near[] = {0x1.06eba8p-3F, -0x1.81273ep-2F,  0x1.ce2ce6p-4F, -0x1.b7f71ap-6F,
-                                 0x1.53f224p-8F, -0x1.a3515ep-11F, 0x1.4771fcp-14F};
-    static const float far[] = {-0x1.f437fap+0F, -0x1.5a3e34p+1F, -0x1.b21c40p-1F,
-                                -0x1.48e50cp-5F, 0x1.48b4d0p-7F,  -0x1.4035fep-9F,
-                                0x1.3329b0p-11F, -0x1.73ee4ap-14F};
-    LLVMTypeRef type = LLVMTypeOf(x);
-    LLVMValueRef size = call_generic(e, "llvm.fabs", PARTS(x)),
-                 limit = const_float_like(e, type, 4);
-    LLVMValueRef capped =
-        select_if(e, LLVMBuildFCmp(e->b, LLVMRealOLT, size, limit, ""), size, limit);
-    LLVMValueRef one = const_float_like(e, type, 1);
-    LLVMValueRef exponent = polynomial(
-        e, operate(e, LLVMFSub, capped, const_float_like(e, type, 1.0390625)), far, COUNT_OF(far));
-    LLVMValueRef large = operate(e, LLVMFSub, one, call_sleef(e, "exp", PARTS(exponent)));
-    large = call_generic(e, "llvm.copysign", PARTS(large, x));
-    LLVMValueRef small =
-        fused(e, polynomial(e, operate(e, LLVMFMul, x, x), near, COUNT_OF(near)), x, x);
-    return select_if(e, LLVMBuildFCmp(e->b, LLVMRealOGT, size, one, ""), large, small);
-}
-
 static LLVMValueRef vector_function(const Emitter *e, OpKind kind, Parts args) {
-    if (kind == OP_ERF && lane_type(LLVMTypeOf(args.at[0])) == e->unit->f32 &&
-        e->unit->job->target.has_fma)
-        return erf_of_f32(e, args.at[0]);
-    return call_sleef(e, library[kind].name, args);
+    LLVMValueRef in_line = emit_elementary(e, kind, args.at[0]);
+    return in_line ? in_line : call_sleef(e, library[kind].name, args);
 }
 
-/* A vector of one lane goes to SLEEF too: the edge of a tile must round as its middle does. */
+/* A vector of one lane is a vector too: the edge of a tile must round as its middle does. */
 static LLVMValueRef call_library(const Emitter *e, OpKind kind, Parts args) {
     const Job *job = e->unit->job;
     bool is_vector = e->as_scalars || lane_count(LLVMTypeOf(args.at[0]));
