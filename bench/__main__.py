@@ -19,7 +19,7 @@ from bench import compilers, libraries, onednn, ours
 from bench.folder import folder_suite
 from bench.limits import measure_limits
 from bench.native import BUILD, PEER_LIBRARIES, Contender, Job
-from bench.race import Result, Rules, own_copy, race
+from bench.race import PATIENCE_SECONDS, Result, Rules, own_copy, race
 from bench.report import OURS, Row, Table
 from bench.suites import SUITES, Case, Suite
 from tests.samples.directives import Call
@@ -96,16 +96,17 @@ def saved_path(job: Job, case: Case, ending: str) -> Path:
     return SAVED / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}-{ending}"
 
 
-def upstream_answer(job: Job, case: Case) -> dict[str, Any]:
-    """For a kernel without EXPECT. It can take long, so the arrays that changed are kept."""
-    path = saved_path(job, case, "answer.npz")
+def upstream_answer(job: Job, case: Case) -> tuple[dict[str, Any], float]:
+    """For a kernel without EXPECT; also the seconds that it took, or 0 if it was known. It can take
+    long, so the arrays that changed are kept."""
+    path, seconds = saved_path(job, case, "answer.npz"), 0.0
     if not path.exists():
         with TemporaryDirectory() as scratch:
             own = own_copy(job, scratch)
-            compilers.upstream(own)(1)
+            seconds = compilers.upstream(own)(1)
         before, after = job.call.arrays, own.arguments
         np.savez(path, **{n: after[n] for n in before if not np.array_equal(before[n], after[n])})
-    return job.call.arrays | dict(np.load(path))
+    return job.call.arrays | dict(np.load(path)), seconds
 
 
 def job_of(case: Case, options: argparse.Namespace) -> Job:
@@ -121,9 +122,12 @@ def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
 
     progress("the right answer")
     job = job_of(case, options)
-    expected = job.call.expected if case.kernel.expect else upstream_answer(job, case)
+    expected, seconds = (job.call.expected, 0) if case.kernel.expect else upstream_answer(job, case)
     saved = {name: saved_path(job, case, f"{name}.json") for name in REUSABLE}
     reused = [n for n in table.columns if options.reuse and n in saved and saved[n].exists()]
+    if seconds >= PATIENCE_SECONDS and "upstream" in table.columns:  # once is enough
+        saved["upstream"].write_text(json.dumps(asdict(Result(seconds=[seconds]))))
+        reused.append("upstream")
     # A peer need only show that it does the same work: some add long sums in one running total.
     rules = partial(Rules, expected, in_place=case.in_place, is_quick=options.quick)
     entries = {
