@@ -107,6 +107,7 @@ static void describe_registers(Target *target) {
     target->vector_registers = is_arm || has_avx512 ? 32 : 16;
     target->has_fma = is_arm || target_has(target, "fma");
     target->has_mask_registers = has_avx512;
+    target->has_exact_extrema = is_arm;
 }
 
 static void describe_model(Context *ctx, const Model *model, Target *target) {

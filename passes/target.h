@@ -17,6 +17,7 @@ typedef struct {
     int vector_bytes, vector_registers;
     bool has_fma;
     bool has_mask_registers; /* masked loads and stores cost no more than plain ones */
+    bool has_exact_extrema;  /* one instruction gives a float maximum, with NaN and signed zeros */
     int64_t l1_bytes, l2_bytes, l3_bytes;
     int threads; /* the most that the code will be run on */
 

@@ -105,11 +105,20 @@ static bool stays_in_iteration(Match *m, const Access *in_host, const Access *in
     return true;
 }
 
+static bool lie_apart(const Access *a, const Access *b) {
+    Alias alias = memref_alias(a->memref, b->memref);
+    for (int i = 0; alias == ALIAS_BY_SUBSCRIPT && b->is_affine && i < a->subscripts.count; i++) {
+        Aff x = a->subscripts.at[i], y = b->subscripts.at[i];
+        if (aff_is_const(x) && aff_is_const(y) && x.constant != y.constant)
+            return true;
+    }
+    return alias == ALIAS_NONE;
+}
+
 static bool elements_agree(Match *m, AccessList of_host, AccessList of_guest) {
     for (const Access *a = of_host.at; a < of_host.at + of_host.count; a++)
         for (const Access *b = of_guest.at; b < of_guest.at + of_guest.count; b++)
-            if ((a->is_write || b->is_write) && memref_alias(a->memref, b->memref) != ALIAS_NONE &&
-                !stays_in_iteration(m, a, b))
+            if ((a->is_write || b->is_write) && !lie_apart(a, b) && !stays_in_iteration(m, a, b))
                 return false;
     return true;
 }
@@ -123,17 +132,19 @@ static bool runs_in_any_order(OpList band) {
 }
 
 IntList match_outer_loops(OpList host, OpList guest) {
-    enum { MOST_ACCESSES = 64 };
+    enum { MOST_ACCESSES = 128, MOST_TRIES = 16 };
     if (!band_is_innermost(guest) || guest.count > host.count || (op_effects(host.at[0]) & EFFECTS))
         return (IntList){0};
     Match m = {host.at[0]->ctx, host, guest, {0}};
     AccessList of_host = collect_accesses(host.at[0]), of_guest = collect_accesses(guest.at[0]);
+    int tries = 0;
     for (int i = 0; i < of_host.count && of_host.count + of_guest.count <= MOST_ACCESSES; i++) {
-        for (int j = 0; j < of_guest.count; j++) {
+        for (int j = 0; j < of_guest.count && tries < MOST_TRIES; j++) {
             const Access *a = &of_host.at[i], *b = &of_guest.at[j];
             if (a->memref != b->memref || !a->is_affine || !b->is_affine)
                 continue;
             m.depths = pair_loops(&m, a, b);
+            tries += m.depths.count > 0;
             if (m.depths.count && domains_agree(&m) && elements_agree(&m, of_host, of_guest))
                 return runs_in_any_order(guest) ? m.depths : (IntList){0};
         }

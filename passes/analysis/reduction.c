@@ -26,6 +26,14 @@ bool repeats_initial_value(OpKind combiner) {
            combiner == OP_MINNUMF;
 }
 
+bool is_strict_order(const Op *comparison) {
+    int64_t predicate = op_int_attr(comparison, "predicate", -1);
+    if (comparison->kind == OP_CMPF)
+        return predicate == CMPF_OGT || predicate == CMPF_OLT;
+    return comparison->kind == OP_CMPI && (predicate == CMPI_SGT || predicate == CMPI_SLT ||
+                                           predicate == CMPI_UGT || predicate == CMPI_ULT);
+}
+
 Reduction match_reduction(const Value *running, const Use *end) {
     Reduction reduction = {.combiner = OP_COUNT, .may_reorder = true};
     while (type_is_scalar(running->type) && value_has_one_use(running)) {

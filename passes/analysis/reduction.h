@@ -17,6 +17,8 @@ bool step_may_reorder(const Op *step);
  * flags may rule out, so partial results start from the initial value: taking it twice is harmless.
  */
 bool repeats_initial_value(OpKind combiner);
+/* True for `<` or `>`, which no value bears to itself. */
+bool is_strict_order(const Op *comparison);
 /* Follows a running value to the use that stores or yields it. Nothing else may see it on the way.
  */
 Reduction match_reduction(const Value *running, const Use *end);

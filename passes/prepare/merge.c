@@ -29,12 +29,37 @@ static Op *merge(OpList host, OpList guest, int direction) {
     return host.at[0];
 }
 
-static Op *merge_with_next(Op *op) {
-    OpList first = band_at(op), second = band_at(neighbour_of(op, 1));
-    if (!first.count || first.count != second.count || has_plan(op) || has_plan(second.at[0]))
+static Op *merge_pair(OpList first, OpList second) {
+    if (!first.count || first.count != second.count || has_plan(first.at[0]) ||
+        has_plan(second.at[0]))
         return NULL;
     Op *merged = merge(first, second, -1);
     return merged ? merged : merge(second, first, 1);
+}
+
+/* True if the op only stores what is known beforehand, where `other` does not look. */
+static bool only_fills(Op *op, const Op *other) {
+    AccessList all = collect_accesses(op);
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        if (!a->is_write || !is_unchecked_access(a->op) || op_may_write(other, a->memref, true))
+            return false;
+    return all.count && !op->result_count && op_effects(op) == WRITES && !has_plan(op);
+}
+
+/* What prepares the second band's results may stand in between. It then goes in front. */
+static Op *merge_with_next(Op *op) {
+    OpList first = band_at(op);
+    Op *next = first.count ? neighbour_of(op, 1) : NULL;
+    Op *merged = next ? merge_pair(first, band_at(next)) : NULL;
+    if (merged || !next || !only_fills(next, op))
+        return merged;
+    OpList second = band_at(neighbour_of(next, 1));
+    clear_gap(op, next);
+    op_move_before(next, op);
+    merged = merge_pair(first, second);
+    if (!merged)
+        op_move_after(next, op);
+    return merged;
 }
 
 static bool merge_in(const Block *block) {

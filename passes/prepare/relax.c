@@ -83,7 +83,7 @@ static bool relax_everything(const Job *job, const Op *func) {
     OpList ops = {0};
     WALK(op, func)
         if (op->kind == OP_ADDF || op->kind == OP_SUBF || op->kind == OP_DIVF ||
-            op->kind == OP_MAXIMUMF || op->kind == OP_MINIMUMF)
+            repeats_initial_value(op->kind))
             LIST_PUSH(job->ctx, ops, op);
     for (int i = 0; i < ops.count; i++) {
         grant(ops.at[i], FASTMATH_NNAN | FASTMATH_NSZ | FASTMATH_ARCP);

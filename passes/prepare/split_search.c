@@ -1,9 +1,9 @@
 /* passes/prepare/split_search.c: let each lane keep its own best element, and pick among those.
  *
- *   affine.for %k {                          affine.for %t { affine.for %l = 0 to 32 {
- *     if (X[%k] > best) {              =>      if (X[32 * %t + %l] > BEST[%l]) { ...; WHEN[%l] = %t
- * } } } best = X[%k]; at = %k } }            affine.for %l { the greatest; of equals, the earliest
- * }
+ *   affine.for %k {                  affine.for %t { affine.for %l = 0 to 32 {
+ *     if (X[%k] > best) {      =>      if (X[32 * %t + %l] > BEST[%l]) {
+ *       best = X[%k]                     BEST[%l] = X[32 * %t + %l]; WHEN[%l] = %t; ... } } }
+ *       at = %k } }                  affine.for %l { the greatest; of equals, the earliest }
  *
  * The loop over lanes is then parallel. The result is exactly the original's, ties, NaN and the
  * sign of zero included, since the same element wins. */
@@ -25,14 +25,6 @@ typedef struct {
     int count;
     int key_side; /* which operand of the comparison is the key */
 } Search;
-
-static bool is_strict_order(const Op *comparison) {
-    int64_t predicate = op_int_attr(comparison, "predicate", -1);
-    if (comparison->kind == OP_CMPF)
-        return predicate == CMPF_OGT || predicate == CMPF_OLT;
-    return comparison->kind == OP_CMPI && (predicate == CMPI_SGT || predicate == CMPI_SLT ||
-                                           predicate == CMPI_UGT || predicate == CMPI_ULT);
-}
 
 static int use_count(const Value *value) {
     int count = 0;

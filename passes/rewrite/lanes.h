@@ -8,14 +8,16 @@ typedef struct {
     const Job *job;
     const Op *loop; /* the original */
     int64_t width;
-    Value *mask;   /* the live lanes; NULL if all are. At least one is */
-    int64_t live;  /* if not 0, the mask is known to be just the first so many */
-    bool is_apart; /* inside a branch that the lanes take apart */
-    Map *values;   /* from an original value to a vector, or to a scalar that all lanes share */
+    Value *mask;       /* the live lanes; NULL if all are. At least one is */
+    int64_t live;      /* if not 0, the mask is known to be just the first so many */
+    bool is_apart;     /* inside a branch that the lanes take apart */
+    bool reaches_back; /* the lanes that are not live have run already, so their elements exist */
+    Map *values;       /* from an original value to a vector, or to a scalar that all lanes share */
 } Lanes;
 
 const Type *lanes_type(const Lanes *lanes, const Type *scalar);
 Value *build_splat(const Lanes *lanes, Builder *b, Value *value);
+Value *build_not(Builder *b, Value *mask);
 /* The lanes whose number is below `count`. */
 Value *build_prefix_mask(const Lanes *lanes, Builder *b, Aff count);
 /* The constant vector 0, step, 2 * step, ... */

@@ -6,11 +6,11 @@
  *     affine.for %p { .. %T[64 * %t + %p] }       affine.for %p { .. %T[%p] }
  *
  * Legal when all accesses lie in the loop and its iterations touch separate parts of the buffer,
- * so that no value passes from one to another. */
+ * so that no value passes from one to another. Rows of unknown length stay whole. */
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
-enum { LARGEST_BUFFER = 1 << 23 };
+enum { LARGEST_BUFFER = 1 << 23, USUAL_ROW = 128 };
 
 /* Along one axis, every access is at `origin` plus something in `range`. */
 typedef struct {
@@ -71,19 +71,26 @@ static void replace_buffer(Op *alloc, OpList accesses, const Op *loop, const Win
     Context *ctx = alloc->ctx;
     Value *old = op_result(alloc, 0);
     IntList shape = {0};
-    for (int axis = 0; axis < old->type->rank; axis++)
-        if (width(windows[axis]) > 1)
+    ValueList sizes = {0};
+    for (int axis = 0, given = 0; axis < old->type->rank; axis++) {
+        if (width(windows[axis]) != 1)
             LIST_PUSH(ctx, shape, width(windows[axis]));
+        if (width(windows[axis]) == DYNAMIC)
+            LIST_PUSH(ctx, sizes, op_operand(alloc, given));
+        given += old->type->shape[axis] == DYNAMIC;
+    }
     Builder b = builder_before(op_body(loop)->first);
     b.loc = alloc->loc;
-    Value *buffer = build_alloca(&b, type_memref(old->type->element, shape));
+    Value *buffer = build_sized_alloca(&b, type_memref(old->type->element, shape), sizes);
     buffer->name = old->name;
     if (shape.count)
         op_set_attr(buffer->op, "alignment", attr_i64(ctx, 64));
     for (int i = 0; i < accesses.count; i++) {
         AffList written = op_affs(accesses.at[i]), subscripts = {0};
         for (int axis = 0; axis < written.count; axis++)
-            if (width(windows[axis]) > 1)
+            if (width(windows[axis]) == DYNAMIC)
+                LIST_PUSH(ctx, subscripts, written.at[axis]);
+            else if (width(windows[axis]) > 1)
                 LIST_PUSH(ctx, subscripts,
                           aff_plus(aff_sub(written.at[axis], windows[axis].origin),
                                    -windows[axis].range.min));
@@ -112,8 +119,9 @@ static bool shrink(Op *alloc, int64_t most_bytes) {
         for (int axis = 0; axis < buffer->type->rank; axis++) {
             windows[axis] = find_window(accesses, loop, axis);
             is_separate |= moves_past_itself(windows[axis], loop);
-            bytes *= width(windows[axis]) == DYNAMIC ? 2.0 * LARGEST_BUFFER
-                                                     : (double)width(windows[axis]);
+            bytes *= width(windows[axis]) != DYNAMIC ? (double)width(windows[axis])
+                     : buffer->type->shape[axis] == DYNAMIC && is_separate ? USUAL_ROW
+                                                                           : 2.0 * LARGEST_BUFFER;
         }
         /* Lanes that each had a row of their own would have to share it. */
         bool splits_lanes =

@@ -4,23 +4,35 @@
  *     %x = affine.load %A[%j]             %x = affine.vector_load %A[%j] : vector<8xf32>
  *     ...                         =>      ...
  *   } {weft.vectorize = 8}              }
- *                                       %x = vector.maskedload %A[16], (the first 4 lanes)
+ *                                       %x = affine.vector_load %A[12] : vector<8xf32>
  *
  * The loop may have loops inside, which the lanes then walk in step. Values that it carries must
  * be reductions whose order is free: each lane keeps a partial result, and they are combined at
- * the end. The planner has checked that no dependence runs between the lanes of a step. */
+ * the end. The planner has checked that no dependence runs between the lanes of a step.
+ *
+ * A register tile's edge is masked. But masks are dear without registers for them, so a loop with
+ * none inside ends with a whole step that reaches back over the one before, and takes one
+ * iteration at a time if it is too short for that. */
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/chunks.h"
 #include "passes/rewrite/lanes.h"
 
-enum { MOST_LANES = 1024 };
+enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4 };
 
 typedef struct {
     Chunker chunker;
     const Job *job;
     int64_t width, edge_width;
 } Vectorizer;
+
+static Reduction carried_reduction(const Op *loop, int index) {
+    return match_reduction(loop_carried(loop).at[index], &op_body(loop)->last->operands[index]);
+}
+
+static Lanes all_lanes(const Vectorizer *v, int64_t width) {
+    return (Lanes){.job = v->job, .loop = v->chunker.loop, .width = width};
+}
 
 /* One step from `start`. `lanes` has its width and mask. */
 static ValueList build_step(Lanes lanes, Builder *b, Aff start, ValueList partials) {
@@ -38,8 +50,7 @@ static ValueList build_step(Lanes lanes, Builder *b, Aff start, ValueList partia
 static ValueList vectorize_exactly(Chunker *chunker, Builder *b, Aff start, int64_t count,
                                    ValueList partials) {
     const Vectorizer *v = (Vectorizer *)chunker;
-    Lanes lanes = {v->job, chunker->loop, min64(round_up(count, v->edge_width), v->width), NULL, 0,
-                   false,  NULL};
+    Lanes lanes = all_lanes(v, min64(round_up(count, v->edge_width), v->width));
     while (!partials.count && lanes.width % 2 == 0 && lanes.width <= v->edge_width &&
            lanes.width / 2 >= count)
         lanes.width /= 2;
@@ -59,7 +70,7 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     Op *edge = build_for(b, rest, v->edge_width, partials);
     inherit_loop(edge, chunker->loop);
     Builder inner = builder_in(op_body(edge));
-    Lanes lanes = {v->job, chunker->loop, v->edge_width, NULL, 0, false, NULL};
+    Lanes lanes = all_lanes(v, v->edge_width);
     Aff start = aff_var(loop_iv(edge));
     AffList room = {0};
     for (int i = 0; i < rest.upper.count; i++)
@@ -70,8 +81,169 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     return op_results(edge);
 }
 
-static Reduction carried_reduction(const Op *loop, int index) {
-    return match_reduction(loop_carried(loop).at[index], &op_body(loop)->last->operands[index]);
+/* Steps of `width` over the bounds, with a masked edge. Partial results keep their width. */
+static ValueList build_steps(Vectorizer v, Builder *b, Bounds bounds, int64_t width,
+                             ValueList partials) {
+    v.width = width;
+    v.edge_width = partials.count ? width : min64(v.edge_width, width);
+    return build_chunks(&v.chunker, b, bounds, width, partials);
+}
+
+static ValueList build_first_partials(const Vectorizer *v, Builder *b, int64_t width) {
+    ValueList partials = loop_inits(v->chunker.loop);
+    Lanes lanes = all_lanes(v, width);
+    for (int i = 0; i < partials.count; i++) {
+        OpKind combiner = carried_reduction(lanes.loop, i).combiner;
+        if (!repeats_initial_value(combiner) && width > 1)
+            partials.at[i] = build_constant(b, combiner_identity(combiner, partials.at[i]->type));
+        partials.at[i] = build_splat(&lanes, b, partials.at[i]);
+    }
+    return partials;
+}
+
+/* Joins the partial results in a tree, until they have `width` lanes. */
+static Value *build_narrowed(Builder *b, const Reduction *sum, Value *partials, Range lanes,
+                             int64_t width) {
+    int64_t count = (lanes.max - lanes.min + 1) / width, middle = lanes.min + count / 2 * width;
+    if (count == 1)
+        return partials->type->shape[0] == width
+                   ? partials
+                   : build_vector_shuffle(b, partials, partials, lane_run(b->ctx, middle, width));
+    Value *low = build_narrowed(b, sum, partials, (Range){lanes.min, middle - 1}, width);
+    Value *high = build_narrowed(b, sum, partials, (Range){middle, lanes.max}, width);
+    Value *both = build_binary(b, sum->combiner, low, high);
+    op_set_fastmath(both->op, op_fastmath(sum->steps.at[0]));
+    return both;
+}
+
+static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partials) {
+    ValueList totals = loop_inits(v->chunker.loop);
+    b->loc = v->chunker.loop->loc;
+    for (int i = 0; i < totals.count; i++) {
+        OpKind combiner = carried_reduction(v->chunker.loop, i).combiner;
+        Value *total =
+            build_value(b, OP_VECTOR_REDUCTION, VALUES(partials.at[i]), totals.at[i]->type);
+        op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
+        if (type_is_float(total->type))
+            op_set_fastmath(total->op, FASTMATH_REASSOC);
+        bool has_initial = repeats_initial_value(combiner) || partials.at[i]->type->shape[0] == 1;
+        totals.at[i] = has_initial ? total : build_binary(b, combiner, totals.at[i], total);
+    }
+    return totals;
+}
+
+static ValueList build_masked_loop(const Vectorizer *v, Builder *b, Bounds bounds, int64_t width) {
+    ValueList partials = build_first_partials(v, b, width);
+    return build_totals(v, b, build_steps(*v, b, bounds, width, partials));
+}
+
+/* A loop's range, where just one of the upper bounds can leave part of a step. */
+typedef struct {
+    Aff first, end;
+    AffList caps; /* the other upper bounds */
+} Span;
+
+static bool find_span(const Vectorizer *v, Bounds bounds, Span *span) {
+    *span = (Span){.first = bounds.lower.at[0]};
+    for (int i = 0; i < bounds.upper.count; i++) {
+        if (aff_is(aff_mod(aff_sub(bounds.upper.at[i], span->first), v->width), 0))
+            LIST_PUSH(v->job->ctx, span->caps, bounds.upper.at[i]);
+        else
+            span->end = bounds.upper.at[i];
+    }
+    if (bounds.upper.count == 1)
+        *span = (Span){span->first, bounds.upper.at[0], {0}};
+    return bounds.lower.count == 1 && span->caps.count == bounds.upper.count - 1;
+}
+
+static Aff end_of_steps(Span span, int64_t width) {
+    return aff_add(span.first,
+                   aff_scale(aff_floordiv(aff_sub(span.end, span.first), width), width));
+}
+
+static Bounds part_of(Context *ctx, Span span, Aff from, Aff to) {
+    Bounds bounds = bounds_between(ctx, from, to);
+    LIST_APPEND(ctx, bounds.upper, span.caps);
+    return bounds;
+}
+
+/* True if running an iteration again would store the same again. */
+static bool is_repeatable(const Op *loop) {
+    WALK(op, loop)
+        if (op->kind == OP_AFFINE_LOAD && op_may_write(loop, access_memref(op), false))
+            return false;
+    return true;
+}
+
+/* The step that ends at the span's end. Its lanes before `from` have run already. */
+static ValueList build_last_step(const Vectorizer *v, Builder *b, Span span, Aff from,
+                                 ValueList partials) {
+    Lanes lanes = all_lanes(v, v->edge_width);
+    Aff start = aff_plus(span.end, -lanes.width);
+    Value *is_new = build_not(b, build_prefix_mask(&lanes, b, aff_sub(from, start)));
+    lanes.mask = is_repeatable(lanes.loop) ? NULL : is_new;
+    lanes.reaches_back = true;
+    ValueList next = build_step(lanes, b, start, partials);
+    for (int i = 0; !lanes.mask && i < next.count; i++)
+        if (!repeats_initial_value(carried_reduction(lanes.loop, i).combiner))
+            next.at[i] = build_select(b, is_new, next.at[i], partials.at[i]);
+    return next;
+}
+
+/* What is left after the last whole register. At least one has run, if it is to reach back. */
+static ValueList build_remainder(const Vectorizer *v, Builder *b, Span span, ValueList partials) {
+    Aff from = end_of_steps(span, v->edge_width);
+    Bounds rest = part_of(b->ctx, span, from, span.end);
+    /* Reading back what the step before has only just stored would stall. */
+    if (v->job->target.has_mask_registers ||
+        (aff_is_const(aff_sub(span.end, from)) && !is_repeatable(v->chunker.loop)))
+        return build_steps(*v, b, rest, v->edge_width, partials);
+    Facts facts = facts_in(b->block);
+    AffList is_left = facts_unproved(facts, bounds_nonempty(b->ctx, rest));
+    if (facts_refute(facts, is_left))
+        return partials;
+    if (!is_left.count)
+        return build_last_step(v, b, span, from, partials);
+    Op *test = build_if(b, is_left, value_types(b->ctx, partials), false);
+    Builder inner = builder_in(op_body(test));
+    block_set_yield(op_body(test), build_last_step(v, &inner, span, from, partials));
+    if (partials.count)
+        block_set_yield(op_block(test, 1), partials);
+    return op_results(test);
+}
+
+/* Full steps, then single registers, then the remainder. */
+static ValueList build_long_stream(const Vectorizer *v, Builder *b, Span span) {
+    Aff middle = end_of_steps(span, v->width);
+    ValueList partials = build_first_partials(v, b, v->width);
+    partials = build_steps(*v, b, part_of(b->ctx, span, span.first, middle), v->width, partials);
+    for (int i = 0; i < partials.count; i++) {
+        Reduction sum = carried_reduction(v->chunker.loop, i);
+        partials.at[i] =
+            build_narrowed(b, &sum, partials.at[i], (Range){0, v->width - 1}, v->edge_width);
+    }
+    Bounds registers = part_of(b->ctx, span, middle, end_of_steps(span, v->edge_width));
+    if (v->width > v->edge_width)
+        partials = build_steps(*v, b, registers, v->edge_width, partials);
+    return build_totals(v, b, build_remainder(v, b, span, partials));
+}
+
+static ValueList build_stream(const Vectorizer *v, Builder *b, Bounds bounds, Span span) {
+    const Op *loop = v->chunker.loop;
+    int64_t fewest = !v->job->target.has_mask_registers ? v->edge_width
+                     : loop->result_count               ? FEWEST_WORTH_COMBINING
+                                                        : 0;
+    Aff spare = aff_plus(aff_sub(span.end, span.first), -fewest);
+    if (facts_prove(facts_in(b->block), spare))
+        return build_long_stream(v, b, span);
+    if (aff_is_const(spare) || (!fewest && !loop->result_count))
+        return build_masked_loop(v, b, bounds, fewest ? v->edge_width : v->width);
+    Op *test = build_if(b, AT(spare), value_types(b->ctx, op_results(loop)), true);
+    Builder inner = builder_in(op_block(test, 0));
+    block_set_yield(op_block(test, 0), build_long_stream(v, &inner, span));
+    inner = builder_in(op_block(test, 1));
+    block_set_yield(op_block(test, 1), build_masked_loop(v, &inner, bounds, 1));
+    return op_results(test);
 }
 
 static bool is_vectorizable(const Op *loop) {
@@ -86,39 +258,18 @@ static bool is_vectorizable(const Op *loop) {
     return true;
 }
 
-static Value *build_first_partials(Builder *b, OpKind combiner, Value *initial, int64_t width) {
-    if (!repeats_initial_value(combiner))
-        initial = build_constant(b, combiner_identity(combiner, initial->type));
-    return build_splat(&(Lanes){.width = width}, b, initial);
-}
-
-static Value *build_total(Builder *b, OpKind combiner, Value *initial, Value *partials) {
-    Value *total = build_value(b, OP_VECTOR_REDUCTION, VALUES(partials), initial->type);
-    op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
-    if (type_is_float(initial->type))
-        op_set_fastmath(total->op, FASTMATH_REASSOC);
-    return build_binary(b, combiner, initial, total);
-}
-
 static bool vectorize(const Job *job, Op *loop) {
     IntList widths = take_ints(loop, PLAN_VECTORIZE, 1, MOST_LANES);
     if (!widths.count || !is_vectorizable(loop))
         return false;
     int64_t width = widths.at[0], edge = min64(LIST_LAST(widths), width);
-    Vectorizer v = {
-        {vectorize_exactly, vectorize_fewer, loop}, job, width, loop->result_count ? width : edge};
+    Vectorizer v = {{vectorize_exactly, vectorize_fewer, loop}, job, width, edge};
     Builder b = builder_before(loop);
-    ValueList results = loop_inits(loop), partials = {0};
-    for (int i = 0; i < results.count; i++)
-        LIST_PUSH(
-            b.ctx, partials,
-            build_first_partials(&b, carried_reduction(loop, i).combiner, results.at[i], width));
-    partials = build_chunks(&v.chunker, &b, loop_bounds(loop), width, partials);
-    b.loc = loop->loc;
-    for (int i = 0; i < results.count; i++)
-        results.at[i] =
-            build_total(&b, carried_reduction(loop, i).combiner, results.at[i], partials.at[i]);
-    op_replace(loop, results);
+    Bounds bounds = facts_tighten(facts_in(b.block), loop_bounds(loop));
+    Span span;
+    bool is_stream = !contains_loop(loop) && width % edge == 0 && find_span(&v, bounds, &span);
+    op_replace(loop, is_stream ? build_stream(&v, &b, bounds, span)
+                               : build_masked_loop(&v, &b, bounds, width));
     return true;
 }
 

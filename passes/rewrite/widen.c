@@ -34,7 +34,7 @@ Value *build_prefix_mask(const Lanes *lanes, Builder *b, Aff count) {
                        lanes_type(lanes, type_int(b->ctx, 1)));
 }
 
-static Value *build_not(Builder *b, Value *mask) {
+Value *build_not(Builder *b, Value *mask) {
     return build_binary(b, OP_XORI, mask, build_int(b, mask->type, 1));
 }
 
@@ -112,6 +112,7 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     masked.mask = build_both(b, lanes->mask, mask);
     masked.live = 0;
     masked.is_apart = true;
+    masked.reaches_back = false;
     if (!needs_a_live_lane(lanes, side.block))
         return widen_block(&masked, b, side.block);
     Value *any = build_value(b, OP_VECTOR_REDUCTION, VALUES(masked.mask), mask->type->element);

@@ -89,26 +89,44 @@ static bool needs_mask(const Lanes *lanes, const Access *access) {
     return lanes->mask && !(access->memref->op && op_attr(access->memref->op, PLAN_PADDED));
 }
 
+/* Without mask registers, a few short accesses are much quicker than a masked store, or than a
+ * masked load of elements for which there is no such instruction. */
+static bool is_short(const Lanes *lanes, const Access *access) {
+    return needs_mask(lanes, access) && lanes->live && !lanes->job->target.has_mask_registers &&
+           (access->is_write || type_byte_size(access->memref->type->element) < 4);
+}
+
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     Access access = collect_accesses(load).at[0];
-    const Type *type = lanes_type(lanes, load->results->type);
-    if (needs_mask(lanes, &access) || access_stride(&access, loop_iv(lanes->loop)) != 1)
-        return op_result(build_masked(lanes, b, &access, build_constant(b, attr_zero(type))), 0);
-    return build_vector_load(b, lanes->width, access.memref,
-                             affs_mapped(b->ctx, access.subscripts, lanes->values));
+    AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
+    Lanes read = *lanes;
+    read.mask = lanes->reaches_back ? NULL : lanes->mask;
+    if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
+        (needs_mask(&read, &access) && !is_short(&read, &access))) {
+        Value *zero = build_constant(b, attr_zero(lanes_type(lanes, load->results->type)));
+        return op_result(build_masked(&read, b, &access, zero), 0);
+    }
+    if (!needs_mask(&read, &access))
+        return build_vector_load(b, lanes->width, access.memref, subscripts);
+    Value *live = build_vector_load(b, lanes->live, access.memref, subscripts);
+    IntList picks = lane_run(b->ctx, 0, lanes->width);
+    for (int64_t lane = lanes->live; lane < lanes->width; lane++)
+        picks.at[lane] = lanes->live;
+    return build_vector_shuffle(b, live, build_constant(b, attr_zero(live->type)), picks);
 }
 
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
     Access access = collect_accesses(store).at[0];
-    /* Without mask registers, a few short stores are much quicker than a masked one. */
-    bool is_masked = needs_mask(lanes, &access);
-    bool is_short = is_masked && lanes->live && !lanes->job->target.has_mask_registers;
-    if ((is_masked && !is_short) || access_stride(&access, loop_iv(lanes->loop)) != 1) {
+    AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
+    if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
+        (needs_mask(lanes, &access) && !is_short(lanes, &access) && !lanes->reaches_back)) {
         build_masked(lanes, b, &access, vector);
         return;
     }
-    if (is_short)
+    if (lanes->mask && lanes->reaches_back)
+        vector = build_select(b, lanes->mask, vector,
+                              build_vector_load(b, lanes->width, access.memref, subscripts));
+    else if (is_short(lanes, &access))
         vector = build_vector_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
-    build_vector_store(b, vector, access.memref,
-                       affs_mapped(b->ctx, access.subscripts, lanes->values));
+    build_vector_store(b, vector, access.memref, subscripts);
 }
