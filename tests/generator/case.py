@@ -18,7 +18,7 @@ from index import index
 from tangles import tangle
 from vectors import by_hand
 
-DTYPES = dict(f32=np.float32, f64=np.float64, i32=np.int32, i8=np.int8)
+DTYPES = dict(f32=np.float32, f64=np.float64, i64=np.int64, i32=np.int32, i16=np.int16, i8=np.int8)
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 # Weighted so that every pass changes at least one program in twenty.
 NESTS = {
@@ -117,13 +117,18 @@ class Case:
             threads=choose.pick([1, 2]),
             specialize=choose.pick(["values", "none", "classes", "shapes"]),
         )
-        self.is_for_avx512 = choose.chance(0.1)
+        self.options["cpu"] = choose.pick({"host": 12, "x86-64": 1, "sandybridge": 0.3})
+        # This machine may not run that CPU's code, but it can run the plan that was made for it.
+        self.planned_for = choose.pick(
+            {None: 30, "skylake-avx512": 2, "znver4": 1, "neoverse-v2": 1}
+        )
         self.asks_upstream = choose.chance(0.025)
         self.has_specials = choose.chance(0.2) and self.options["fp"] != "fast"
         self.data_seed = choose.between(0, 15)
         is_fast = self.options["fp"] == "fast"
         halves = dict.fromkeys(HALVES, 0.8 if self.options["fp"] == "strict" else 0)
-        element = choose.pick(dict(f32=6, f64=2, i32=0 if is_fast else 2.5) | halves)
+        integers = {} if is_fast else dict(i32=2.8, i64=0.3, i16=0.3, i8=0.3)
+        element = choose.pick(dict(f32=6, f64=2) | integers | halves)
         g = Emitter(choose, element, self.options["fp"])
         if is_fast:  # rounding errors must reach no comparison, so there is just one nest
             self.options["tiny_tiles"] = True
@@ -204,7 +209,7 @@ class Case:
     def describe(self):
         """Comments that say how to run the text."""
         options = " ".join(f"{name}={value}" for name, value in self.options.items())
-        lines = [options + " cpu=skylake-avx512" * self.is_for_avx512]
+        lines = [options + f" planned for {self.planned_for}" * bool(self.planned_for)]
         for array, place in zip(self.program.arrays, self.placements, strict=True):
             where = f"buffer {place.buffer}, offset {place.offset}, strides {place.strides}"
             lines.append(f"%{array.name}: shape {array.stored_shape} in {where}")

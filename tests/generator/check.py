@@ -40,14 +40,18 @@ def run(case, module, in_fractions=False):
     return memory
 
 
+def as_written(case, text, threads=1):
+    return weft.compile(text, O=0, specialize="none", threads=threads, cpu=case.options["cpu"])
+
+
 def optimized(case, **overrides):
     options = (
         case.options | dict(verify_each=True, time_passes=True, passes=case.passes) | overrides
     )
-    if not case.is_for_avx512:
+    if not case.planned_for:
         return weft.compile(case.text, **options)
-    plan = weft.emit(weft.compile(case.text, cpu="skylake-avx512", **options), "mlir")
-    return weft.compile(plan, O=0, specialize="none", threads=options["threads"])
+    plan = weft.emit(weft.compile(case.text, **options | dict(cpu=case.planned_for)), "mlir")
+    return as_written(case, plan, options["threads"])
 
 
 def differing(expected, actual, fp, is_inexact):
@@ -79,8 +83,8 @@ def compare(case, expected, actual, fp, kind):
         message = expected if isinstance(expected, str) else actual
         raise Disagreement("lost fault" if isinstance(expected, str) else "false fault", message)
     if isinstance(expected, str):
-        # An AVX-512 plan is compiled from other text.
-        if not case.is_for_avx512 and not is_same_fault(expected, actual):
+        # A plan for another CPU is compiled from other text.
+        if not case.planned_for and not is_same_fault(expected, actual):
             raise Disagreement("another fault", f"{actual}\nnot\n{expected}")
         return
     for at, (buffer, want, got) in enumerate(zip(case.buffers, expected, actual, strict=True)):
@@ -102,7 +106,7 @@ def has_outgrown_whole_numbers(case, memory):
 
 def judge(case):
     """Returns whether the program faulted, as it should have."""
-    expected = run(case, weft.compile(case.text, O=0, specialize="none", threads=1))
+    expected = run(case, as_written(case, case.text))
     faulted = isinstance(expected, str)
     fp = case.options["fp"]
     if not faulted and has_outgrown_whole_numbers(case, expected):

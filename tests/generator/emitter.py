@@ -102,6 +102,7 @@ class Emitter:
             array.is_fixed = True
         elif shape and not plain:
             array.strided = self.choose.chance(0.1)
+        array.is_unsigned = element == "i8" and self.choose.chance(0.3)
         self.program.arrays.append(array)
         return array
 
@@ -285,8 +286,9 @@ class Emitter:
     def load(self, array, *indices):
         dialect, place = self._access(array, indices)
         value = self.value(f"{dialect}.load {place}")
-        if array.element == "i8":
-            return self.value(f"arith.extsi {value} : i8 to {self.element}")
+        if array.element == "i8" != self.element:
+            op = "extui" if array.is_unsigned else "extsi"
+            return self.value(f"arith.{op} {value} : i8 to {self.element}")
         if array.element in HALVES and array.element != self.element:
             return self.value(f"arith.extf {value} : {array.element} to {self.element}")
         return value
@@ -314,11 +316,10 @@ class Emitter:
         return self.value(f"arith.select {condition}, {lhs}, {rhs} : {type_ or self.element}")
 
     def number_of(self, i):
-        narrow = self.value(f"arith.index_cast {self.compute(i)} : index to i32")
+        integer = "i32" if self.is_float else self.element
+        value = self.value(f"arith.index_cast {self.compute(i)} : index to {integer}")
         return (
-            self.value(f"arith.sitofp {narrow} : i32 to {self.element}")
-            if self.is_float
-            else narrow
+            self.value(f"arith.sitofp {value} : i32 to {self.element}") if self.is_float else value
         )
 
     def operator(self):

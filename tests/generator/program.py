@@ -19,6 +19,7 @@ class Array:
     row_lengths: list | None = None  # it is stored flat; these are Index, one for each inner axis
     values_below: int | None = None  # it holds subscripts
     is_fixed: bool = False  # its shape may not grow, and no other nest uses it
+    is_unsigned: bool = False  # its bytes are widened with zeros
     is_inexact: bool = False  # it gets results that may be off by an ULP
 
     @property

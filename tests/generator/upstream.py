@@ -66,7 +66,8 @@ def can_run(case):
     """Upstream refuses a static stride of 0, lowers no tiled layout, DMA or clone, and cannot link bf16."""
     pairs = zip(case.program.arrays, case.placements, strict=True)
     return (
-        TILED not in case.text
+        case.options["cpu"] == "host"
+        and TILED not in case.text
         and "dma" not in case.text
         and "bf16" not in case.text
         and "clone" not in case.text
