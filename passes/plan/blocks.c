@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    ROWS_PER_COPY = 2048,  /* enough to make the cost of packing vanish */
+    ROWS_PER_COPY = 2048, /* enough to make the cost of packing vanish */
+    FEW_ROWS = 256,
     SHALLOWEST_BLOCK = 64, /* enough to hide loading and storing the accumulators */
     TILES_PER_RUN = 8,     /* so that copying across rows uses whole cache lines */
     STREAMS_AT_ONCE = 8,   /* as many as a core's prefetcher follows well */
@@ -109,26 +110,40 @@ static bool comes_from_afar(const Plan *plan, const Stream *stream) {
            stream->footprint > (double)plan->model->job->target.l2_bytes;
 }
 
+/* A few rows are cheap to read again, so they can take the other operand in blocks that fit L1. */
+static bool suits_small_blocks(const Plan *plan, double rows) {
+    const Model *model = plan->model;
+    bool suits = rows < FEW_ROWS && !comes_from_memory(model);
+    FOR_EACH_STREAM(s, model)
+        if (!has_axis(s->axes, plan->tile.vector_axis))
+            suits &= !is_packed(model, &plan->tile, s) &&
+                     s->footprint <= 2 * (double)model->job->target.l2_bytes;
+    return suits;
+}
+
 static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bool keep_sums) {
     const Model *model = plan->model;
     const Job *job = model->job;
     AxisSet outer = model->all & ~plan->tile.inner,
             batch = outer & ~axis_bit(plan->tile.vector_axis);
-    FOR_EACH_STREAM(s, model)
-        batch &= s->axes & plan->tile.inner ? s->axes : batch;
-    int64_t room = job->target.l2_bytes / 2 / bytes;
     bool is_wide_source = false;
-    FOR_EACH_STREAM(s, model)
+    FOR_EACH_STREAM(s, model) {
+        batch &= s->axes & plan->tile.inner ? s->axes : batch;
         is_wide_source |= comes_from_afar(plan, s);
+    }
+    int64_t room = job->target.l2_bytes / 2 / bytes;
     int64_t depth =
         min64(job->target.l1_bytes / 2 / (8 * bytes), (int64_t)sqrt(4.0 * (double)room));
-    /* With few rows to share the copy, it is the copy that must be quick: wide, so as to read long
-     * runs. */
     double rows = axes_extent(model, outer & ~packed_axes);
-    int64_t half_row = ceil_div(model->axes[plan->tile.vector_axis].extent, 2);
-    if (is_wide_source)
+    if (suits_small_blocks(plan, rows)) {
+        room = job->target.l1_bytes / bytes;
+        depth /= 2;
+    } else if (is_wide_source) {
+        /* With few rows to share the copy, the copy must be quick: wide, to read long runs. */
+        int64_t half_row = ceil_div(model->axes[plan->tile.vector_axis].extent, 2);
         depth = (int64_t)fmin((double)depth,
                               fmax(3 * rows, (double)max64(SHALLOWEST_BLOCK, room / half_row)));
+    }
     depth = fit_depth(plan, job->tiny_tiles ? 5 : depth, keep_sums);
     fit_all(plan, packed_axes & outer & ~batch,
             job->tiny_tiles ? 2 * tile_width(model, &plan->tile) : room / depth);

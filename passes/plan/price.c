@@ -15,7 +15,6 @@ enum {
     CYCLES_PER_MISSED_LINE = 20,
     CYCLES_PER_LATE_LINE = 6,
     PREFETCHED_ROWS = 10,
-    L2S_IN_L3 = 32, /* the size that libc reports may be that of a whole socket */
 };
 
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
@@ -232,13 +231,6 @@ static double core_cycles(const Model *model, RegisterTile tile) {
     }
     /* Long code must earn its compile time. */
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
-}
-
-static bool comes_from_memory(const Model *model) {
-    double bytes = 0;
-    FOR_EACH_STREAM(s, model)
-        bytes += s->access->is_write || !s->is_written ? s->footprint : 0;
-    return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3;
 }
 
 /* A prefetcher follows only so many rows at once, and only one in each page. */
