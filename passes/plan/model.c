@@ -1,5 +1,6 @@
 /* passes/plan/model.c: measuring a band. */
 #include "passes/plan/model.h"
+#include "passes/rewrite/lanes.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,12 +14,22 @@ enum {
     LARGEST_GUESS = 1 << 30
 };
 
+/* True if the subscript takes `points` as one long block among those that `blocks` counts. */
+static bool is_block_of(Aff subscript, const Op *points, const Op *blocks) {
+    int64_t size = aff_coeff(subscript, loop_iv(blocks));
+    return size >= USUAL_EXTENT && aff_coeff(subscript, loop_iv(points)) == 1 &&
+           facts_trip_count(facts_in(points->block), loop_bounds(points)).max <= size;
+}
+
 bool slides_with_others(const Access *access, const Op *loop) {
     for (int axis = 0; axis < access->subscripts.count; axis++) {
         Aff subscript = access->subscripts.at[axis];
-        for (int i = 0; aff_uses(subscript, loop_iv(loop)) && i < access->loops.count; i++)
-            if (access->loops.at[i] != loop && aff_uses(subscript, loop_iv(access->loops.at[i])))
+        for (int i = 0; aff_uses(subscript, loop_iv(loop)) && i < access->loops.count; i++) {
+            const Op *other = access->loops.at[i];
+            if (other != loop && aff_uses(subscript, loop_iv(other)) &&
+                !is_block_of(subscript, loop, other) && !is_block_of(subscript, other, loop))
                 return true;
+        }
     }
     return false;
 }
@@ -251,5 +262,9 @@ Model build_model(const Job *job, const Nest *nest, OpList band, int first) {
         LIST_PUSH(job->ctx, model.streams, measure_stream(&model, a));
     find_padding(&model);
     measure_work(&model);
+    Lanes step = {job, LIST_LAST(band), .width = model.lanes};
+    Map columns = find_column_groups(&step, op_body(step.loop));
+    for (int i = 0; i < all.count; i++)
+        model.streams.at[i].is_column = map_get(&columns, all.at[i].op);
     return model;
 }

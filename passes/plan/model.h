@@ -33,6 +33,7 @@ typedef struct {
     double footprint; /* in bytes */
     bool is_window;   /* two axes move it along one subscript, as in a convolution */
     bool is_written;  /* its elements are, by this access or another */
+    bool is_column;   /* along the innermost axis, it is moved with its neighbours in the row */
     Op *operand;      /* the last op that computes on this load alone; the load if none does */
 } Stream;
 

@@ -1,6 +1,7 @@
 /* passes/plan/price.c: what a register tile costs, on a core that issues two vector operations and
  * two loads a cycle, and four instructions in all. */
 #include "passes/plan/plan.h"
+#include "passes/rewrite/extrema.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -50,6 +51,8 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
     if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
         return plain;
     int64_t stride = llabs(stream->strides[v]);
+    if (stream->is_column && v == model->axis_count - 1)
+        return 2 + plain;
     if ((!stream->access->is_write || is_interleaved(model, tile, stream)) &&
         has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;
@@ -101,6 +104,8 @@ static void tally_held(const Model *model, const RegisterTile *tile, const Strea
     if (!s->access->is_write)
         return;
     bool sums_lanes = has_axis(stepping_axes(model, tile), v);
+    const Op *step = op_operand(s->access->op, 0)->op;
+    count *= step && v != NO_AXIS ? 2 * extremum_parts(&model->job->target, step) - 1 : 1;
     t->accumulators += count * (sums_lanes ? (double)tile->vectors : 1);
     t->setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
 }
@@ -154,7 +159,9 @@ static void tally_moving(const Model *model, const RegisterTile *tile, const Str
                         s->strides[v] * s->element_bytes % PAGE_BYTES == 0;
     if (is_vector && cost > 2)
         t->shuffled = (rows_collide ? model->job->target.vector_registers : SHUFFLED_REGISTERS) *
-                      (double)(tile->vectors - 1);
+                      (double)(ceil_div(tile_width(model, tile) * s->element_bytes,
+                                        model->job->target.vector_bytes) -
+                               1);
     /* Unrolled, a short window shares its broadcasts between copies, and holds them longer. */
     if (!is_vector && has_short_sliding_axis(model, tile, s))
         t->shuffled += 2;
