@@ -164,9 +164,31 @@ void refine_type(Value *memref, const Type *type) {
     memref->type = type;
 }
 
+/* True if constants alone show the view to lie inside the allocation that it starts from. */
+static bool is_statically_inside(const Op *view) {
+    const Value *source = op_operand(view, 0);
+    while (value_is(source, OP_MEMREF_REINTERPRET_CAST) || value_is(source, OP_MEMREF_SUBVIEW) ||
+           value_is(source, OP_MEMREF_EXPAND_SHAPE) || value_is(source, OP_MEMREF_COLLAPSE_SHAPE))
+        source = op_operand(source->op, 0);
+    if (view->operand_count > 1 || !source->op || !op_has(source->op, ALLOCATES) ||
+        !type_has_identity_layout(source->type))
+        return false;
+    IntList sizes = op_ints_attr(view, "static_sizes"),
+            strides = op_ints_attr(view, "static_strides");
+    int64_t last = op_ints_attr(view, "static_offsets").at[0], reach;
+    for (int i = 0; i < sizes.count; i++)
+        if (last < 0 || sizes.at[i] < 1 || strides.at[i] < 0 ||
+            __builtin_mul_overflow(sizes.at[i] - 1, strides.at[i], &reach) ||
+            __builtin_add_overflow(last, reach, &last))
+            return false;
+    return last >= 0 && last < type_element_count(source->type);
+}
+
 bool is_checked_reinterpretation(const Op *op) {
-    return op->kind == OP_MEMREF_REINTERPRET_CAST && !op_attr(op, ATTR_TRUSTED) &&
-           memref_root(op_operand(op, 0))->op;
+    if (op->kind != OP_MEMREF_REINTERPRET_CAST || op_attr(op, ATTR_TRUSTED))
+        return false;
+    const Op *root = memref_root(op_operand(op, 0))->op;
+    return root && root->kind != OP_CALL && !is_statically_inside(op);
 }
 
 bool is_plain_reinterpretation(const Op *op) {
