@@ -142,7 +142,7 @@ class Case:
             self._shorten_an_array(choose)
         self._place_arrays(choose, may_overlap=choose.chance(0.15) and not is_fast)
         self.text = self.program.text()
-        self.other_threads = 3 if g.is_float and choose.chance(0.15) else None
+        self.other_threads = 3 if g.is_float and choose.chance(0.1) else None
 
     def _shorten_an_array(self, choose):
         """Both runs must then fault, or neither."""

@@ -104,6 +104,15 @@ def has_outgrown_whole_numbers(case, memory):
     return False
 
 
+def compare_threads(case, fp, module):
+    """On fractions, whose sums show their order, and in a mode that is free to change it."""
+    if fp == "strict":
+        fp, module = "reorder", optimized(case, fp="reorder", time_passes=False)
+    other = optimized(case, fp=fp, threads=case.other_threads, time_passes=False)
+    bits = [run(case, each, in_fractions=True) for each in (module, other)]
+    compare(case, *bits, "strict", "threads change the bits")
+
+
 def judge(case):
     """Returns whether the program faulted, as it should have."""
     expected = run(case, as_written(case, case.text))
@@ -113,10 +122,8 @@ def judge(case):
         fp = "strict"  # no tolerance is safe once rounding can flip a comparison
     module = optimized(case, fp=fp)
     compare(case, expected, run(case, module), fp, "wrong answer")
-    if case.other_threads and fp != "strict" and not faulted:
-        other = optimized(case, fp=fp, threads=case.other_threads, time_passes=False)
-        bits = [run(case, each, in_fractions=True) for each in (module, other)]
-        compare(case, *bits, "strict", "threads change the bits")
+    if case.other_threads and not faulted:
+        compare_threads(case, fp, module)
     if case.asks_upstream and not faulted and upstream.can_run(case):
         compare(case, upstream.run(case), expected, "reorder", "-O0 differs from upstream")
     return faulted
