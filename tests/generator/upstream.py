@@ -63,7 +63,7 @@ def _output(*command, given=None):
 
 
 def can_run(case):
-    """Upstream refuses a static stride of 0, lowers no tiled layout, DMA or clone, and cannot link bf16."""
+    """Upstream takes no static stride of 0, tiled layout, DMA or clone, and cannot link bf16."""
     pairs = zip(case.program.arrays, case.placements, strict=True)
     return (
         case.options["cpu"] == "host"
