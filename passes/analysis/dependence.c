@@ -104,19 +104,25 @@ static AffList context_of(const Op *root) {
     return context;
 }
 
+static bool are_comparable(const Access *a, const Access *b) {
+    return a->is_affine && b->is_affine && memref_alias(a->memref, b->memref) == ALIAS_BY_SUBSCRIPT;
+}
+
 static void push_equality(Context *ctx, AffList *system, Aff zero) {
     LIST_PUSH(ctx, *system, zero);
     LIST_PUSH(ctx, *system, aff_scale(zero, -1));
 }
 
-/* "Both run, and touch one element", with the sink's loops renamed. `gaps` gets the distances. */
+/* "Both run, and touch one element", as far as that can be said. The sink's loops are renamed to
+ * `twins`, and `gaps` gets the distances. */
 static AffList conflict_system(const Nest *nest, const Access *source, const Access *sink,
-                               AffList *gaps) {
+                               ValueList *twins, AffList *gaps) {
     Context *ctx = nest->root->ctx;
     AffList system = domain_of(sink, nest->root), subscripts = sink->subscripts;
     for (int i = 0; i < sink->loops.count; i++) {
         Value *iv = loop_iv(sink->loops.at[i]);
-        Aff twin = aff_var(value_create(iv->type));
+        LIST_PUSH(ctx, *twins, value_create(iv->type));
+        Aff twin = aff_var(LIST_LAST(*twins));
         system = affs_replace(ctx, system, iv, twin);
         subscripts = affs_replace(ctx, subscripts, iv, twin);
         if (i < common_depth(source, sink))
@@ -125,8 +131,20 @@ static AffList conflict_system(const Nest *nest, const Access *source, const Acc
     AffList source_domain = domain_of(source, nest->root), context = context_of(nest->root);
     LIST_APPEND(ctx, system, source_domain);
     LIST_APPEND(ctx, system, context);
-    for (int i = 0; i < subscripts.count; i++)
+    for (int i = 0; are_comparable(source, sink) && i < subscripts.count; i++)
         push_equality(ctx, &system, aff_sub(subscripts.at[i], source->subscripts.at[i]));
+    return system;
+}
+
+AffList dependence_system(const Nest *nest, const Dependence *d, ValueList *twins) {
+    AffList gaps = {0}, system = conflict_system(nest, d->source, d->sink, twins, &gaps);
+    for (int i = 0; i < d->depth; i++) {
+        Range distance = d->distance[i];
+        if (distance.min == distance.max)
+            push_equality(nest->root->ctx, &system, aff_plus(gaps.at[i], -distance.min));
+        else if (i == d->level)
+            LIST_PUSH(nest->root->ctx, system, aff_plus(gaps.at[i], -distance.min));
+    }
     return system;
 }
 
@@ -195,10 +213,10 @@ static bool is_worth_solving(const Access *a, const Access *b) {
            has_moving_bounds(b, depth);
 }
 
-static void add_pair(Analysis *an, const Access *source, const Access *sink, Alias alias) {
+static void add_pair(Analysis *an, const Access *source, const Access *sink) {
     Range *known = initial_distances(source, sink);
     AffList system = {0}, gaps = {0};
-    if (alias == ALIAS_BY_SUBSCRIPT && source->is_affine && sink->is_affine) {
+    if (are_comparable(source, sink)) {
         Verdict verdict = distances_on_sight(source, sink, known);
         if (verdict == INDEPENDENT)
             return;
@@ -206,7 +224,7 @@ static void add_pair(Analysis *an, const Access *source, const Access *sink, Ali
             an->solved_pairs++ < MOST_SOLVED_PAIRS) {
             if (an->solved_pairs % PAIRS_PER_BUDGET == 0)
                 solver_release(&an->solver);
-            system = conflict_system(&an->nest, source, sink, &gaps);
+            system = conflict_system(&an->nest, source, sink, &(ValueList){0}, &gaps);
         }
     }
     add_levels(an, source, sink, known, system, gaps);
@@ -251,7 +269,7 @@ Nest analyze_nest(Op *root) {
                           : ALIAS_NONE;
         pairs += alias != ALIAS_NONE;
         if (alias != ALIAS_NONE)
-            add_pair(&an, source, sink, alias);
+            add_pair(&an, source, sink);
     }
     solver_release(&an.solver);
     if (pairs > MOST_PAIRS)

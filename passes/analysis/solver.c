@@ -17,7 +17,7 @@ typedef struct {
     AffList atoms, rows;
 } System;
 
-static isl_ctx *solver_isl(Solver *solver) {
+isl_ctx *solver_isl(Solver *solver) {
     if (!solver->isl && (solver->isl = isl_ctx_alloc())) {
         isl_options_set_on_error(solver->isl, ISL_ON_ERROR_CONTINUE);
         isl_ctx_set_max_operations(solver->isl, OPERATION_BUDGET);
@@ -98,7 +98,18 @@ static __isl_give isl_basic_set *make_set(Solver *solver, const System *system) 
                                                   isl_dim_cst);
 }
 
-static bool take_integer(__isl_take isl_val *value, int64_t *integer) {
+__isl_give isl_basic_set *solver_set(Solver *solver, AffList constraints, ValueList columns) {
+    System system = {.ctx = solver->ctx};
+    for (int i = 0; i < columns.count; i++)
+        add_columns(&system, aff_var(columns.at[i]));
+    for (int i = 0; i < constraints.count; i++)
+        add_row(&system, constraints.at[i]);
+    return isl_basic_set_project_out(make_set(solver, &system), isl_dim_set,
+                                     (unsigned)columns.count,
+                                     (unsigned)(system.atoms.count - columns.count));
+}
+
+bool take_integer(__isl_take isl_val *value, int64_t *integer) {
     bool fits = isl_val_is_int(value) == isl_bool_true &&
                 isl_val_cmp_si(value, INT64_MAX / 4) < 0 &&
                 isl_val_cmp_si(value, INT64_MIN / 4) > 0;

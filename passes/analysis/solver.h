@@ -21,4 +21,12 @@ bool solver_ranges(Solver *solver, AffList constraints, AffList objectives, Rang
  * whenever some values of `hidden` satisfy the system. */
 bool solver_project(Solver *solver, AffList constraints, ValueList hidden, AffList *conditions);
 
+/* For those who go on in isl. Its context is NULL when out of memory. */
+struct isl_ctx *solver_isl(Solver *solver);
+/* Gives the values of `columns`, which are distinct, for which the system has a solution. */
+struct isl_basic_set *solver_set(Solver *solver, AffList constraints, ValueList columns);
+/* Takes the value; false unless it is an integer with room to spare. */
+struct isl_val;
+bool take_integer(struct isl_val *value, int64_t *integer);
+
 #endif

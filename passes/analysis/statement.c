@@ -16,54 +16,51 @@ static bool is_control(const Op *op, const Op *root) {
     return (is_test || is_band_loop(op)) && affs_are_closed(affs_in(op), root);
 }
 
-/* The last op of the statement that starts at `first`. */
-static Op *end_of_run(Op *first, const Op *root) {
+/* How many more uses of its block's values are still to come after the op than before it. */
+static int new_uses(const Op *op) {
+    int count = 0;
+    for (int i = 0; i < op->result_count; i++)
+        for (const Use *use = op_result(op, i)->uses; use; use = use->next)
+            count++;
+    for (const Op *user = op; user; user = op_walk_next(user, op))
+        for (int i = 0; i < user->operand_count; i++)
+            count -= op_operand(user, i)->op && op_operand(user, i)->op->block == op->block;
+    return count;
+}
+
+static Op *end_of_statement(Op *first) {
     Op *last = first;
-    while (last->next->next && !is_control(last->next, root))
+    for (int awaited = new_uses(last); awaited > 0 && last->next->next; awaited += new_uses(last))
         last = last->next;
     return last;
 }
 
-static bool keeps_its_values(const Op *first, const Op *last) {
-    for (const Op *op = first; op != last->next; op = op->next)
-        for (int i = 0; i < op->result_count; i++)
-            for (const Use *use = op_result(op, i)->uses; use; use = use->next)
-                if (!is_within(use->op, first, last))
-                    return false;
-    return true;
-}
-
-/* `around` has the loops and the domain of the op. Returns false if a value joins two of its parts.
- */
-static bool add_parts(const Op *op, const Op *root, Statement around, StatementList *found) {
+/* `around` has the loops and the domain of the op. */
+static void add_parts(Op *op, const Op *root, Statement around, StatementList *found) {
     Context *ctx = op->ctx;
     around.loops.capacity = 0; /* siblings share the outer lists */
     if (op->kind == OP_AFFINE_FOR)
-        LIST_PUSH(ctx, around.loops, (Op *)op);
+        LIST_PUSH(ctx, around.loops, op);
     for (int r = 0; r < op->region_count && op_block(op, r); r++) {
         Statement s = around;
         AffList own = block_constraints(op_block(op, r));
         s.domain.capacity = 0;
         LIST_APPEND(ctx, s.domain, own);
         for (s.first = op_block(op, r)->first; s.first->next; s.first = s.last->next) {
-            int count = found->count;
-            s.last = s.first;
-            if (is_control(s.first, root) && add_parts(s.first, root, s, found))
-                continue;
-            found->count = count;
-            s.last = is_control(s.first, root) ? s.first : end_of_run(s.first, root);
-            if (!keeps_its_values(s.first, s.last))
-                return false;
-            LIST_PUSH(ctx, *found, s);
+            s.last = end_of_statement(s.first);
+            if (is_control(s.first, root))
+                add_parts(s.first, root, s, found);
+            else
+                LIST_PUSH(ctx, *found, s);
         }
     }
-    return true;
 }
 
 StatementList find_statements(Op *root) {
     StatementList found = {0};
-    bool is_whole = is_band_loop(root) && add_parts(root, root, (Statement){0}, &found);
-    return is_whole ? found : (StatementList){0};
+    if (is_band_loop(root))
+        add_parts(root, root, (Statement){0}, &found);
+    return found;
 }
 
 Statement *statement_of(StatementList statements, const Op *op) {

@@ -4,7 +4,7 @@
 
 #include "passes/analysis/band.h"
 
-/* Neighbouring ops whose values nothing else uses. Loops that cannot be taken apart are inside. */
+/* The fewest neighbouring ops whose values nothing else uses. There may be loops among them. */
 typedef struct {
     Op *first, *last;
     OpList loops;   /* around it, from the root of the nest inwards */
@@ -13,7 +13,7 @@ typedef struct {
 } Statement;
 typedef LIST(Statement) StatementList;
 
-/* In program order; empty if the root cannot be taken apart. */
+/* In program order; empty unless the root is a plain loop. */
 StatementList find_statements(Op *root);
 /* The one that holds the op. */
 Statement *statement_of(StatementList statements, const Op *op);

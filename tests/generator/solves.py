@@ -1,4 +1,4 @@
-"""Factorisations, solves and their relatives, in every order of loops and with slips in them."""
+"""Factorisations, solves and stencils, in every order of loops and with slips in them."""
 
 from contextlib import nullcontext
 
@@ -100,3 +100,30 @@ def both_halves(g):
                 term = g.apply(product, weight, g.load(b, row, j))
                 g.store(g.apply(combine, g.load(*element), term), *element)
         g.store(g.apply(product, g.load(c, i, j), g.load(cell)), c, i, j)
+
+
+def stepping(g):
+    """Steps of a stencil with borders, a source, and buffers that are copied or take turns."""
+    h, w = g.size(g.choose.pick([9, 19, 40])), g.size(g.choose.pick([9, 19, 33]))
+    way = g.choose.pick(["in place", "copied", "in turn", "one sweep"])
+    a = g.new_array([2] * (way == "in turn") + [h + 2, w + 2])
+    b = g.new_array([h + 2, w + 2]) if way == "copied" else a
+    offsets = g.choose.shuffled([(0, 0), (0, 1), (1, 0), (2, 1), (1, 2), (0, 2), (2, 0)])[:3]
+    with g.loop(1 if way == "one sweep" else g.size(g.choose.pick([2, 5, 9]))) as t:
+        old, new = ([t.iv % 2], [(t.iv + 1) % 2]) if way == "in turn" else ([], [])
+        if g.choose.chance(0.3):
+            g.store(g.constant(3), a, *old, 2, 3)
+        with nest(g, [h, w]) as (i, j):
+            total = g.load(a, *old, i + 1, j + 1)
+            for di, dj in offsets:
+                op = g.choose.pick(["add", "sub"] if g.is_strict else ["max", "min"])
+                total = g.apply(op, total, g.load(a, *old, i + di, j + dj))
+            g.store(total, b, *new, i + 1, j + 1)
+        if way == "copied":
+            with nest(g, [h, w]) as (i, j):
+                g.store(g.load(b, i + 1, j + 1), a, i + 1, j + 1)
+        if g.choose.chance(0.4):
+            wraps = g.choose.chance(0.3)
+            with g.loop(w + 2) as j:
+                g.store(g.load(a, *new, h if wraps else 1, j.iv), a, *new, 0, j.iv)
+                g.store(g.load(a, *new, 1 if wraps else h, j.iv), a, *new, h + 1, j.iv)
