@@ -115,7 +115,8 @@ static int64_t shared_bytes(const Op *kernel) {
 static LLVMValueRef embed_kernel(Emitter *e, Op *kernel, uint64_t *fingerprint) {
     const void *code;
     size_t size;
-    if (!compile_kernels(e->unit->job, LIST_OF(OpList, Op *, kernel), &code, &size))
+    if (diag_error_count(e->ctx) || /* it would be repeated for each kernel */
+        !compile_kernels(e->unit->job, LIST_OF(OpList, Op *, kernel), &code, &size))
         return NULL;
     *fingerprint = hash_bytes(HASH_SEED, code, size);
     LLVMValueRef data = const_data(e, LLVMConstStringInContext2(e->unit->llvm, code, size, false));

@@ -1,54 +1,47 @@
 /* passes/gpu/kernel.c: one kernel in the making, what it takes from the host, and its launch. */
 #include "passes/gpu/kernel.h"
+#include "passes/analysis/addresses.h"
 
 #include <ctype.h>
 
-typedef struct {
-    Aff offset, strides[MAX_RANK];
-} Layout;
-
-static const Layout *layout_of(GpuNest *nest, Value *memref) {
-    Layout *layout = map_get(&nest->layouts, memref);
-    if (layout)
-        return layout;
-    layout = NEW(nest->ctx, Layout);
-    map_put(nest->ctx, &nest->layouts, memref, layout);
+static const Aff *strides_of(GpuNest *nest, Value *memref) {
+    Aff *strides = map_get(&nest->strides, memref);
+    if (strides)
+        return strides;
+    strides = NEW_ARRAY(nest->ctx, Aff, MAX_RANK);
+    map_put(nest->ctx, &nest->strides, memref, strides);
 
     int rank = memref->type->rank;
-    int64_t numbers[1 + MAX_RANK];
-    type_strides(memref->type, numbers + 1, numbers);
+    int64_t known[MAX_RANK], offset;
+    type_strides(memref->type, known, &offset);
+    Builder b = builder_at_definition(memref);
     const Op *metadata = NULL;
-    for (int i = 0; i <= rank; i++) {
-        Aff *field = i ? &layout->strides[i - 1] : &layout->offset;
-        *field = aff_const(numbers[i]);
-        if (numbers[i] != DYNAMIC)
-            continue;
-        Builder b = builder_at_definition(memref);
-        metadata = metadata ? metadata : build_strided_metadata(&b, memref);
-        *field = aff_var(op_result(metadata, i ? 1 + rank + i : 1));
+    for (int i = 0; i < rank; i++) {
+        if (known[i] == DYNAMIC && !metadata)
+            metadata = build_strided_metadata(&b, memref);
+        strides[i] =
+            known[i] == DYNAMIC ? aff_var(op_result(metadata, 2 + rank + i)) : aff_const(known[i]);
     }
-    return layout;
+    return strides;
 }
 
 Aff access_offset(GpuNest *nest, const Op *access) {
-    const Layout *layout = layout_of(nest, access_memref(access));
+    const Aff *strides = strides_of(nest, access_memref(access));
     AffList subscripts = access_subscripts(access);
     Aff offset = aff_const(0);
     for (int i = 0; i < subscripts.count; i++)
-        offset = aff_add(offset, index_times(&nest->host, subscripts.at[i], layout->strides[i]));
+        offset = aff_add(offset, index_times(&nest->host, subscripts.at[i], strides[i]));
     return offset;
 }
 
 Aff memref_address(GpuNest *nest, Value *memref) {
-    Value *pointer = map_get(&nest->pointers, memref);
-    if (!pointer) {
+    Value *origin = map_get(&nest->origins, memref);
+    if (!origin) {
         Builder b = builder_at_definition(memref);
-        pointer = build_value(&b, OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX, VALUES(memref),
-                              type_index(nest->ctx));
-        map_put(nest->ctx, &nest->pointers, memref, pointer);
+        origin = build_addresses(&b, memref).origin;
+        map_put(nest->ctx, &nest->origins, memref, origin);
     }
-    Aff offset = layout_of(nest, memref)->offset;
-    return aff_add(aff_var(pointer), aff_scale(offset, type_byte_size(memref->type->element)));
+    return aff_var(origin);
 }
 
 static Builder kernel_entry(const Kernel *k) {

@@ -40,9 +40,9 @@ typedef struct {
     OpList band; /* in the plan's order */
     OpList body;
     Builder host;
-    Map layouts, pointers; /* of each memref, once they have been asked for */
-    OpList checked;        /* the ops that may fault... */
-    Value *records;        /* ...and the buffer in which kernels say that they did */
+    Map strides, origins; /* of each memref, once they have been asked for */
+    OpList checked;       /* the ops that may fault... */
+    Value *records;       /* ...and the buffer in which kernels say that they did */
 } GpuNest;
 
 /* What the nest's values are in one of the iterations that a thread runs. */

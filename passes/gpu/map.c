@@ -31,6 +31,15 @@ static bool is_well_formed(const Job *job, Op *loop, const char *name, const Op 
            plan.head >= 0 && plan.head < plan.lanes && plan.splits > 0;
 }
 
+static bool can_spread(const Job *job, Op *loop, Op *root) {
+    if (!is_well_formed(job, loop, ATTR_SPREAD, root))
+        return false;
+    GpuPlan plan = plan_read(root, ATTR_GPU);
+    OpList loops = op_sublist(loop_chain(loop, root), 0, plan_read(loop, ATTR_SPREAD).order.count);
+    return (plan.tile.count && plan.splits == 1) ||
+           (loop->result_count ? find_fold(job, loops, &(Fold){0}) : plan.splits == 1);
+}
+
 static bool fits_contraction(Op *root) {
     GpuPlan plan = plan_read(root, ATTR_GPU);
     Contraction c;
@@ -56,7 +65,7 @@ static bool can_build(const Job *job, Op *root) {
                !device_objection(job, root) && !large_temporary(root);
     OpList spread = ops_with_attr(root, ATTR_SPREAD);
     for (int i = 0; i < spread.count; i++)
-        can &= is_well_formed(job, spread.at[i], ATTR_SPREAD, root);
+        can &= can_spread(job, spread.at[i], root);
     can = can && (!plan_read(root, ATTR_GPU).tile.count || fits_contraction(root));
     return can || diag_error(job->ctx, root->loc, "this loop cannot take its " ATTR_GPU " plan");
 }

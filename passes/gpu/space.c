@@ -44,7 +44,7 @@ Space space_groups(Builder *b, Space space, int lanes) {
     return space;
 }
 
-static Space keep_first(Builder *b, Space space, Aff count) {
+static Space keep_first(const Builder *b, Space space, Aff count) {
     space.count = with_last(b->ctx, space.count, count);
     return space;
 }

@@ -60,6 +60,22 @@ static bool device_can_run(const Vulkan *vk, const GpuCode *code, GpuError *erro
                          "bytes of shared memory", error);
 }
 
+/* Mesa's software driver loses 48 bytes with each kernel that it compiles. LeakSanitizer, if it is
+ * in the process, is told to overlook that one call, so that nobody need suppress the whole driver.
+ */
+__attribute__((weak)) void pause_leak_check(void) __asm__("__lsan_disable");
+__attribute__((weak)) void resume_leak_check(void) __asm__("__lsan_enable");
+
+static VkResult compile(Vulkan *vk, const VkComputePipelineCreateInfo *info, VkPipeline *pipeline) {
+    if (pause_leak_check)
+        pause_leak_check();
+    VkResult result =
+        vk->CreateComputePipelines(vk->device, VK_NULL_HANDLE, 1, info, NULL, pipeline);
+    if (resume_leak_check)
+        resume_leak_check();
+    return result;
+}
+
 bool vulkan_create_pipeline(Vulkan *vk, const VulkanProgram *program, VulkanPipeline *pipeline,
                             GpuError *error) {
     VkPushConstantRange pushed = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(VulkanLaunch)};
@@ -86,8 +102,7 @@ bool vulkan_create_pipeline(Vulkan *vk, const VulkanProgram *program, VulkanPipe
                   .pName = program->code.name,
                   .pSpecializationInfo = program->constants},
         .layout = pipeline->layout};
-    VkResult result =
-        vk->CreateComputePipelines(vk->device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline->handle);
+    VkResult result = compile(vk, &info, &pipeline->handle);
     vk->DestroyShaderModule(vk->device, module, NULL);
     return vulkan_check(result, "compile the kernel", error);
 }
