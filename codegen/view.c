@@ -329,8 +329,11 @@ static void reshape(Emitter *e, const Op *op) {
         call_predicate(e, "weft_reshape",
                        PARTS(source.rank, source.descriptor, view.rank, view.descriptor,
                              shape.aligned, const_i64(e, type_byte_size(shape.type->element))));
-    emit_check(e, ok, FAULT_BOUNDS, "memref.reshape to a shape with another number of elements",
-               NO_PARTS);
+    emit_check(
+        e, ok, FAULT_BOUNDS,
+        "memref.reshape to a shape with another number of elements, or of a view that is not "
+        "row-major",
+        NO_PARTS);
     bind_described(e, op, view);
 }
 

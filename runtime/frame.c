@@ -136,7 +136,8 @@ static inline Layout choose_layout(const Parameter *kept, const weft_value *valu
     for (int axis = 0; !is_row_major && axis < rank; axis++)
         dims[rank + axis] = dims[axis] == 1 ? 1 : value->strides[axis];
 
-    if (!(kept->strides ? conform(kept, rank, dims, dims + rank) : is_row_major || is_unranked))
+    if (!(kept->strides ? conform(kept, rank, dims, dims + rank)
+                        : is_row_major || (is_unranked && kept->takes_any_strides)))
         return LAYOUT_RESTRIDED;
     if (level == SPECIALIZE_NONE && !is_unranked)
         return LAYOUT_AS_WRITTEN;

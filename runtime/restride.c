@@ -14,6 +14,19 @@
 
 enum { MAX_DEPTH = 32 };
 
+/* An unranked memref carries its strides along, which serves until something assumes them. */
+static bool stays_general(const Value *unranked) {
+    for (const Use *use = unranked->uses; use; use = use->next) {
+        const Op *op = use->op;
+        if (op->kind == OP_MEMREF_RESHAPE ||
+            (op->kind == OP_MEMREF_CAST && type_has_identity_layout(op_result(op, 0)->type)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_unranked(const Value *memref) { return memref->type->rank == UNRANKED; }
+
 static bool ignores_layout(const Op *op) {
     switch (op->kind) {
     case OP_AFFINE_LOAD:
@@ -31,7 +44,7 @@ static bool ignores_layout(const Op *op) {
     case OP_VECTOR_TRANSFER_WRITE:
         return true;
     case OP_MEMREF_CAST:
-        return op_result(op, 0)->type->rank == UNRANKED;
+        return is_unranked(op_result(op, 0)) && stays_general(op_result(op, 0));
     default:
         return !strncmp(op_name(op), "linalg.", 7);
     }
@@ -43,7 +56,7 @@ static int operand_index(const Use *use) { return (int)(use - use->op->operands)
 static Value *successor(const Use *use) {
     Op *op = use->op;
     if (op->kind == OP_MEMREF_CAST || op->kind == OP_MEMREF_SUBVIEW)
-        return op_result(op, 0);
+        return is_unranked(op_result(op, 0)) ? NULL : op_result(op, 0);
     const Op *callee = op->kind == OP_CALL ? defined_callee(op) : NULL;
     return callee ? op_body(callee)->args.at[operand_index(use)] : NULL;
 }
@@ -63,7 +76,7 @@ static bool uses_allow(const Value *memref, int depth, int *budget) {
 
 bool can_restride(const Value *memref) {
     int budget = 64;
-    return uses_allow(memref, 0, &budget);
+    return is_unranked(memref) ? stays_general(memref) : uses_allow(memref, 0, &budget);
 }
 
 static int64_t product(int64_t a, int64_t b) {

@@ -115,7 +115,7 @@ static bool analyse_buffer(Value *argument, weft_parameter *shown, Parameter *ke
     if (!scratch)
         return false;
     shown->flags = buffer_usage(scratch, argument);
-    kept->takes_any_strides = shown->rank == WEFT_UNRANKED || can_restride(argument);
+    kept->takes_any_strides = can_restride(argument);
     context_destroy(scratch);
     return true;
 }

@@ -140,8 +140,9 @@ bool weft_reshape(int64_t rank, const Descriptor *from, int64_t to_rank, Descrip
     if (to_rank > MOST_DIMS)
         return false;
     *to = *from;
-    for (int64_t i = 0; i < rank; i++)
-        count *= from->dims[i];
+    bool is_row_major = true;
+    for (int64_t i = rank - 1; i >= 0; count *= from->dims[i--])
+        is_row_major &= from->dims[i] == 1 || from->dims[rank + i] == count;
     for (int64_t i = to_rank - 1; i >= 0; i--) {
         to->dims[i] = 0;
         memcpy(&to->dims[i], shape + i * width, (size_t)width);
@@ -149,5 +150,5 @@ bool weft_reshape(int64_t rank, const Descriptor *from, int64_t to_rank, Descrip
         if (to->dims[i] < 0 || __builtin_mul_overflow(to_count, to->dims[i], &to_count))
             return false;
     }
-    return count == to_count;
+    return count == to_count && (is_row_major || !count);
 }

@@ -91,7 +91,7 @@ int weft_copy(Call *call, int line, int column, int64_t element_size, int64_t ra
 void weft_copy_apart(int64_t element_size, int64_t rank, const int64_t *sizes, void *from,
                      const int64_t *from_strides, void *to, const int64_t *to_strides);
 /* Fills `to` with a dense view of `from`. `shape` has `to_rank` integers of `width` bytes. False if
- * they make another number of elements. */
+ * they make another number of elements, or `from` is not row-major. */
 bool weft_reshape(int64_t rank, const Descriptor *from, int64_t to_rank, Descriptor *to,
                   const char *shape, int64_t width);
 

@@ -134,3 +134,40 @@ def test_a_small_square_window_is_compiled_in(root):
         module.image_filter(image, np.ones(window, np.float32), output)
         assert (output == window[0] * window[1]).all()
     assert weft.statistics(module).compiled == 3
+
+
+UNRANKED = """
+!Any = memref<*xf32>
+memref.global "private" constant @six : memref<1xindex> = dense<6>
+func.func @fifth(%a: !Any) -> f32 {
+  %shape = memref.get_global @six : memref<1xindex>
+  %flat = memref.reshape %a(%shape) : (!Any, memref<1xindex>) -> memref<?xf32>
+  %x = affine.load %flat[4] : memref<?xf32>
+  return %x : f32
+}
+func.func @by_a_cast(%a: !Any) -> f32 {
+  %matrix = memref.cast %a : !Any to memref<?x?xf32>
+  %x = affine.load %matrix[1, 1] : memref<?x?xf32>
+  return %x : f32
+}
+func.func @by_two_casts(%a: memref<?x?xf32>) -> f32 {
+  %any = memref.cast %a : memref<?x?xf32> to !Any
+  %matrix = memref.cast %any : !Any to memref<?x?xf32>
+  %x = affine.load %matrix[1, 1] : memref<?x?xf32>
+  return %x : f32
+}
+func.func @unseen(%a: memref<?x?xf32, strided<[?, ?]>>) -> f32 {
+  %any = memref.cast %a : memref<?x?xf32, strided<[?, ?]>> to !Any
+  %x = call @fifth(%any) : (!Any) -> f32
+  return %x : f32
+}
+"""
+
+
+def test_an_unranked_view_is_never_taken_for_row_major():
+    module = weft.compile(UNRANKED, verify_each=True)
+    view = np.arange(6, dtype=np.float32).reshape(2, 3)[::-1, ::-1]
+    assert module.fifth(view) == module.by_a_cast(view) == module.by_two_casts(view) == view[1, 1]
+    assert module.unseen(view.copy()) == view[1, 1]
+    with pytest.raises(weft.FaultError, match="row-major"):
+        module.unseen(view)
