@@ -18,6 +18,14 @@ static bool tighten_regions(const Op *op, Facts facts) {
     return changed;
 }
 
+/* Unrolled copies can share a loop under a test, but not one whose bounds they cannot compare. */
+static bool parts_copies(const Op *loop, Aff condition) {
+    while ((loop = op_enclosing(loop, OP_AFFINE_FOR)))
+        if (op_attr(loop, PLAN_UNROLL) && !aff_is_linear_in(condition, loop_iv(loop)))
+            return true;
+    return false;
+}
+
 static bool absorb_condition(Op *loop, Facts facts) {
     Context *ctx = loop->ctx;
     Op *test = only_op(op_body(loop));
@@ -28,7 +36,8 @@ static bool absorb_condition(Op *loop, Facts facts) {
     for (int i = 0; i < conditions.count; i++) {
         if (!aff_uses(conditions.at[i], iv))
             LIST_PUSH(ctx, outside, conditions.at[i]);
-        else if (!add_linear_constraint(ctx, &on_loop, conditions.at[i], VALUES(iv)))
+        else if (parts_copies(loop, conditions.at[i]) ||
+                 !add_linear_constraint(ctx, &on_loop, conditions.at[i], VALUES(iv)))
             return false;
     }
     Bounds bounds = loop_bounds(loop), extra = eliminate(&on_loop, iv);
