@@ -23,8 +23,6 @@
 bool target_for_cpu(Context *ctx, const char *cpu, Target *target);
 /* True if the target has this machine's architecture and no instruction that it lacks. */
 bool target_runs_here(const Target *target);
-/* `feature` is LLVM's name for it, such as "avx512vnni". */
-bool target_has(const Target *target, const char *feature);
 /* Registers LLVM's back ends. Any thread may call it, any number of times. */
 void codegen_initialize(void);
 
