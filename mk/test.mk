@@ -10,7 +10,6 @@ export WEFT_SANITIZE := $(SANITIZE)
 # Status 1 is weft's own for bad input, so a sanitizer's report must end the process otherwise.
 export ASAN_OPTIONS  ?= abort_on_error=1:allocator_may_return_null=1
 export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
-export LSAN_OPTIONS  ?= suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
 TALLY = python3 tests/tally.py $(MAKE)
 
 UNIT_TESTS   := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
