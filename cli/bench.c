@@ -33,6 +33,7 @@ typedef struct {
     const Invocation *call;
     weft_function *function;
     weft_value *arguments; /* those with an owner are the copies */
+    unsigned device;       /* that holds them, or 0 */
 } Trial;
 
 static bool is_updated(const Invocation *call, int index) {
@@ -42,6 +43,7 @@ static bool is_updated(const Invocation *call, int index) {
 
 static int copy_arguments(Trial *trial, unsigned device) {
     const Invocation *call = trial->call;
+    trial->device = device;
     trial->arguments = allocate((size_t)call->count, sizeof *trial->arguments);
     weft_error *error = NULL;
     weft_status status = WEFT_OK;
@@ -77,13 +79,13 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The first call only warms up, unless it is so slow that nothing else would fit, and none of that
- * time went to a narrower kernel than weft_specialize gives. */
+/* The first call only warms up, unless it is so slow that nothing else would fit, and it compiled
+ * nothing: neither a narrower kernel than weft_specialize gives, nor in a GPU's driver. */
 static int measure(const Trial *trial, double budget, Timing *timing) {
     static double samples[MOST_SAMPLES];
     int64_t compiled = weft_module_statistics(trial->call->module).compiled;
     int failure = time_batch(trial, 1, &samples[0]);
-    int count = samples[0] > fmax(1, 2 * budget) &&
+    int count = samples[0] > fmax(1, 2 * budget) && !trial->device &&
                 weft_module_statistics(trial->call->module).compiled == compiled;
     int64_t batch = 1;
     for (double start = seconds_now(); !failure && count < MOST_SAMPLES;) {
@@ -165,7 +167,7 @@ static weft_type widest_float(const Invocation *call) {
 }
 
 static int investigate(const Request *request, const Invocation *call, Findings *findings) {
-    Trial trial = {call, call->function, NULL};
+    Trial trial = {.call = call, .function = call->function};
     weft_error *error = NULL;
     int failure = compile(&trial, &findings->compile_seconds);
     if (failure || (failure = exit_status_of(weft_count_work(call->function, call->arguments,

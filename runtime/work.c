@@ -9,6 +9,7 @@
 #include "runtime/value.h"
 
 #include <math.h>
+#include <string.h>
 
 #define UNKNOWN INT64_MIN
 enum { MOST_SAMPLES = 256, MOST_STEPS = 50000000, MOST_DEPTH = 512 };
@@ -238,7 +239,7 @@ static Count count_loop(Walk *w, const Op *loop, int axis) {
 
 static Count count_call(Walk *w, const Op *call) {
     const Op *callee = defined_callee(call);
-    if (!callee)
+    if (!callee || op_attr(callee, ATTR_FALLBACK)) /* the other arm does the same work */
         return (Count){0};
     for (int i = 0; i < call->operand_count; i++)
         binding_of(w, op_body(callee)->args.at[i])->passed = op_operand(call, i);
@@ -312,6 +313,23 @@ static double count_bytes(const Frame *frame) {
     return bytes;
 }
 
+/* Lanes that a mask or an edge turns off do no work. The passes ahead of the guard leave them out,
+ * as they turn vector code into loops. NULL, for lowering alone, if there is none. */
+static const char *passes_to_count_after(const Op *module) {
+    static const char *const names[] = {
+#define PASS(name, function, stage) name,
+#include "passes/pipeline.def"
+#undef PASS
+    };
+    if (!op_collect(module, OP_VECTOR_TRANSFER_READ).count &&
+        !op_collect(module, OP_VECTOR_MASKEDLOAD).count)
+        return NULL;
+    const char *passes = names[0];
+    for (int i = 1; strcmp(names[i], "guard") != 0; i++)
+        passes = arena_format(module->ctx, "%s,%s", passes, names[i]);
+    return passes;
+}
+
 static weft_status count_work(const Frame *frame, weft_work *work, weft_error **error) {
     weft_module *module = frame->function->module;
     Compilation c;
@@ -319,7 +337,7 @@ static weft_status count_work(const Frame *frame, weft_work *work, weft_error **
     if (status)
         return status;
     c.job = (Job){.ctx = c.job.ctx, .target = c.job.target};
-    if (run_pipeline(&c.job, c.module, NULL)) {
+    if (run_pipeline(&c.job, c.module, passes_to_count_after(c.module))) {
         Count count = count_regions(&(Walk){.ctx = c.job.ctx}, c.entry);
         *work = (weft_work){isnan(count.floats) ? -1 : round(count.floats),
                             isnan(count.integers) ? -1 : round(count.integers), count_bytes(frame),

@@ -148,6 +148,13 @@ def test_bench_counts_the_work(matmul):
     assert report["peak_share"] == pytest.approx(report["gflops"] / report["peak_gflops"])
 
 
+def test_bench_leaves_out_lanes_that_are_masked_off(root):
+    shapes = ["1x4x9x2xf32=0", "3x3x2x5xf32=0", "1x2x7x5xf32=0"]
+    options = ["--json", "--seconds=0", "--no-baseline", "--no-peak"]
+    report = json.loads(weft("bench", root / "samples/conv_cbsm.mlir", *shapes, *options))
+    assert report["flops"] == 2 * (2 * 7 * 5) * (3 * 3 * 2)
+
+
 def test_bench_counts_a_triangle_behind_a_call():
     text = """
     func.func private @row(%a: memref<?xf32>, %i: index) {
