@@ -90,10 +90,18 @@ static bool domains_agree(Match *m) {
     return is_subset(of_host, of_guest) && is_subset(of_guest, of_host);
 }
 
+/* Constant subscripts may differ, as those of the two parts of a complex number do. */
+static bool vary_alike(AffList a, AffList b) {
+    for (int i = 0; i < a.count; i++)
+        if ((a.at[i].count || b.at[i].count) && !aff_equal(a.at[i], b.at[i]))
+            return false;
+    return true;
+}
+
 static bool stays_in_iteration(Match *m, const Access *in_host, const Access *in_guest) {
     if (!in_host->is_affine || !in_guest->is_affine ||
         memref_alias(in_host->memref, in_guest->memref) != ALIAS_BY_SUBSCRIPT ||
-        !affs_equal(in_host->subscripts, in_host_terms(m, in_guest->subscripts)))
+        !vary_alike(in_host->subscripts, in_host_terms(m, in_guest->subscripts)))
         return false;
     for (int loop = 0; loop < m->guest.count; loop++) {
         bool has_own_axis = false;
@@ -105,20 +113,10 @@ static bool stays_in_iteration(Match *m, const Access *in_host, const Access *in
     return true;
 }
 
-static bool lie_apart(const Access *a, const Access *b) {
-    Alias alias = memref_alias(a->memref, b->memref);
-    for (int i = 0; alias == ALIAS_BY_SUBSCRIPT && b->is_affine && i < a->subscripts.count; i++) {
-        Aff x = a->subscripts.at[i], y = b->subscripts.at[i];
-        if (aff_is_const(x) && aff_is_const(y) && x.constant != y.constant)
-            return true;
-    }
-    return alias == ALIAS_NONE;
-}
-
 static bool elements_agree(Match *m, AccessList of_host, AccessList of_guest) {
     for (const Access *a = of_host.at; a < of_host.at + of_host.count; a++)
         for (const Access *b = of_guest.at; b < of_guest.at + of_guest.count; b++)
-            if ((a->is_write || b->is_write) && !lie_apart(a, b) && !stays_in_iteration(m, a, b))
+            if ((a->is_write || b->is_write) && memref_alias(a->memref, b->memref) != ALIAS_NONE && !stays_in_iteration(m, a, b))
                 return false;
     return true;
 }

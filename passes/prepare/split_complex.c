@@ -202,7 +202,7 @@ static bool fold_parts(const Op *func, int part) {
 }
 
 bool pass_split_complex(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+    if (!op_attr(func, ATTR_IN_BOUNDS))
         return false;
     bool changed = split_arguments(func);
     OpList ops = {0};

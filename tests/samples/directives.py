@@ -67,7 +67,7 @@ def erf_table() -> Array:
 def erf(x: Array) -> Array:
     if x.size > PERIOD:  # from a table, to 1e-6
         steps = np.clip(x, -4, 4) * 2**20
-        return erf_table().take(steps.astype(np.int32))
+        return np.asarray(erf_table().take(steps.astype(np.int32)))
     return np.fromiter(map(math.erf, x.flat), float).reshape(x.shape)
 
 
@@ -107,9 +107,9 @@ class Random:
 
 
 def converted(array: Array, dtype: np.dtype[Any]) -> Array:
-    """With another type, and the same strides in elements."""
+    """A copy of another type, with the same strides in elements."""
     if array.flags.c_contiguous:
-        return np.asarray(array, dtype)
+        return array.astype(dtype, copy=array.size <= PERIOD)  # a huge one is only just drawn
     strides = [stride // array.itemsize for stride in array.strides]
     reach = [
         stride * max(extent - 1, 0) for stride, extent in zip(strides, array.shape, strict=True)
