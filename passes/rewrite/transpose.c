@@ -9,37 +9,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 2 * SHUFFLE_BYTES, MOST_INTERLEAVED = 8, LOOKAHEAD = 256 };
+enum { MOST_COLUMNS = 2 * SHUFFLE_BYTES, MOST_INTERLEAVED = 8, LOOKAHEAD = 256, WORD_BITS = 32 };
 
 struct ColumnGroup {
     Access first;  /* of column 0 */
     bool is_dense; /* the lanes' rows are just these columns, and follow one another */
-    int64_t pitch; /* if the lanes' rows lie along the column axis: how far apart; else 0 */
+    int64_t pitch; /* how far apart the lanes' rows are; 0 if that is not known */
     int side;      /* the elements in a part of a register */
     int count, seen;
     Op *members[MOST_COLUMNS]; /* by column */
     Value *columns[MOST_COLUMNS];
 };
 
-/* The axis along which elements are neighbours in memory. */
-static int column_axis(const Access *access) {
-    int axis = access->subscripts.count - 1;
-    while (axis > 0 && access->memref->type->shape[axis] == 1 &&
-           type_has_identity_layout(access->memref->type))
-        axis--;
-    return axis;
+/* True if they lie a known number of elements apart, whatever the lane. */
+static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
+    int64_t strides[MAX_RANK], offset;
+    if (memref_alias(a->memref, b->memref) != ALIAS_BY_SUBSCRIPT ||
+        !type_strides(a->memref->type, strides, &offset))
+        return false;
+    Aff total = aff_const(0);
+    for (int axis = 0; axis < a->subscripts.count; axis++) {
+        Aff difference = aff_sub(b->subscripts.at[axis], a->subscripts.at[axis]);
+        if (!aff_is(difference, 0) && strides[axis] == DYNAMIC)
+            return false;
+        total = aff_add(total, aff_scale(difference, strides[axis]));
+    }
+    *gap = total.constant;
+    return aff_is_const(total);
 }
 
-/* True if both are in the same row, `*gap` columns apart. */
-static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
-    bool is_comparable = memref_alias(a->memref, b->memref) == ALIAS_BY_SUBSCRIPT;
-    for (int axis = 0; is_comparable && axis < a->subscripts.count; axis++) {
-        Aff difference = aff_sub(b->subscripts.at[axis], a->subscripts.at[axis]);
-        if (!aff_is_const(difference) || (axis != column_axis(a) && difference.constant))
-            return false;
-        *gap = axis == column_axis(a) ? difference.constant : *gap;
-    }
-    return is_comparable;
+/* True if the lanes differ along an axis of unknown stride. They then share no row. */
+static bool has_own_rows(const Access *access, const Value *iv) {
+    int64_t strides[MAX_RANK], offset;
+    type_strides(access->memref->type, strides, &offset);
+    for (int axis = 0; axis < access->subscripts.count; axis++)
+        if (strides[axis] == DYNAMIC && aff_coeff(access->subscripts.at[axis], iv))
+            return true;
+    return false;
 }
 
 /* Looks for the columns to the right (`direction` 1) or left (-1) of `start`. They will all be
@@ -104,11 +110,11 @@ static ColumnGroup *find_group(const Lanes *lanes, const Access *start, const Ma
     ColumnGroup group = {.side =
                              (int)(SHUFFLE_BYTES / type_byte_size(start->memref->type->element))};
     group.is_dense = stride > 1 && stride <= max64(4, min64(group.side, MOST_INTERLEAVED));
-    bool is_flat = aff_uses(start->subscripts.at[column_axis(start)], iv);
-    if (!group.is_dense && ((is_flat && stride == DYNAMIC) || lanes->width % group.side ||
-                            (stride != DYNAMIC && llabs(stride) < group.side)))
+    group.pitch = stride == DYNAMIC ? 0 : llabs(stride);
+    bool has_squares = lanes->width % group.side == 0 &&
+                       (stride == DYNAMIC ? has_own_rows(start, iv) : group.pitch >= group.side);
+    if (!group.is_dense && !has_squares)
         return NULL;
-    group.pitch = group.is_dense || is_flat ? llabs(stride) : 0;
     for (int direction = 1; direction >= -1; direction -= 2) {
         group.count = group.is_dense ? (int)stride : count_columns(group, start, direction, taken);
         if (collect_group(&group, start, direction, taken)) {
@@ -278,6 +284,36 @@ static void load_whole(const Lanes *lanes, Builder *b, ColumnGroup *group) {
     }
 }
 
+/* True if each row fits in a word, and its elements are all about to be made at least that wide. */
+static bool goes_by_words(const ColumnGroup *group) {
+    const Type *element = group->first.memref->type->element;
+    for (int i = 0; i < group->count; i++)
+        for (const Use *use = group->members[i]->results->uses; use; use = use->next)
+            if (use->op->operand_count != 1 || use->op->result_count != 1 ||
+                use->op->results->type->width < WORD_BITS)
+                return false;
+    return group->is_dense && type_is_integer(element) &&
+           group->count * element->width <= WORD_BITS;
+}
+
+/* One shuffle gives each lane its row. Shifts, which join the widening, do the rest. */
+static void load_by_words(const Lanes *lanes, Builder *b, ColumnGroup *group) {
+    const Type *element = group->first.memref->type->element;
+    const Type *words = lanes_type(lanes, type_int(b->ctx, WORD_BITS));
+    Value *rows = build_vector_load(b, lanes->width * group->count, group->first.memref,
+                                    element_of(lanes, group, 0, 0));
+    IntList picks = {0};
+    for (int64_t lane = 0; lane < lanes->width; lane++)
+        for (int i = 0; i < WORD_BITS / element->width; i++)
+            LIST_PUSH(b->ctx, picks, lane * group->count + min64(i, group->count - 1));
+    rows = build_value(b, OP_VECTOR_BITCAST, VALUES(build_vector_shuffle(b, rows, rows, picks)),
+                       words);
+    for (int64_t i = 0; i < group->count; i++) {
+        Value *shifted = build_binary(b, OP_SHRUI, rows, build_int(b, words, i * element->width));
+        group->columns[i] = build_value(b, OP_TRUNCI, VALUES(shifted), lanes_type(lanes, element));
+    }
+}
+
 static void store_whole(const Lanes *lanes, Builder *b, ColumnGroup *group) {
     Value *all = build_concatenation(b, (ValueList){group->columns, group->count, 0});
     IntList picks = {0};
@@ -296,7 +332,9 @@ static int column_of(const ColumnGroup *group, const Op *op) {
 
 Value *load_column(const Lanes *lanes, Builder *b, ColumnGroup *group, const Op *load) {
     if (!group->seen++)
-        (goes_by_parts(lanes, group) ? load_by_parts : load_whole)(lanes, b, group);
+        (goes_by_words(group)          ? load_by_words
+         : goes_by_parts(lanes, group) ? load_by_parts
+                                       : load_whole)(lanes, b, group);
     return group->columns[column_of(group, load)];
 }
 

@@ -13,8 +13,10 @@ Value *build_splat(const Lanes *lanes, Builder *b, Value *value) {
     if (is_vector(value))
         return value;
     const Type *type = lanes_type(lanes, value->type);
-    if (value_is(value, OP_NEGF)) /* a multiply-add negates a vector for nothing, but not a scalar */
-        return build_value(b, OP_NEGF, VALUES(build_splat(lanes, b, op_operand(value->op, 0))), type);
+    if (value_is(value,
+                 OP_NEGF)) /* a multiply-add negates a vector for nothing, but not a scalar */
+        return build_value(b, OP_NEGF, VALUES(build_splat(lanes, b, op_operand(value->op, 0))),
+                           type);
     return value_constant(value) ? build_constant(b, attr_splat(type, value_constant(value)))
                                  : build_value(b, OP_VECTOR_BROADCAST, VALUES(value), type);
 }
