@@ -149,7 +149,7 @@ static void clone_access(Kernel *k, Lanes lanes, const Op *op) {
     Value *memref = access_memref(op);
     bool is_store = op_has(op, WRITES);
     Aff offset = access_offset(k->nest, op);
-    bool is_tested = needs_check(k->nest->job, op);
+    bool is_tested = needs_test(k, op);
     bool is_wide = !is_tested && make_wide(k, lanes, memref, offset);
     ValueList stored = is_store ? lanes_value(k, lanes, op_operand(op, 0)) : NO_VALUES;
     int count = is_wide ? lanes.count : 1;
@@ -158,7 +158,7 @@ static void clone_access(Kernel *k, Lanes lanes, const Op *op) {
                                             : scope_value(k, lanes.at[first], memref);
         Aff at = scope_index(k, lanes.at[first], offset);
         if (is_tested)
-            enter_checked_access(k, lanes.at[first], op);
+            enter_tested_access(k, lanes.at[first], op);
         ValueList loaded = is_store ? NO_VALUES : load_elements(k, buffer, at, count, is_wide);
         if (is_store)
             store_elements(k, (ValueList){stored.at + first, count, 0}, buffer, at, is_wide);
@@ -281,7 +281,7 @@ static void clone_scalar(Kernel *k, Scope *scope, const Op *op) {
         bind_one(k, scope, result, kernel_array(k, result->type->element, size, false));
     } else {
         ValueList operands = scope_values(k, scope, op_operands(op));
-        if (needs_check(k->nest->job, op))
+        if (is_checked(op))
             operands.at[1] = checked_divisor(k, op, operands.at[1]);
         Op *copy = build_op(&k->b, op->kind, operands, value_types(k->ctx, op_results(op)));
         LIST_APPEND(k->ctx, copy->attrs, op->attrs);

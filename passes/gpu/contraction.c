@@ -61,22 +61,24 @@ static bool reads_written_memory(const Value *value, const Op *root, Map *seen) 
     return reads;
 }
 
-static bool has_fixed_operands(const Op *op, const Op *root) {
+static bool has_fixed_inputs(const Op *op, const Op *root) {
     Map seen = {0};
-    for (int i = 0; i < op->operand_count; i++)
-        if (reads_written_memory(op_operand(op, i), root, &seen))
+    ValueList inputs = op_free_values(op);
+    for (int i = 0; i < inputs.count; i++)
+        if (reads_written_memory(inputs.at[i], root, &seen))
             return false;
-    return true;
+    return !op->region_count || is_floating(op, root);
 }
 
 /* Threads past an edge run it too, while others store, so only what is fixed may decide a fault. */
 static bool can_run_early(const Op *op, const Op *root) {
-    for (const Op *inner = op; inner; inner = op_walk_next(inner, op))
-        if (inner->kind == OP_AFFINE_FOR || op_has(inner, WRITES | ALLOCATES) ||
-            ((op_has(inner, MAY_FAULT) || inner->kind == OP_MEMREF_LOAD) &&
-             !has_fixed_operands(inner, root)))
+    bool is_risky = false;
+    for (const Op *inner = op; inner; inner = op_walk_next(inner, op)) {
+        if (inner->kind == OP_AFFINE_FOR || op_has(inner, WRITES | ALLOCATES))
             return false;
-    return true;
+        is_risky |= is_checked(inner) || depends_on_data(inner, root);
+    }
+    return !is_risky || has_fixed_inputs(op, root);
 }
 
 /* A tile computes only what its results need, so each op that may fault must be among that. */

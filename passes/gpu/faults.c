@@ -23,7 +23,7 @@ static int record_start(const GpuNest *nest, const Op *op) {
 void faults_begin(GpuNest *nest) {
     Builder *host = &nest->host;
     WALK(op, nest->root)
-        if (needs_check(nest->job, op))
+        if (is_checked(op))
             LIST_PUSH(nest->ctx, nest->checked, op);
     if (!nest->checked.count)
         return;
@@ -40,7 +40,8 @@ static void note(Kernel *k, const Op *op, int field, Value *value) {
                    aff_const(record_start(k->nest, op) + field), false);
 }
 
-void enter_checked_access(Kernel *k, Scope *scope, const Op *op) {
+/* Builds the branch for an access that is in bounds, and notes one that is not. */
+static Op *test_bounds(Kernel *k, Scope *scope, const Op *op) {
     Builder *b = &k->b;
     AffList subscripts = access_subscripts(op);
     ValueList indices = {0}, are_outside = {0};
@@ -63,6 +64,22 @@ void enter_checked_access(Kernel *k, Scope *scope, const Op *op) {
                 note(k, op, 1 + indices.count + i, indices.at[i]);
         }
     }
+    builder_leave(b);
+    return test;
+}
+
+/* --unchecked vouches only for the iterations that exist. */
+bool needs_test(const Kernel *k, const Op *op) {
+    return is_checked(op) ||
+           (k->nest->job->unchecked && k->is_real && depends_on_data(op, k->nest->root));
+}
+
+void enter_tested_access(Kernel *k, Scope *scope, const Op *op) {
+    Builder *b = &k->b;
+    Op *test = is_checked(op)
+                   ? test_bounds(k, scope, op)
+                   : build_scf_if(b, k->is_real, value_types(k->ctx, op_results(op)), true);
+    builder_enter(b, op_block(test, 1));
     if (op->result_count)
         block_set_yield(b->block, VALUES(build_zero(b, op->results->type)));
     builder_enter(b, op_body(test));

@@ -128,9 +128,9 @@ void clone_ops(Kernel *k, Lanes lanes, OpList ops);
 /* faults.c. The nest's launches go between these two. */
 void faults_begin(GpuNest *nest);
 void faults_end(GpuNest *nest);
-/* Enters the branch of a new scf.if in which the access is safe. The if has the access's results.
- */
-void enter_checked_access(Kernel *k, Scope *scope, const Op *op);
+bool needs_test(const Kernel *k, const Op *access);
+/* Enters the branch of a new scf.if in which it is safe. The if has the access's results. */
+void enter_tested_access(Kernel *k, Scope *scope, const Op *op);
 /* A divisor that is never 0. */
 Value *checked_divisor(Kernel *k, const Op *op, Value *divisor);
 

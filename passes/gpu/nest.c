@@ -77,6 +77,15 @@ OpList block_ops(const Block *block) {
     return ops;
 }
 
+OpList child_ops(const Op *parent) {
+    OpList ops = {0};
+    for (int r = 0; r < parent->region_count; r++) {
+        OpList own = op_block(parent, r) ? block_ops(op_block(parent, r)) : (OpList){0};
+        LIST_APPEND(parent->ctx, ops, own);
+    }
+    return ops;
+}
+
 OpList band_body(Op *root, int depth) {
     return block_ops(op_body(loop_chain(root, root).at[depth - 1]));
 }

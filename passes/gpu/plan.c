@@ -11,9 +11,9 @@ typedef enum { ON_CPU, AS_BAND, AS_FOLD, AS_HOST_LOOP } Placement;
 
 static int loop_depth(const Op *root) {
     int deepest = 0;
-    for (int r = 0; r < root->region_count; r++)
-        for (const Op *op = op_block(root, r) ? op_block(root, r)->first : NULL; op; op = op->next)
-            deepest = (int)max64(deepest, loop_depth(op));
+    OpList ops = child_ops(root);
+    for (int i = 0; i < ops.count; i++)
+        deepest = (int)max64(deepest, loop_depth(ops.at[i]));
     return deepest + (root->kind == OP_AFFINE_FOR);
 }
 
@@ -21,9 +21,9 @@ static int loop_depth(const Op *root) {
  */
 static double known_serial_trips(Op *root, int shared) {
     double inside = 0;
-    for (int r = 0; r < root->region_count; r++)
-        for (Op *op = op_block(root, r) ? op_block(root, r)->first : NULL; op; op = op->next)
-            inside += known_serial_trips(op, shared - (root->kind == OP_AFFINE_FOR));
+    OpList ops = child_ops(root);
+    for (int i = 0; i < ops.count; i++)
+        inside += known_serial_trips(ops.at[i], shared - (root->kind == OP_AFFINE_FOR));
     if (root->kind != OP_AFFINE_FOR || shared > 0)
         return inside;
     GpuPlan spread = plan_read(root, ATTR_SPREAD);
@@ -37,27 +37,26 @@ static Placement place_loop(const Job *job, Op *loop, int host_depth, const char
 
 /* True if every loop in the op's blocks has a place other than the CPU, and there is one. */
 static bool maps_throughout(const Job *job, const Op *parent, int host_depth) {
-    for (int r = 0; r < parent->region_count; r++) {
-        for (Op *op = op_block(parent, r) ? op_block(parent, r)->first : NULL; op; op = op->next) {
-            const char *reason;
-            if (op->kind == OP_AFFINE_FOR
-                    ? place_loop(job, op, host_depth, &reason) == ON_CPU
-                    : contains_loop(op) && !maps_throughout(job, op, host_depth))
-                return false;
-        }
+    OpList ops = child_ops(parent);
+    for (int i = 0; i < ops.count; i++) {
+        Op *op = ops.at[i];
+        const char *reason;
+        if (op->kind == OP_AFFINE_FOR ? place_loop(job, op, host_depth, &reason) == ON_CPU
+                                      : contains_loop(op) && !maps_throughout(job, op, host_depth))
+            return false;
     }
     return contains_loop(parent);
 }
 
 static bool maps_anything(const Job *job, const Op *parent) {
-    for (int r = 0; r < parent->region_count; r++) {
-        for (Op *op = op_block(parent, r) ? op_block(parent, r)->first : NULL; op; op = op->next) {
-            const char *reason;
-            if (op->kind == OP_AFFINE_FOR
-                    ? !device_objection(job, op) && place_loop(job, op, 0, &reason) != ON_CPU
-                    : op->kind != OP_SCF_FOR && maps_anything(job, op))
-                return true;
-        }
+    OpList ops = child_ops(parent);
+    for (int i = 0; i < ops.count; i++) {
+        Op *op = ops.at[i];
+        const char *reason;
+        if (op->kind == OP_AFFINE_FOR
+                ? !device_objection(job, op) && place_loop(job, op, 0, &reason) != ON_CPU
+                : op->kind != OP_SCF_FOR && maps_anything(job, op))
+            return true;
     }
     return false;
 }

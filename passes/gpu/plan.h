@@ -79,6 +79,8 @@ OpList ops_in_order(OpList ops, IntList order);
 OpList op_sublist(OpList ops, int first, int count);
 /* All but the terminator. */
 OpList block_ops(const Block *block);
+/* The same, for each of its regions. */
+OpList child_ops(const Op *parent);
 /* What each point of a band of this depth runs. */
 OpList band_body(Op *root, int depth);
 /* The loops at the start of `loop`'s chain that carry nothing at all. */
@@ -97,8 +99,8 @@ const char *device_objection(const Job *job, const Op *root);
 const Op *large_temporary(const Op *root);
 /* True for an access that may be out of bounds, or a division that may be by zero. */
 bool is_checked(const Op *op);
-/* The same, but for what --unchecked waives. */
-bool needs_check(const Job *job, const Op *op);
+/* True for a load whose subscripts, or whether it runs at all, may depend on other loads. */
+bool depends_on_data(const Op *op, const Op *root);
 /* True for the math functions that are no instruction. */
 bool calls_library(const Op *op);
 

@@ -29,15 +29,12 @@ static void order_band(OpList band) {
                     attr_i64(ctx, is_free(&analysis, i) ? i : band.count + i));
 }
 
-static void order_bands(const Op *parent) {
-    for (int r = 0; r < parent->region_count; r++) {
-        for (Op *op = op_block(parent, r) ? op_block(parent, r)->first : NULL; op; op = op->next) {
-            OpList band = band_at(op);
-            if (band.count > 1)
-                order_band(band);
-            order_bands(band.count ? LIST_LAST(band) : op);
-        }
-    }
+static void order_bands(Op *root) {
+    OpList band = band_at(root), inside = child_ops(band.count ? LIST_LAST(band) : root);
+    if (band.count > 1)
+        order_band(band);
+    for (int i = 0; i < inside.count; i++)
+        order_bands(inside.at[i]);
 }
 
 /* A prologue that wrote anything but first values would keep the host from being a contraction. */
@@ -116,10 +113,7 @@ bool pass_gpu_prepare(const Job *job, Op *func) {
         if (!op_attr(func, ATTR_IN_BOUNDS) || !op->region_count || device_objection(job, op))
             continue;
         has_candidate = true;
-        OpList band = band_at(op);
-        if (band.count > 1)
-            order_band(band);
-        order_bands(band.count ? LIST_LAST(band) : op);
+        order_bands(op);
     }
     if (!has_candidate)
         return false;

@@ -115,7 +115,10 @@ static ValueList measure_group(Kernel *k, const Team *team, const Spread *spread
     group->is_valid = index_less(b, group->point, share.end);
     group->point = index_least(b, group->point, aff_plus(space_size(b, share.space), -1));
     Lanes lanes = lanes_at(k, team, share.space, group->point);
+    Value *was_real = k->is_real;
+    k->is_real = group->is_valid; /* the last one may have been overwritten by now */
     group->terms = state_advance(k, spread, lanes, repeated(k->ctx, identity, lanes.count), false);
+    k->is_real = was_real;
     ValueList total = lane_state(group->terms, identity.count, 0);
     for (int lane = 1; lane < lanes.count; lane++)
         total = state_combine(k, spread, total, lane_state(group->terms, identity.count, lane));

@@ -144,15 +144,17 @@ bool is_checked(const Op *op) {
     return is_division(op) && !(value_constant_int(op_operand(op, 1), &divisor) && divisor);
 }
 
-bool needs_check(const Job *job, const Op *op) {
-    return is_checked(op) && !(job->unchecked && is_scalar_access(op));
+bool depends_on_data(const Op *op, const Op *root) {
+    const Op *branch = op_enclosing(op, OP_SCF_IF);
+    return op->kind == OP_MEMREF_LOAD ||
+           (op->kind == OP_AFFINE_LOAD && branch && op_contains(root, branch));
 }
 
 /* The faults that faults.c cannot hand to the host. */
-static bool may_fault_unseen(const Job *job, const Op *op, const Op *root) {
+static bool may_fault_unseen(const Op *op, const Op *root) {
     if (is_scalar_access(op))
-        return needs_check(job, op) && (value_is_inside(access_memref(op), root) ||
-                                        !type_is_scalar(access_memref(op)->type->element));
+        return is_checked(op) && (value_is_inside(access_memref(op), root) ||
+                                  !type_is_scalar(access_memref(op)->type->element));
     if (op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX) {
         AffList affs = op_affs(op);
         for (int i = 0; i < affs.count; i++)
@@ -191,7 +193,7 @@ static const char *objection_to(const Job *job, const Op *op, const Op *root) {
         return arena_format(job->ctx, "on %s, which kernels do not hold", type_to_string(type));
     if (!has_kernel_form(op))
         return "which kernels do not have";
-    if (may_fault_unseen(job, op, root))
+    if (may_fault_unseen(op, root))
         return "whose faults a kernel cannot report";
     Accuracy accuracy = job->target.device == DEVICE_CUDA ? on_cuda(op) : on_vulkan(op);
     if (accuracy == MISSING)

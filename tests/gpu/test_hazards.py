@@ -15,10 +15,10 @@ def outcome(source, arguments, **options):
     return [result, *arguments]
 
 
-def check(source, *arguments, device):
+def check(source, *arguments, **options):
     expected = outcome(source, arguments, O=0)
     for specialize in ("shapes", "none"):
-        got = outcome(source, arguments, device=device, specialize=specialize, verify_each=True)
+        got = outcome(source, arguments, specialize=specialize, verify_each=True, **options)
         np.testing.assert_equal(got, expected)
     return expected
 
@@ -105,6 +105,52 @@ def test_a_fault_counts_though_nothing_needs_its_value(device):
     a = np.ones((32, 32), np.int32)
     a[3, 4] = 9
     assert "[9]" in check(IDLE_LOAD, a, np.zeros(9, np.int32), a, device=device)
+
+
+# Threads with nothing to do go through the motions, on values that are no subscripts.
+SCAN_OVER_ITS_KEYS = """
+func.func @f(%x: memref<?xi32>, %T: memref<4xi32>) {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0 : i32
+  %n = memref.dim %x, %c0 : memref<?xi32>
+  %end = affine.for %i = 1 to %n iter_args(%sum = %zero) -> i32 {
+    %key = affine.load %x[%i] : memref<?xi32>
+    %at = arith.index_cast %key : i32 to index
+    %v = memref.load %T[%at] : memref<4xi32>
+    %next = arith.addi %sum, %v : i32
+    affine.store %next, %x[%i] : memref<?xi32>
+    affine.yield %next : i32
+  }
+  return
+}
+"""
+LEAST_AS_A_KEY = """
+func.func @f(%x: memref<3x64xi32>, %T: memref<4xi32>, %y: memref<3x64xi32>) {
+  %huge = arith.constant 2000000000 : i32
+  affine.for %r = 0 to 3 {
+    %least = affine.for %i = 0 to 64 iter_args(%best = %huge) -> i32 {
+      %v = affine.load %x[%r, %i] : memref<3x64xi32>
+      %next = arith.minsi %best, %v : i32
+      affine.yield %next : i32
+    }
+    %at = arith.index_cast %least : i32 to index
+    %found = memref.load %T[%at] : memref<4xi32>
+    affine.for %i = 0 to 64 {
+      affine.store %found, %y[%r, %i] : memref<3x64xi32>
+    }
+  }
+  return
+}
+"""
+
+
+@pytest.mark.parametrize("unchecked", [False, True])
+@pytest.mark.parametrize("source", [SCAN_OVER_ITS_KEYS, LEAST_AS_A_KEY], ids=["scan", "least"])
+def test_idle_threads_neither_fault_nor_stray(source, unchecked, device):
+    keys, table = np.arange(40_002, dtype=np.int32) % 4, np.arange(4, dtype=np.int32) * 30_000
+    rows = keys[:192].reshape(3, 64)
+    arguments = (keys, table) if source is SCAN_OVER_ITS_KEYS else (rows, table, rows)
+    check(source, *arguments, device=device, unchecked=unchecked)
 
 
 @pytest.mark.parametrize("name", ["divsi", "remsi", "floordivsi", "ceildivsi"])

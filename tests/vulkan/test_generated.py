@@ -17,7 +17,7 @@ from check import judge
 def test_generated_program(seed):
     case = Case(seed)
     case.options["device"] = "vulkan"
-    case.is_for_avx512 = case.asks_upstream = False
+    case.planned_for, case.asks_upstream = None, False
     print(case.describe() + case.text)
     judge(case)
 
