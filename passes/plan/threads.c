@@ -60,11 +60,24 @@ static bool leaves_short_rows(const Plan *plan, int axis, int64_t block) {
     return false;
 }
 
-/* Makes the outermost block that can shrink a little smaller; false if none can. */
+/* Removes the axis that moves the arrays furthest. Nests that cut that one cut their arrays alike,
+ * whatever their written order, so each thread finds its part in its own cache. */
+static int take_widest(const Model *model, AxisSet *axes) {
+    int widest = NO_AXIS;
+    for (int i = 0; i < model->axis_count; i++)
+        if (has_axis(*axes, i) &&
+            (widest == NO_AXIS || axis_reach(model, i) > axis_reach(model, widest)))
+            widest = i;
+    *axes &= ~axis_bit(widest);
+    return widest;
+}
+
+/* Makes the widest block that can shrink a little smaller; false if none can. */
 static bool split_one(Plan *plan, AxisSet axes) {
-    for (int i = 0; i < plan->model->axis_count; i++) {
+    while (axes) {
+        int i = take_widest(plan->model, &axes);
         int64_t extent = plan->model->axes[i].extent, now = block_of(plan, i);
-        if (!has_axis(axes, i) || even_block(plan, i, extent) >= now)
+        if (even_block(plan, i, extent) >= now)
             continue;
         int64_t count = ceil_div(extent, now) + 1;
         while (even_block(plan, i, count) >= now)

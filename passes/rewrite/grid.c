@@ -71,20 +71,19 @@ static void bound_axis(Builder *top, const Grid *grid, int axis, AffList *constr
               aff_not(aff_sub(aff_plus(corner, -slope * (grid->sizes.at[0] - 1)), end)));
 }
 
-/* The planner will share such a loop whole, which is better. */
-static bool is_in_parallel_loop(const Op *op) {
-    for (Op *loop = op_enclosing(op, OP_AFFINE_FOR); loop;
+bool may_use_threads(const Job *job, const Op *op) {
+    for (Op *loop = op_enclosing(op, OP_AFFINE_FOR); loop && job->target.threads > 1;
          loop = op_enclosing(loop, OP_AFFINE_FOR)) {
         Nest nest = analyze_nest(loop);
         if (!nest.obstacle && !carried_dependence(&nest, loop, false))
-            return true;
+            return false;
     }
-    return false;
+    return job->target.threads > 1;
 }
 
 Builder enter_grid(const Job *job, Grid *grid, Sharing sharing) {
     Context *ctx = job->ctx;
-    if (job->target.threads == 1 || is_in_parallel_loop(grid->root))
+    if (!may_use_threads(job, grid->root))
         sharing = ONE_THREAD;
     ValueList counters = {0};
     for (int axis = 0; axis < grid->sizes.count; axis++) {

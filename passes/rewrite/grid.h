@@ -33,6 +33,8 @@ AffList in_tile(const Grid *grid, AffList place);
 /* Builds a copy of the nest that runs only those parts. */
 void build_parts(Builder *b, const Grid *grid, const PartList *parts);
 
+/* False on one thread, and inside a parallel loop, which the planner does better to share whole. */
+bool may_use_threads(const Job *job, const Op *op);
 /* Offers `rewrite` the unplanned nests of a guarded function for the CPU, and then the nests inside
  * those that it leaves alone. Returns whether it changed any. */
 typedef bool NestRewriter(const Job *job, Op *root);

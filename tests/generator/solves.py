@@ -127,3 +127,27 @@ def stepping(g):
             with g.loop(w + 2) as j:
                 g.store(g.load(a, *new, h if wraps else 1, j.iv), a, *new, 0, j.iv)
                 g.store(g.load(a, *new, 1 if wraps else h, j.iv), a, *new, h + 1, j.iv)
+
+
+def chain(g):
+    """A matrix times a vector, and its transpose times that or another."""
+    m, n = g.size(g.choose.pick([5, 14, 23])), g.size(g.choose.pick([9, 33]))
+    a, x, y, across = g.array([m, n]), g.array([n]), g.array([n]), g.array([m])
+    combine = g.choose.pick(["add", "min"] if g.is_strict or not g.is_float else ["min", "max"])
+    product = "mul" if combine == "add" else "max"
+
+    def step(i, j, weights, at, total, to):
+        term = g.apply(product, g.load(a, i, j), g.load(weights, at))
+        g.store(g.apply(combine, g.load(total, to), term), total, to)
+
+    if g.choose.chance(0.5):
+        with g.loop(m) as i:
+            with g.loop(n) as j:
+                step(i.iv, j.iv, x, j.iv, across, i.iv)
+            with g.loop(n, g.choose.pick([0, 0, 2])) as j:
+                step(i.iv, j.iv, across, i.iv, y, j.iv)
+        return
+    with nest(g, [m, n]) as (i, j):
+        step(i, j, x, j, across, i)
+    with nest(g, [n, m]) as (j, i):
+        step(i, j, g.array([m]), i, y, j)
