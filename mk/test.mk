@@ -2,7 +2,7 @@
 # by its exit status, and is counted by a last line `N passed, N failed`, or by the summary of lit,
 # Check or pytest. ARGS goes to lit or pytest.
 SUITES += unit lit python
-# Python cannot load a sanitized library, so its suite is not among these.
+# pytest would have to be started with the sanitizer preloaded, so its suite is not among these.
 SANITIZED_SUITES += unit lit
 
 export WEFT_BUILD    := $(abspath $(BUILD))

@@ -1,5 +1,6 @@
 """Runs one case optimised and at -O0, in a child process so that a crash is only a verdict."""
 
+import ctypes
 import json
 import os
 import re
@@ -144,12 +145,20 @@ def verdict_of(case):
         return Verdict(type(error).__name__, traceback.format_exc())
 
 
+def has_leaked():
+    leak_check = getattr(ctypes.CDLL(None), "__lsan_do_recoverable_leak_check", None)
+    return leak_check and leak_check()
+
+
 def _log_verdicts(cases, log):
     """In the child: after what each case prints comes a line that holds its verdict."""
     os.dup2(log.fileno(), 2)
     for case in cases:
         signal.setitimer(signal.ITIMER_PROF, SECONDS_ALLOWED)
-        os.write(2, f"\n{VERDICT}{json.dumps(verdict_of(case))}\n".encode())
+        verdict = verdict_of(case)
+        if case is cases[-1] and has_leaked():  # the report says where, if not in which case
+            os.abort()
+        os.write(2, f"\n{VERDICT}{json.dumps(verdict)}\n".encode())
 
 
 def _passes_in(printed):

@@ -1,5 +1,6 @@
 """Runs a case with upstream MLIR and no optimisation, as a check on weft's own reference."""
 
+import os
 import re
 import subprocess
 
@@ -56,7 +57,8 @@ def _driver(case, memory):
 
 
 def _output(*command, given=None):
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
+    unsanitized = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    done = subprocess.run(command, input=given, capture_output=True, text=True, env=unsanitized)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed: {done.stderr[:600]}")
     return done.stdout
