@@ -12,6 +12,8 @@ enum {
     SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
     SHORT_WINDOW = 8,
     CLIPPED_ROW_VECTORS = 4, /* what masks at the two ends of a row add to it */
+    COLLIDING_LINES = 32,    /* as many as L2 holds of lines whole pages apart */
+    CYCLES_PER_FAR_LINE = 3,
     PAGE_BYTES = 4096,
     CYCLES_PER_MISSED_LINE = 20,
     CYCLES_PER_LATE_LINE = 6,
@@ -30,6 +32,8 @@ int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axi
 /* True if the tile takes neighbouring columns of the stream, unrolled or as a recurrence. */
 static bool is_transposed(const Model *model, const RegisterTile *tile, const Stream *stream) {
     int64_t columns = SHUFFLE_BYTES / stream->element_bytes;
+    if (tile->vectors & (tile->vectors - 1))
+        return false;
     for (int i = 0; i < model->axis_count; i++)
         if (llabs(stream->strides[i]) == 1 && model->axes[i].extent >= columns &&
             (i == tile->unrolled[0] ? tile->copies[0] >= columns : has_axis(tile->inner, i)))
@@ -57,7 +61,8 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
         has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;
     if (is_transposed(model, tile, stream))
-        return 2 + plain * (double)(model->lanes * stream->element_bytes) / SHUFFLE_BYTES;
+        return fmax(2, log2(SHUFFLE_BYTES / (double)stream->element_bytes)) +
+               plain * (double)model->job->target.vector_bytes / SHUFFLE_BYTES;
     return 1.5 * plain * (double)model->lanes;
 }
 
@@ -96,11 +101,18 @@ typedef struct {
     double shuffled, masks; /* and those that it needs on the way */
 } Tally;
 
+/* True if the lines along the axis may be too many for the few cache sets that they fall in. */
+static bool may_collide(const Model *model, const Stream *s, int axis) {
+    return model->axes[axis].extent > COLLIDING_LINES &&
+           (!has_axis(s->exact_strides, axis) ||
+            s->strides[axis] * s->element_bytes % PAGE_BYTES == 0);
+}
+
 static void tally_held(const Model *model, const RegisterTile *tile, const Stream *s, Tally *t) {
     int v = tile->vector_axis;
     double count = instances(tile, s->axes), cost = access_cost(model, tile, s);
     bool is_scattered = cost > 2 && llabs(s->strides[v]) > SHUFFLED_STRIDE; /* a line a lane */
-    t->setup += count * cost * (is_scattered ? 4 : 1);
+    t->setup += count * cost * (!is_scattered ? 1 : may_collide(model, s, v) ? 16 : 4);
     if (!s->access->is_write)
         return;
     bool sums_lanes = has_axis(stepping_axes(model, tile), v);
@@ -230,9 +242,10 @@ static double core_cycles(const Model *model, RegisterTile tile) {
         if (count == 0)
             continue;
         Tally t = tally(model, &tile);
-        /* When the vector loop is among those that step, its steps share one set-up. */
-        double tiles =
-            has_axis(stepping, v) ? count / (covers[0].count[0] + covers[0].count[1]) : count;
+        /* Lanes that are summed are combined each time that their loop ends. */
+        double tiles = has_axis(stepping, v)
+                           ? count * steps / (covers[0].count[0] + covers[0].count[1])
+                           : count;
         cycles += count * steps * step_cycles(model, &tile, t) + tiles * (t.setup / 2 + 4);
         code += instances(&tile, model->all) * (model->work.count + model->streams.count);
     }
@@ -262,6 +275,10 @@ static double cache_penalty(const Model *model, const RegisterTile *tile) {
             continue;
         /* Dot products have no cache blocks to hold an operand until it is met again. */
         met_again += has_axis(model->reduced & s->axes, v) && stream_reuse(model, tile, s) > 1;
+        int u = tile->unrolled[0];
+        if (has_axis(model->reduced & s->axes, v) && u != NO_AXIS && !has_axis(s->axes, u))
+            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_FAR_LINE *
+                      (double)(ceil_div(model->axes[u].extent, tile->copies[0]) - 1);
         if (loses_prefetcher(model, tile, s) && comes_from_memory(model))
             cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_LATE_LINE;
         if (is_read_across_rows(model, tile, s))

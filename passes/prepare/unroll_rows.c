@@ -66,6 +66,15 @@ static bool reuses_a_row(const Access *access, const Op *rows) {
     return false;
 }
 
+/* Rows that a loop around reads again, as it does a filter's, belong to a larger product. */
+static bool is_reused_outside(const Access *walker, const Op *rows) {
+    for (const Op *outer = rows; (outer = op_enclosing(outer, OP_AFFINE_FOR));)
+        if (!affs_use(walker->subscripts, loop_iv(outer)) &&
+            !op_may_write(outer, walker->memref, false))
+            return true;
+    return false;
+}
+
 static bool has_short_rows(const Job *job, Op *loop) {
     if (!is_band_loop(loop) || !contains_loop(loop) || has_plan(loop) ||
         unrolled_size(op_body(loop)) > MOST_OPS ||
@@ -80,7 +89,7 @@ static bool has_short_rows(const Job *job, Op *loop) {
         /* Rows that fill their registers are best taken along their length. */
         walker = row_pitch(a, loop) % job->target.vector_bytes ? a : walker;
     }
-    if (!walker || is_elementwise(all, walker, band_at(loop)))
+    if (!walker || is_reused_outside(walker, loop) || is_elementwise(all, walker, band_at(loop)))
         return false;
     Nest nest = analyze_nest(loop);
     return !nest.obstacle && !carried_dependence(&nest, loop, true);
