@@ -83,27 +83,43 @@ static bool strays(const Op *op) {
            op->kind == OP_MEMREF_RESHAPE || (callee && !op_body(callee));
 }
 
-static bool may_write(const Value *memref, const Op *within, int depth);
+/* True if it hands the memref on to where its uses cannot be followed. */
+static bool loses_track(const Use *use) {
+    const Op *op = use->op;
+    if (op->kind == OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX)
+        return !op_attr(op, ATTR_TRUSTED);
+    if (op->kind >= OP_TO_DEVICE && op->kind <= OP_FORGET)
+        return false;
+    bool is_stored = is_scalar_access(op) && op_has(op, WRITES) && use == op->operands;
+    return is_stored || op_has(op, EFFECTS | TERMINATOR | NESTS);
+}
 
-static bool use_may_write(const Use *use, const Op *within, int depth) {
-    enum { DEEPEST = 16 };
-    const Op *op = use->op, *callee = callee_of(op);
-    if (depth > DEEPEST)
-        return true;
-    if (callee && op_body(callee))
-        return may_write(op_body(callee)->args.at[use - op->operands], callee, depth + 1);
-    if (op_has(op, VIEW) || op->kind == OP_SELECT || op->kind == OP_UNREALIZED_CONVERSION_CAST)
-        return may_write(op->results, within, depth + 1);
+static bool writes(const Use *use) {
+    const Op *op = use->op;
     if (op->kind == OP_MEMREF_COPY)
         return use != op->operands;
     return op_has(op, WRITES | EFFECTS | TERMINATOR | NESTS);
 }
 
-static bool may_write(const Value *memref, const Op *within, int depth) {
-    for (const Use *use = memref->uses; use; use = use->next)
-        if (op_contains(within, use->op) && use_may_write(use, within, depth))
-            return true;
-    return false;
+/* Follows a memref through views and calls, as far as it is worth it; past that, true. */
+static bool any_use(const Value *memref, const Op *within, bool (*matches)(const Use *),
+                    int depth) {
+    enum { DEEPEST = 16 };
+    bool found = depth > DEEPEST;
+    for (const Use *use = memref->uses; use && !found; use = use->next) {
+        const Op *op = use->op, *callee = callee_of(op);
+        if (!op_contains(within, op))
+            continue;
+        if (callee && op_body(callee))
+            found =
+                any_use(op_body(callee)->args.at[use - op->operands], callee, matches, depth + 1);
+        else if (op_has(op, VIEW) || op->kind == OP_SELECT ||
+                 op->kind == OP_UNREALIZED_CONVERSION_CAST)
+            found = any_use(op->results, within, matches, depth + 1);
+        else
+            found = matches(use);
+    }
+    return found;
 }
 
 static void mark(Builder b, OpKind kind, ValueList memrefs, IntList written) {
@@ -131,12 +147,12 @@ static void mark_accesses(Op *op, Held *held) {
     for (int i = 0; !held->has_everything && i < used.count; i++) {
         if (used.at[i]->type->kind != TYPE_MEMREF)
             continue;
-        bool writes = may_write(used.at[i], op, 0);
+        bool is_written = any_use(used.at[i], op, writes, 0);
         if (map_get(&held->writable, used.at[i]) ||
-            (!writes && map_get(&held->readable, used.at[i])))
+            (!is_written && map_get(&held->readable, used.at[i])))
             continue;
-        map_put(op->ctx, writes ? &held->writable : &held->readable, used.at[i], op);
-        if (writes)
+        map_put(op->ctx, is_written ? &held->writable : &held->readable, used.at[i], op);
+        if (is_written)
             LIST_PUSH(op->ctx, written, memrefs.count);
         LIST_PUSH(op->ctx, memrefs, used.at[i]);
     }
@@ -167,6 +183,12 @@ static void mark_end_of_alloca(Op *alloca) {
     }
 }
 
+/* True for an allocation that is never freed, but that nothing can read once its block ends. */
+static bool is_abandoned(const Op *alloc) {
+    return alloc->block->region->blocks.count == 1 && is_plain_memref(alloc->results->type) &&
+           !any_use(alloc->results, op_parent(alloc), loses_track, 0);
+}
+
 /* Returns whether the op begins or ends a buffer's life. */
 static bool mark_lifetime(Op *op, Held *held) {
     Value *freed = op->kind == OP_MEMREF_DEALLOC ? whole_allocation(op_operand(op, 0)) : NULL;
@@ -180,6 +202,8 @@ static bool mark_lifetime(Op *op, Held *held) {
         mark(builder_after(op), OP_FRESH, op_results(op), (IntList){0});
     if (op->kind == OP_MEMREF_ALLOCA)
         mark_end_of_alloca(op);
+    else if (is_abandoned(op))
+        mark(builder_before(op->block->last), OP_FORGET, op_results(op), (IntList){0});
     held->has_everything = false;
     return true;
 }

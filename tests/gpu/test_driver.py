@@ -95,6 +95,23 @@ def test_an_output_is_uploaded_only_if_some_of_it_matters(body, rows, is_uploade
     assert sizes(log, "cuMemcpyDtoH") == [1600]
 
 
+@pytest.mark.parametrize("is_returned", [False, True])
+def test_a_temporary_comes_back_only_if_it_is_returned(is_returned, mocked):
+    source = f"""!M = memref<?xi32>
+    func.func @f(%x: !M, %y: !M, %n: index) -> !M {{
+      %t = memref.alloc(%n) : !M
+      memref.copy %x, %t : !M to !M
+      affine.for %i = 0 to %n {{
+        %v = affine.load %t[symbol(%n) - 1 - %i] : !M
+        affine.store %v, %y[%i] : !M
+      }}
+      return {"%t" if is_returned else "%y"} : !M
+    }}"""
+    log = mocked(*RUN, "99xi32=1", "99xi32=1", "99", text=source)
+    assert sizes(log, "cuMemcpyHtoD") == [396]
+    assert sizes(log, "cuMemcpyDtoH") == [396] * (1 + is_returned)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [

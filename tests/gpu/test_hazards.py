@@ -241,3 +241,20 @@ def test_a_result_of_one_kernel_bounds_the_next(device):
       return
     }}"""
     check(source, np.ones(99, np.int32), np.zeros(200, np.int32), device=device)
+
+
+COPIES = """
+func.func @f(%x: memref<?x?xi32>, %y: memref<?x?xi32>, %m: index, %n: index) {
+  %t = memref.alloc(%m, %n) : memref<?x?xi32>
+  memref.copy %x, %t : memref<?x?xi32> to memref<?x?xi32>
+  memref.copy %t, %y : memref<?x?xi32> to memref<?x?xi32>
+  return
+}
+"""
+
+
+def test_copies_are_kernels_that_still_compare_shapes(device):
+    x = np.arange(35, dtype=np.int32).reshape(5, 7)
+    assert weft.compile(COPIES, device=device).f.explain(x, -x, 5, 7).count("on the GPU") == 2
+    check(COPIES, x, -x, 5, 7, device=device)
+    assert "memref.copy" in check(COPIES, x, -x, 5, 8, device=device)

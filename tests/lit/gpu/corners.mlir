@@ -58,3 +58,13 @@ func.func @strip(%A: memref<512x512xf32>, %C: memref<512x512xf32>) {
   }
   return
 }
+
+// A copy to a new buffer is a kernel. One between arguments, which may overlap, is left to the CPU.
+// WHY:     :[[#@LINE+4]]:3: on the GPU
+// WHY-NOT: on the GPU
+func.func @copies(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %n: index) -> memref<?x?xf32> {
+  %T = memref.alloc(%n, %n) : memref<?x?xf32>
+  memref.copy %A, %T : memref<?x?xf32> to memref<?x?xf32>
+  memref.copy %A, %B : memref<?x?xf32> to memref<?x?xf32>
+  return %T : memref<?x?xf32>
+}
