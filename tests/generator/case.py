@@ -37,6 +37,8 @@ NESTS = {
     idioms.relay: 4,
     solves.factorisation: 10,
     solves.both_halves: 1.5,
+    solves.stepping: 7,
+    solves.chain: 6,
     sweeps.solve: 6.5,
     sweeps.search: 10,
     sweeps.folded: 1,

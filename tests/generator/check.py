@@ -71,12 +71,13 @@ def differing(expected, actual, fp, is_inexact):
 
 
 def is_same_fault(expected, actual):
-    """A folded view changes a fault's words, and a rejoined loop its place; nothing does both."""
+    """At the same place, perhaps through a folded view; or else out of bounds of the same array,
+    since checked accesses may be reordered."""
     first, second = (
-        re.sub(r"\b(affine|memref)\.", "", message).splitlines()[0].split(" error: ")
+        re.split(" error: | of (?=memref<)", message.splitlines()[0])
         for message in (expected, actual)
     )
-    return first[0] == second[0] or first[1] == second[1]
+    return first[0] == second[0] or first[-1] == second[-1]
 
 
 def compare(case, expected, actual, fp, kind):
