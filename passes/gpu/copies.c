@@ -1,7 +1,7 @@
 /* passes/gpu/copies.c: writes memref.copy as loops, so that its data can stay on the device.
  *
- *   memref.copy %A, %B    =>    if (same shape) { for %i, %j: %B[%i, %j] = %A[%i, %j] }
- *                               else memref.copy %A, %B, which faults
+ *   memref.copy %A, %B    =>    if (the shapes differ) memref.copy %A, %B, which faults
+ *                               for %i, %j: %B[%i, %j] = %A[%i, %j]
  *
  * Legal when the two cannot overlap, since one is an allocation that the other is no view of. */
 #include "passes/gpu/kernel.h"
@@ -11,7 +11,7 @@ static bool has_scalar_subscripts(const Type *type) {
 }
 
 static void expand(Op *copy) {
-    Builder b = builder_before(copy);
+    Builder b = builder_after(copy);
     Value *from = op_operand(copy, 0), *to = op_operand(copy, 1);
     Value *is_same_shape = build_int(&b, type_int(b.ctx, 1), 1);
     AffList sizes = {0};
@@ -22,8 +22,8 @@ static void expand(Op *copy) {
     }
     const Op *choice = build_scf_if(&b, is_same_shape, NO_TYPES, true);
     op_move_before(copy, op_block(choice, 1)->last);
+    op_set_attr(copy, ATTR_FAULTS, attr_unit(b.ctx));
 
-    builder_enter(&b, op_body(choice));
     ValueList place = {0}, store = {0};
     LIST_PUSH(b.ctx, place, from);
     for (int axis = 0; axis < sizes.count; axis++)
