@@ -222,6 +222,17 @@ static Cover cover(int64_t extent, int64_t size, int64_t unit) {
     return (Cover){{(double)whole, rest > 0}, {size, ceil_div(rest, unit)}};
 }
 
+/* How many times over a step is written out: for each transposed column, and each unknown edge. */
+static double code_versions(const Model *model, const RegisterTile *tile) {
+    int64_t columns = 1, edges = 1;
+    for (int i = 0; tile->vector_axis != NO_AXIS && i < model->axis_count; i++) {
+        columns = max64(columns, has_axis(tile->inner, i) ? transposed_columns(model, tile, i) : 1);
+        edges *=
+            !model->axes[i].is_exact && (i == tile->vector_axis || i == tile->unrolled[0]) ? 2 : 1;
+    }
+    return (double)(columns > 1 ? columns * edges : 1);
+}
+
 static double core_cycles(const Model *model, RegisterTile tile) {
     int v = tile.vector_axis;
     AxisSet stepping = stepping_axes(model, &tile), tiled = axis_bit(v);
@@ -233,6 +244,7 @@ static double core_cycles(const Model *model, RegisterTile tile) {
         tiled |= axis_bit(u);
     }
     double cycles = 0, steps = axes_extent(model, stepping & ~tiled), code = 0;
+    double versions = code_versions(model, &tile);
     for (int version = 0; version < 1 << COUNT_OF(covers); version++) {
         double count = 1;
         for (int i = 0; i < COUNT_OF(covers); i++) {
@@ -247,7 +259,8 @@ static double core_cycles(const Model *model, RegisterTile tile) {
                            ? count * steps / (covers[0].count[0] + covers[0].count[1])
                            : count;
         cycles += count * steps * step_cycles(model, &tile, t) + tiles * (t.setup / 2 + 4);
-        code += instances(&tile, model->all) * (model->work.count + model->streams.count);
+        code +=
+            versions * instances(&tile, model->all) * (model->work.count + model->streams.count);
     }
     /* Long code must earn its compile time. */
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);

@@ -50,6 +50,12 @@ static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
     return true;
 }
 
+/* Two axes of unknown length would need code for every pair of edges. */
+static bool can_unroll_too(const Model *model, const RegisterTile *tile, int axis) {
+    return axis != tile->unrolled[0] && model->axes[axis].is_parallel &&
+           (model->axes[axis].is_exact || model->axes[tile->unrolled[0]].is_exact);
+}
+
 /* Smaller tiles are tried first, and win unless a larger one is clearly better. */
 static void consider(const Model *model, RegisterTile tile, RegisterTile *best) {
     tile.cycles = fits_in_registers(model, &tile) ? price_tile(model, &tile) : INFINITY;
@@ -108,8 +114,7 @@ static void try_unrolling(const Model *model, RegisterTile tile, int level, Regi
     bool has_room =
         level == 0 || (level < UNROLLED_AXES && has_axis(model->reduced, tile.vector_axis));
     for (int axis = model->axis_count - 1; has_room && axis >= 0; axis--) {
-        if (!can_unroll(model, &tile, axis) ||
-            (level && (axis == tile.unrolled[0] || !model->axes[axis].is_parallel)))
+        if (!can_unroll(model, &tile, axis) || (level && !can_unroll_too(model, &tile, axis)))
             continue;
         tile.unrolled[level] = axis;
         int64_t most = min64(

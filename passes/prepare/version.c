@@ -25,6 +25,9 @@ static bool counts_rows(OpList band, const Op *loop) {
         for (int i = 0; i < band.count; i++)
             ignored += !affs_use(a->subscripts, loop_iv(band.at[i]));
         bool moves = affs_use(a->subscripts, loop_iv(loop));
+        for (int i = 0; i < band.count; i++)
+            if (slides_with_others(a, band.at[i]))
+                return false; /* a window is not copied */
         if (a->is_write && (!moves || access_stride(a, loop_iv(loop)) == 1))
             return false;
         sums |= a->is_write && ignored;
