@@ -105,6 +105,8 @@ weft_status weft_allocate_on(unsigned device, weft_type type, int rank, const in
     void *allocation = device ? NULL : calloc(1, size + CACHE_LINE);
     if (!device && !allocation)
         return fail(error, WEFT_OUT_OF_MEMORY, "cannot allocate a buffer of %zu bytes", size);
+    if (!device)
+        weft_ask_for_huge_pages(allocation, size);
     if (device && !weft_gpu_allocate((GpuKind)device_of(&view), size, &allocation))
         return fail_on_device(error);
     view.data = (char *)allocation + (-(uintptr_t)allocation % CACHE_LINE);

@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 typedef enum {
     FOREIGN, /* the call did not allocate it */
@@ -92,6 +94,14 @@ static bool exchange_state(Call *call, void *memory, State *state) {
     return done;
 }
 
+void weft_ask_for_huge_pages(void *memory, size_t size) {
+    enum { LARGE = 4 << 20 };
+    if (size < LARGE)
+        return;
+    size_t before_page = -(uintptr_t)memory % (size_t)getpagesize();
+    (void)madvise((char *)memory + before_page, size - before_page, MADV_HUGEPAGE);
+}
+
 void *weft_alloc(Call *call, size_t size, size_t alignment) {
     enum { CACHE_LINE = 64, SMALL = 256 };
     size_t least = size < SMALL ? _Alignof(max_align_t) : CACHE_LINE;
@@ -99,6 +109,7 @@ void *weft_alloc(Call *call, size_t size, size_t alignment) {
     if (size > LARGEST_ALLOCATION || alignment > LARGEST_ALLOCATION ||
         posix_memalign(&memory, alignment < least ? least : alignment, size ? size : 1))
         return NULL;
+    weft_ask_for_huge_pages(memory, size);
     if (exchange_state(call, memory, &(State){LIVE}))
         return memory;
     free(memory);

@@ -56,6 +56,8 @@ uint64_t weft_cpu_features(void);
 
 /* Memory that free() accepts, or NULL. */
 void *weft_alloc(Call *call, size_t size, size_t alignment);
+/* If it is large: they take fewer faults to fill, and fewer misses to walk. */
+void weft_ask_for_huge_pages(void *memory, size_t size);
 /* False if this call has freed it already. */
 bool weft_free(Call *call, void *memory);
 /* Notes that an external function returned `memory`, which may be at an address freed before. */
