@@ -13,12 +13,14 @@ enum {
     REUSE_WITHOUT_SLIDING = 4, /* from here on, the other axes share the loads better */
 };
 
-/* Copies that share a triangular sum cut it where their ranges differ. Which copies go together
- * depends on the threads' blocks, and so then would the bits. */
+/* Copies that share a triangular or padded sum cut it where their ranges differ. Which copies go
+ * together depends on the threads' blocks, and so then would the bits. */
 static bool regroups_a_sum(const Model *model, int v, int axis) {
     const Op *sum = model->axes[v].loop, *loop = model->axes[axis].loop;
-    return has_axis(model->reduced, v) && (bounds_use(loop_bounds(sum), loop_iv(loop)) ||
-                                           bounds_use(loop_bounds(loop), loop_iv(sum)));
+    bool is_padded = model->axes[v].is_clipped && model->axes[axis].is_clipped;
+    return has_axis(model->reduced, v) &&
+           (is_padded || bounds_use(loop_bounds(sum), loop_iv(loop)) ||
+            bounds_use(loop_bounds(loop), loop_iv(sum)));
 }
 
 static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
