@@ -135,8 +135,6 @@ bool find_fold(const Job *job, OpList chain, Fold *fold) {
     find_key(&t, fold);
     int selected = 0;
     for (int i = 0; i < carried.count; i++) {
-        if (!type_is_scalar(carried.at[i]->type))
-            return false;
         if (fold->test && selected_value(&t, fold, i)) {
             LIST_PUSH(job->ctx, fold->combiners, OP_SELECT);
             selected++;

@@ -50,16 +50,6 @@ static Builder kernel_entry(const Kernel *k) {
     return b;
 }
 
-static Value *capture_complex(Kernel *k, Value *host) {
-    Builder *outside = &k->nest->host;
-    Value *re =
-        kernel_capture(k, build_value(outside, OP_COMPLEX_RE, VALUES(host), host->type->element));
-    Value *im =
-        kernel_capture(k, build_value(outside, OP_COMPLEX_IM, VALUES(host), host->type->element));
-    Builder entry = kernel_entry(k);
-    return build_value(&entry, OP_COMPLEX_CREATE, VALUES(re, im), host->type);
-}
-
 Value *kernel_capture(Kernel *k, Value *host) {
     Value *value = map_get(&k->stand_ins, host);
     if (value)
@@ -67,8 +57,6 @@ Value *kernel_capture(Kernel *k, Value *host) {
     if (value_constant(host)) {
         Builder entry = kernel_entry(k);
         value = build_constant(&entry, value_constant(host));
-    } else if (host->type->kind == TYPE_COMPLEX) {
-        value = capture_complex(k, host);
     } else {
         const Type *type = host->type;
         value = value_create(type->kind == TYPE_MEMREF

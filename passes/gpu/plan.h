@@ -109,9 +109,6 @@ Op *enclose_ops(Op *first, Op *last);
 /* True for a load of a value that such a loop left for the host. */
 bool is_cell_load(const Op *op);
 
-/* complex.c */
-void split_complex_values(const Op *func);
-
 /* padding.c: brings a sum that skips terms to the form of a contraction. */
 bool pad_with_zeros(Op *root, int depth);
 /* The conditions, beyond the facts, under which an affine.load is in bounds. */

@@ -126,7 +126,5 @@ bool pass_gpu_prepare(const Job *job, Op *func) {
     OpList allocas = op_collect(func, OP_MEMREF_ALLOCA);
     for (int i = 0; i < allocas.count; i++)
         dissolve_cell(allocas.at[i]);
-    if (job->target.device == DEVICE_CUDA)
-        split_complex_values(func);
     return true;
 }

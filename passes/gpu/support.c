@@ -103,19 +103,16 @@ static Accuracy on_vulkan(const Op *op) {
     }
 }
 
-static bool holds_type(const Job *job, const Type *type) {
-    if (type->kind == TYPE_MEMREF)
-        return holds_type(job, type->element);
-    if (type->kind == TYPE_COMPLEX)
-        return job->target.device == DEVICE_CUDA;
+static bool holds_type(const Type *type) {
+    type = type->kind == TYPE_MEMREF ? type->element : type;
     return type_is_scalar(type) && type->width <= 64 && type->sign == SIGNLESS;
 }
 
-static const Type *foreign_type_in(const Job *job, const Op *op) {
+static const Type *foreign_type_in(const Op *op) {
     for (int i = 0; i < op->operand_count + op->result_count; i++) {
         const Value *value =
             i < op->operand_count ? op_operand(op, i) : op_result(op, i - op->operand_count);
-        if (!holds_type(job, value->type))
+        if (!holds_type(value->type))
             return value->type;
     }
     return NULL;
@@ -153,8 +150,7 @@ bool depends_on_data(const Op *op, const Op *root) {
 /* The faults that faults.c cannot hand to the host. */
 static bool may_fault_unseen(const Op *op, const Op *root) {
     if (is_scalar_access(op))
-        return is_checked(op) && (value_is_inside(access_memref(op), root) ||
-                                  !type_is_scalar(access_memref(op)->type->element));
+        return is_checked(op) && value_is_inside(access_memref(op), root);
     if (op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX) {
         AffList affs = op_affs(op);
         for (int i = 0; i < affs.count; i++)
@@ -188,7 +184,7 @@ static bool has_kernel_form(const Op *op) {
 }
 
 static const char *objection_to(const Job *job, const Op *op, const Op *root) {
-    const Type *type = foreign_type_in(job, op);
+    const Type *type = foreign_type_in(op);
     if (type)
         return arena_format(job->ctx, "on %s, which kernels do not hold", type_to_string(type));
     if (!has_kernel_form(op))

@@ -95,8 +95,7 @@ static Op *sum_below(Op *root, OpList *band) {
 
 static bool can_run_anywhere(const Op *root) {
     WALK(op, root)
-        if (is_checked(op) || op->kind == OP_MEMREF_LOAD ||
-            (op->kind == OP_AFFINE_LOAD && !type_is_scalar(op->results->type)))
+        if (is_checked(op) || op->kind == OP_MEMREF_LOAD)
             return false;
     return true;
 }

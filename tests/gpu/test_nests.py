@@ -54,16 +54,6 @@ def test_own_nests_are_mapped(kernel, target):
     assert "runs on the CPU" not in remarks
 
 
-def emit(path, device, ending):
-    """None if nothing in the file is mapped."""
-    try:
-        return weft.emit(weft.load(path, device=device), ending)
-    except weft.Error as error:
-        if "no loop nest was mapped" not in str(error):
-            raise
-        return None
-
-
 every_file = pytest.mark.parametrize(
     "path", sorted({kernel.path for kernel in sample_kernels() + OWN_KERNELS}), ids=lambda p: p.stem
 )
@@ -78,11 +68,8 @@ def test_ptx_assembles(path, tmp_path):
 
 @every_file
 def test_spirv_validates(path, tmp_path):
-    code = emit(path, "vulkan", "spv")
-    assert code or "complex" in path.stem
-    if code:
-        (tmp_path / "k.spv").write_bytes(code)
-        subprocess.run(["spirv-val", "--target-env", "vulkan1.2", tmp_path / "k.spv"], check=True)
+    (tmp_path / "k.spv").write_bytes(weft.emit(weft.load(path, device="vulkan"), "spv"))
+    subprocess.run(["spirv-val", "--target-env", "vulkan1.2", tmp_path / "k.spv"], check=True)
 
 
 @every_file
