@@ -23,33 +23,37 @@ DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 # Weighted so that every pass changes at least one program in twenty.
 NESTS = {
     tangle: 7,
-    by_hand: 7.5,
-    dialects: 4.5,
+    by_hand: 6.5,
+    dialects: 5.3,
     idioms.contraction: 5,
     idioms.convolution: 2,
-    idioms.image_filter: 7,
-    idioms.half_product: 11,
+    idioms.image_filter: 15,
+    idioms.half_product: 17,
     idioms.triangular: 2,
-    idioms.reduction: 6,
+    idioms.reduction: 5,
     idioms.scan_or_argmax: 1.5,
     idioms.stencil: 2.5,
     idioms.chain: 3,
-    idioms.relay: 4,
-    solves.factorisation: 10,
+    idioms.relay: 2,
+    idioms.row_stages: 6.5,
+    solves.factorisation: 11,
     solves.both_halves: 1.5,
-    solves.stepping: 7,
-    solves.chain: 6,
+    solves.stepping: 4,
+    solves.chain: 19,
     sweeps.solve: 6.5,
-    sweeps.search: 10,
+    sweeps.search: 13,
     sweeps.folded: 1,
-    sweeps.relaxation: 12,
+    sweeps.relaxation: 16,
     sweeps.pivot: 5,
-    sweeps.in_two_parts: 8,
+    sweeps.in_two_parts: 6,
     sweeps.rows_by_table: 1,
-    sweeps.scratch_row: 6,
-    sweeps.long_scan: 6,
-    sweeps.complex_sum: 5,
+    sweeps.scratch_row: 5,
+    sweeps.long_scan: 4,
+    sweeps.complex_sum: 3.5,
 }
+# The passes that these are for seldom fire under `strict`, or at their usual sizes.
+NEED_REORDERING = {idioms.half_product, solves.chain}
+NEED_TINY_TILES = {solves.chain, solves.factorisation, solves.stepping, sweeps.relaxation}
 FAST_NESTS = {idioms.plain_convolution: 12, idioms.convolution: 1, idioms.contraction: 1}
 FAST_NESTS |= {idioms.scan_or_argmax: 1}
 
@@ -77,6 +81,12 @@ def draw_style(choose):
     memref = scf or choose.chance(0.08)
     view = choose.pick({None: 22, "row": 2, "transpose": 1})
     return Style(scf, memref, memref and choose.chance(0.3), view, choose.chance(0.2))
+
+
+def nests_for(options):
+    unlikely = NEED_REORDERING if options["fp"] == "strict" else set()
+    unlikely = unlikely if options["tiny_tiles"] else unlikely | NEED_TINY_TILES
+    return {nest: weight / 5 if nest in unlikely else weight for nest, weight in NESTS.items()}
 
 
 def emit_nest(g, nests):
@@ -137,8 +147,8 @@ class Case:
             emit_nest(g, FAST_NESTS)
         if element == "i32" and choose.chance(0.6):
             emit_nest(g, {idioms.narrow_product: 2, sweeps.long_scan: 1})
-        for _ in range(0 if is_fast else choose.pick({1: 2, 2: 4, 3: 4})):
-            emit_nest(g, NESTS)
+        for _ in range(0 if is_fast else choose.pick({1: 1, 2: 4, 3: 5})):
+            emit_nest(g, nests_for(self.options))
         self.program = g.program
         if choose.chance(0.05) and self.program.arrays and "linalg" not in self.program.text():
             self._shorten_an_array(choose)

@@ -346,26 +346,29 @@ def relay(g):
 
 def image_filter(g):
     """A window slides over an image, with or without channels; a test may cut it at the border."""
-    sides = [g.size(g.choose.pick([5, 12, 19, 40])) for _ in range(2)]
+    sides = [g.size(g.choose.pick([5, 12, 19, 28])) for _ in range(2)]
     taps = [g.choose.pick({3: 4, 1: 1, 2: 1, 4: 1, 5: 2, 7: 1}) for _ in sides]
-    channels = [g.size(g.choose.pick([8, 16, 19]))] * g.choose.chance(0.5)
-    border = g.choose.pick({None: 3, "skip": 2, "zero": 2})
+    channels = [g.size(g.choose.pick([8, 16, 19]))] * g.choose.chance(0.65)
+    border = g.choose.pick({None: 2, "skip": 2, "zero": 4})
     pads = [g.choose.pick([n // 2, n // 2, n - 1, 0]) if border else 0 for n in taps]
     given = sides if border else [n + (t - 1) for n, t in zip(sides, taps, strict=True)]
     window = [index(t) for t in taps]
-    image, weights = g.array(given + channels, reuse=0.1), g.new_array(window + channels)
+    inputs = [g.size(g.choose.pick([5, 8]))] * (bool(channels) and g.choose.chance(0.7))
+    image = g.array(given + (inputs or channels), reuse=0.1)
+    weights = g.new_array(window + inputs + channels)
     output = g.array(sides + channels, reuse=0.05)
-    with nest(g, sides + channels + window, g.choose.chance(0.3)) as (*point, p, q):
+    with nest(g, sides + channels + window + inputs, g.choose.chance(0.3)) as ivs:
+        point, (p, q, *c) = ivs[: 2 + len(channels)], ivs[2 + len(channels) :]
         pixel = [i + k - pad for i, k, pad in zip(point, (p, q), pads, strict=False)]
         tests = [t for i, n in zip(pixel, given, strict=True) for t in (i, n - 1 - i)]
         pixel = [i.within(0, n.high - 1) for i, n in zip(pixel, given, strict=True)]
-        load = functools.partial(g.load, image, *pixel, *point[2:])
+        load = functools.partial(g.load, image, *pixel, *(c or point[2:]))
         with g.only_if(tests) if border == "skip" else nullcontext():
             if border == "zero":
                 [x] = g.branch(tests, lambda: [load()], lambda: [g.constant(0)], 1)
             else:
                 x = load()
-            term = g.apply("mul", x, g.load(weights, p, q, *point[2:]))
+            term = g.apply("mul", x, g.load(weights, p, q, *c, *point[2:]))
             g.store(g.apply("add", g.load(output, *point), term), output, *point)
 
 
@@ -383,3 +386,18 @@ def half_product(g):
             return x if is_sum else g.apply("mul", x, g.load(b, ivs[2], ivs[1]))
 
         accumulate(g, "add", lambda ivs: (c, *ivs), term, (extents[:2], extents[2:]))
+
+
+def row_stages(g):
+    """Each row less its best, and then the best of that: nests that meet only within a row."""
+    rows, columns = g.size(g.choose.pick([3, 7, 20])), g.size(g.choose.pick([17, 40, 131]))
+    source, output = g.new_array([rows, columns]), g.array([rows, columns], reuse=0.1)
+    bests = g.new_array([rows])
+    row = g.choose.pick({(lambda i: i): 9, (lambda i: rows - 1 - i): 1})
+    for read, written in (source, output), (output, None):
+        with nest(g, [rows, columns]) as (i, j):
+            op = g.choose.pick(["max", "min"])
+            g.store(g.apply(op, g.load(bests, i), g.load(read, i, j)), bests, i)
+        if written:
+            with nest(g, [rows, columns]) as (i, j):
+                g.store(g.apply("sub", g.load(read, i, j), g.load(bests, row(i))), written, i, j)

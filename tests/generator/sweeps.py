@@ -27,10 +27,12 @@ def search(g):
     rows, length = g.extent(3), g.size(g.choose.pick([7, 67, 131, 257, 600]))
     source, best, place = g.array([rows, length]), g.new_array([rows]), g.new_array([rows])
     is_sum, wants_least = g.choose.chance(0.2), g.choose.chance(0.3)
+    first = g.choose.pick({0: 4, 1: 6})
     with g.loop(rows) as i, g.temporary([]) as value, g.temporary([]) as where:
-        g.store(g.load(best, i.iv), value)
-        g.store(g.constant(-1), where)
-        with g.loop(length) as k:
+        start = g.choose.pick({0: 9, 1: 1})  # the element that the first best is taken from
+        g.store(g.load(source, i.iv, start) if first else g.load(best, i.iv), value)
+        g.store(g.constant(first - 1), where)
+        with g.loop(length, first) as k:
             x = g.load(source, i.iv, k.iv)
 
             def update():
@@ -94,7 +96,7 @@ def rows_by_table(g):
 
 def in_two_parts(g):
     """A loop and its remainder, which may leave a gap, overlap it, or do something else."""
-    n = g.size(g.choose.pick([9, 17, 33, 67]))
+    n = g.size(g.choose.pick([10, 19, 35, 67, 17]))
     source, output = g.array([n]), g.array([n])
     seam, op = n // 4 * 4, g.operator()
     start = seam + g.choose.pick({0: 10, 1: 1, -1: 1})
