@@ -50,17 +50,21 @@ def tiles(g):
         g.line(f"vector.transfer_write {x}, %{output.name}{at} : {type_}, !{output.name}")
 
 
+def _reverse_through(g, n, source, buffer, type_, output):
+    with g.loop(n) as i:
+        g.line(f"memref.store {g.load(source, i.iv)}, {buffer}[{g.compute(i.iv)}] : {type_}")
+    with g.loop(n) as i:
+        at = g.compute(index(n - 1) - i.iv)
+        g.store(g.value(f"memref.load {buffer}[{at}] : {type_}"), output, i.iv)
+
+
 def layout(g):
     """A copy through a buffer whose layout no strides express."""
     n = 4 * g.choose.between(1, 5)
     source, output = g.array([n]), g.array([n])
     type_ = f"memref<{n}x{g.element}, {TILED}>"
     buffer = g.value(f"memref.alloca() : {type_}")
-    with g.loop(n) as i:
-        g.line(f"memref.store {g.load(source, i.iv)}, {buffer}[{g.compute(i.iv)}] : {type_}")
-    with g.loop(n) as i:
-        at = g.compute(index(n - 1) - i.iv)
-        g.store(g.value(f"memref.load {buffer}[{at}] : {type_}"), output, i.iv)
+    _reverse_through(g, n, source, buffer, type_, output)
 
 
 def transfer(g):
@@ -84,8 +88,15 @@ def clone(g):
         g.store(g.value(f"memref.load {copy}[{g.compute(i.iv)}] : {type_}"), output, i.iv)
 
 
+def bufferised(g):
+    """A temporary that is never freed, and is read in another order than it was written."""
+    n = g.choose.between(2, 9)
+    source, output, type_ = g.array([n]), g.array([n]), f"memref<{n}x{g.element}>"
+    _reverse_through(g, n, source, g.value(f"memref.alloc() : {type_}"), type_, output)
+
+
 def dialects(g):
     g.style.flat = False
-    for emit in (linalg, parallel, tiles, layout, transfer, clone):
+    for emit in (linalg, parallel, tiles, layout, transfer, clone, bufferised):
         if g.choose.chance(0.92):
             emit(g)

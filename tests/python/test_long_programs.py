@@ -95,5 +95,5 @@ def test_a_view_is_checked_against_a_distant_allocation():
         *filler,
     ]
     f = compiled(f"%A: {ROW}, %k: index, %n: index, %x: i32", lines)
-    with pytest.raises(weft.FaultError, match="reinterpret_cast .* out of bounds"):
+    with pytest.raises(weft.FaultError, match=r"reinterpret_cast .* out of bounds"):
         f(np.zeros(9, "i4"), 4, 5, 1)
