@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -225,11 +226,25 @@ static void print_table(const Invocation *call, const Findings *f) {
     }
 }
 
+/* A name may hold any bytes, but JSON must be UTF-8. */
 static void print_json_string(const char *text) {
+    iconv_t reader = iconv_open("WCHAR_T", "UTF-8");
     putchar('"');
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        printf(*c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
+    for (size_t left = strlen(text); left;) {
+        const char *start = text;
+        wchar_t c = 0;
+        iconv(reader, (char **)&text, &left, &(char *){(char *)&c}, &(size_t){sizeof c});
+        if (text == start) {
+            c = 0xFFFD;
+            text++, left--;
+        }
+        if (c < ' ' || c == '"' || c == '\\' || c == 0xFFFD)
+            printf("\\u%04x", (unsigned)c);
+        else
+            printf("%.*s", (int)(text - start), start);
+    }
     putchar('"');
+    iconv_close(reader);
 }
 
 static void print_json(const Invocation *call, const Findings *f) {

@@ -4,6 +4,7 @@
  * parameters, so that they can stay noalias; a stub unpacks them from the struct that the pool
  * hands round. Constants need no passing. */
 #include "codegen/emit.h"
+#include "ir/arguments.h"
 
 /* Each loop's lower bound, then each loop's trip count. */
 static Parts emit_ranges(Emitter *e, const Op *op) {
@@ -109,6 +110,19 @@ static LLVMValueRef emit_stub(const Emitter *outer, LLVMValueRef task, Parts cap
     return stub;
 }
 
+static LLVMValueRef emit_thread_count(Emitter *e, const Op *op) {
+    const Op *func = op_enclosing(op, OP_FUNC);
+    const Attr *when = op_attr(op, ATTR_THREADS);
+    LLVMValueRef threads = const_i32(e, when ? e->unit->options.threads : 1);
+    if (!is_set_on_arguments(func, when) || op_enclosing(op, OP_AFFINE_PARALLEL))
+        return threads;
+    Parts margins = evaluate_map(e, when->map, values_of(e, index_arguments(func)));
+    for (int i = 0; i < margins.count; i++)
+        threads =
+            select_if(e, compare_int(e, LLVMIntSGE, margins.at[i], 0), threads, const_i32(e, 1));
+    return threads;
+}
+
 bool emit_parallel(Emitter *e, const Op *op) {
     int rank = op_body(op)->args.count;
     if (op->result_count || !rank || e->unit->device)
@@ -129,8 +143,8 @@ bool emit_parallel(Emitter *e, const Op *op) {
     LLVMPositionBuilderAtEnd(e->b, here);
     LLVMValueRef record = stack_slot(e, struct_of(e->unit, types_of(e, passed)));
     store_fields(e, passed, record);
-    int threads = op_attr(op, ATTR_THREADS) ? e->unit->options.threads : 1;
-    emit_status_check(e, call_c(e, "weft_parallel", e->unit->i32,
-                                PARTS(e->call, stub, record, count, const_i32(e, threads))));
+    LLVMValueRef threads = emit_thread_count(e, op);
+    emit_status_check(
+        e, call_c(e, "weft_parallel", e->unit->i32, PARTS(e->call, stub, record, count, threads)));
     return true;
 }

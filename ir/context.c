@@ -224,9 +224,7 @@ Source context_source(const Context *ctx) { return ctx->source; }
 
 PRINTF_LIKE(4, 0)
 static void report(Context *ctx, Severity severity, Loc loc, const char *format, va_list args) {
-    Diagnostic diagnostic = {severity, loc, arena_vformat(ctx, format, args)};
-    if (severity == DIAG_REMARK && ctx->circumstance)
-        diagnostic.message = arena_format(ctx, "%s: %s", ctx->circumstance, diagnostic.message);
+    Diagnostic diagnostic = {severity, loc, arena_vformat(ctx, format, args), ctx->circumstance};
     LIST_PUSH(ctx, ctx->diagnostics, diagnostic);
     ctx->error_count += severity == DIAG_ERROR;
 }

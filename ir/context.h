@@ -90,6 +90,7 @@ typedef struct {
     Severity severity;
     Loc loc;
     const char *message;
+    const char *circumstance; /* in which a remark holds; NULL if it always does */
 } Diagnostic;
 typedef LIST(Diagnostic) DiagnosticList;
 
@@ -97,7 +98,7 @@ typedef LIST(Diagnostic) DiagnosticList;
 bool diag_error(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
 bool diag_note(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
 void diag_remark(Context *ctx, Loc loc, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Starts later remarks with the circumstance in which they hold, or with nothing if it is NULL. */
+/* Sets the circumstance of later remarks. */
 void diag_qualify_remarks(Context *ctx, const char *circumstance);
 int diag_error_count(const Context *ctx);
 DiagnosticList diag_list(const Context *ctx);

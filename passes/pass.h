@@ -42,12 +42,12 @@ bool run_pipeline(const Job *job, Op *module, const char *names);
 #define ATTR_BUFFER "weft.buffer"
 /* Function: the loops as written, for when the guard fails. Compiled as at -O0. */
 #define ATTR_FALLBACK "weft.fallback"
-/* Function: in words, when this version runs. Remarks on it start with them. */
+/* Function: in words, when this version runs. `weft explain` lists it apart. */
 #define ATTR_VERSION "weft.version"
 /* memref.reinterpret_cast: not to be checked against the buffer beneath it.
  * memref.extract_aligned_pointer_as_index: only compared, so the memory does not escape by it. */
 #define ATTR_TRUSTED "weft.trusted"
-/* affine.parallel: its iterations are tasks for the thread pool. */
+/* affine.parallel: its iterations are tasks for the thread pool. Its value is weft.parallel's. */
 #define ATTR_THREADS "weft.threads"
 
 #endif

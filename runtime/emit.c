@@ -21,14 +21,21 @@ static void write_mlir(Compilation *c, const weft_options *options, FILE *out) {
         print_op(out, c->module);
 }
 
+static int compare_circumstances(const Diagnostic *a, const Diagnostic *b) {
+    return strcmp(a->circumstance ? a->circumstance : "", b->circumstance ? b->circumstance : "");
+}
+
 static int by_place_then_order(const void *left, const void *right) {
     const Diagnostic *a = *(const Diagnostic *const *)left, *b = *(const Diagnostic *const *)right;
+    if (compare_circumstances(a, b))
+        return compare_circumstances(a, b);
     return a->loc.line != b->loc.line ? a->loc.line - b->loc.line : (a > b) - (a < b);
 }
 
 static bool repeats(const Diagnostic *const *remarks, int index) {
     for (int i = index - 1; i >= 0 && remarks[i]->loc.line == remarks[index]->loc.line; i--)
-        if (!strcmp(remarks[i]->message, remarks[index]->message))
+        if (!strcmp(remarks[i]->message, remarks[index]->message) &&
+            !compare_circumstances(remarks[i], remarks[index]))
             return true;
     return false;
 }
@@ -52,6 +59,8 @@ static void write_explanation(Compilation *c, const weft_options *options, FILE 
     qsort(remarks.at, (size_t)remarks.count, sizeof *remarks.at, by_place_then_order);
     for (int i = 0; i < remarks.count; i++) {
         const Diagnostic *remark = remarks.at[i];
+        if (remark->circumstance && (!i || compare_circumstances(remark, remarks.at[i - 1])))
+            fprintf(out, "%s: %s, another version runs:\n", file, remark->circumstance);
         if (!repeats(remarks.at, i))
             fprintf(out, "%s:%d:%d: %s\n", file, remark->loc.line, remark->loc.column,
                     remark->message);

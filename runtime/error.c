@@ -143,7 +143,7 @@ weft_status fail_at(weft_error **error, weft_status status, Source source, Loc l
     va_end(args);
     if (length < 0)
         return fail_out_of_memory(error);
-    Diagnostic only = {DIAG_ERROR, loc, message};
+    Diagnostic only = {DIAG_ERROR, loc, message, NULL};
     status = fail_with(error, status, source, (DiagnosticList){&only, 1, 0});
     free(message);
     return status;

@@ -40,6 +40,7 @@ typedef struct {
     RegisterTile tile;
     int64_t blocks[MOST_AXES]; /* 0: not split; 1: wholly outside */
     AxisSet threaded;
+    AffList is_worth_sharing; /* where sizes are unknown: conditions on the function's arguments */
     LIST(Piece) order;
     int vector_pack_at, broadcast_pack_at; /* the first piece that each kind of copy serves */
     bool is_plain; /* keeps to the written order, without blocks or copies */

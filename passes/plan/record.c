@@ -1,4 +1,5 @@
 /* passes/plan/record.c: writes a plan down, for the rewrites and for `weft explain`. */
+#include "ir/arguments.h"
 #include "passes/plan/plan.h"
 #include "passes/rewrite/attrs.h"
 
@@ -40,7 +41,11 @@ static void record_pieces(const Plan *plan) {
                 ctx, blocks,
                 arena_format(ctx, "%s by %lld", label(plan, axis), (long long)plan->blocks[axis]));
         if (has_axis(plan->threaded, axis)) {
-            op_set_attr(loop, PLAN_PARALLEL, attr_unit(ctx));
+            ValueList arguments = index_arguments(op_enclosing(loop, OP_FUNC));
+            op_set_attr(loop, PLAN_PARALLEL,
+                        plan->is_worth_sharing.count
+                            ? attr_conditions(ctx, arguments, plan->is_worth_sharing)
+                            : attr_unit(ctx));
             threads = append(ctx, threads, label(plan, axis));
         }
     }

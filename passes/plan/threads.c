@@ -1,6 +1,7 @@
 /* passes/plan/threads.c: chooses the tasks that threads share. Only parallel axes are ever split,
  * so the number of threads cannot change a result. */
 #include "passes/plan/plan.h"
+#include "passes/rewrite/edit.h"
 
 #include <math.h>
 
@@ -9,7 +10,8 @@
 #define GOOD_BALANCE 0.92
 enum {
     USUAL_SHARED_ROWS = 192,
-    USUAL_SHARED_COLUMNS = 128,
+    USUAL_SHARED_COLUMNS = 64,
+    SHORT_ROW = 64,
     TASKS_PER_THREAD = 8,
     SHALLOW_PRODUCT = 128,
     SHORTEST_SHARED_ROW = 4096 /* bytes */
@@ -53,9 +55,9 @@ static bool leaves_short_rows(const Plan *plan, int axis, int64_t block) {
     for (int i = 0; i < model->work.count; i++)
         work += model->work.at[i].cost;
     FOR_EACH_STREAM(s, model)
-        if (work <= model->streams.count && s->strides[axis] == 1 && s->axes == model->all &&
-            s->axes != axis_bit(axis) && block * s->element_bytes < SHORTEST_SHARED_ROW &&
-            !model->job->tiny_tiles)
+        if (work <= model->streams.count && s->strides[axis] == 1 &&
+            axes_extent(model, model->all & ~s->axes) == 1 && s->axes != axis_bit(axis) &&
+            block * s->element_bytes < SHORTEST_SHARED_ROW && !model->job->tiny_tiles)
             return true;
     return false;
 }
@@ -125,11 +127,31 @@ static void split_until_balanced(Plan *plan, AxisSet axes) {
     }
 }
 
-/* With sizes unknown, tasks get a fixed amount of work, and a small call is one task. */
+/* Has each call work out its own size; false if the bounds do not allow that. */
+static bool test_size(Plan *plan) {
+    const Model *model = plan->model;
+    Context *ctx = model->job->ctx;
+    Aff points = aff_const(1);
+    for (int i = 0; i < model->axis_count; i++) {
+        Bounds bounds = loop_bounds(model->axes[i].loop);
+        Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
+        if (!aff_is_known_on_entry(extent) || model->job->tiny_tiles)
+            return false;
+        points = aff_binary(ctx, ATOM_PRODUCT, points, extent);
+    }
+    double fewest = 2 * smallest_task(model) / plan->tile.cycles * axes_extent(model, model->all);
+    LIST_PUSH(ctx, plan->is_worth_sharing, aff_plus(points, -(int64_t)fewest));
+    return true;
+}
+
+/* With sizes unknown, tasks get a fixed amount of work. Unless a call can test its size, that is
+ * enough to make a small one a single task. */
 static void split_by_work(Plan *plan, AxisSet axes) {
     const Model *model = plan->model;
     AxisSet columns = axes & packed_axes(plan);
-    double room = USUAL_TASK_CYCLES / plan->tile.cycles * axes_extent(model, axes);
+    bool is_tested = test_size(plan);
+    double cycles = is_tested ? SMALLEST_TASK_CYCLES : USUAL_TASK_CYCLES;
+    double room = cycles / plan->tile.cycles * axes_extent(model, axes);
     room = model->job->tiny_tiles ? 2 : columns ? USUAL_SHARED_ROWS : room;
     for (int i = model->axis_count - 1; i >= 0; i--) {
         const Axis *axis = &model->axes[i];
@@ -137,9 +159,13 @@ static void split_by_work(Plan *plan, AxisSet axes) {
             continue;
         double wanted = has_axis(columns, i) ? USUAL_SHARED_COLUMNS : fmin(fmax(room, 1), 0x1p24);
         int64_t unit = even_block(plan, i, axis->extent), size = round_up((int64_t)wanted, unit);
+        while (leaves_short_rows(plan, i, size))
+            size *= 2;
         if (plan->blocks[i] ? size < plan->blocks[i] : !axis->is_exact || size < axis->extent)
             plan->blocks[i] = size;
-        room /= has_axis(columns, i) ? 1 : (double)min64(size, axis->is_exact ? axis->extent : 64);
+        int64_t likely =
+            axis->is_exact || is_tested ? axis->extent : min64(axis->extent, SHORT_ROW);
+        room /= has_axis(columns, i) ? 1 : (double)min64(size, likely);
     }
 }
 

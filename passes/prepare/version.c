@@ -8,6 +8,7 @@
  * A plan for many rows starts by copying the matrix that they share, which takes longer than a few
  * rows do. The versions start as the same code, and each is then planned from what it may assume.
  */
+#include "ir/arguments.h"
 #include "ir/calls.h"
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
@@ -52,18 +53,10 @@ static const Value *row_count(const Op *func) {
 }
 
 static void assume_at_most(Op *func, int argument, int most) {
-    Context *ctx = func->ctx;
-    const Attr *assumed = op_attr(func, ATTR_ASSUME);
-    AffMap set = {0};
-    if (assumed && assumed->kind == ATTR_SET && !assumed->map->dim_count)
-        LIST_APPEND(ctx, set.results, assumed->map->results);
-    for (int i = 0; i < op_body(func)->args.count; i++) {
-        if (i == argument)
-            LIST_PUSH(ctx, set.results,
-                      aff_sub(aff_const(most), aff_symbol(ctx, set.symbol_count)));
-        set.symbol_count += op_body(func)->args.at[i]->type->kind == TYPE_INDEX;
-    }
-    op_set_attr(func, ATTR_ASSUME, attr_set(ctx, set));
+    AffList assumed = argument_conditions(func, op_attr(func, ATTR_ASSUME));
+    LIST_PUSH(func->ctx, assumed,
+              aff_sub(aff_const(most), aff_var(op_body(func)->args.at[argument])));
+    op_set_attr(func, ATTR_ASSUME, attr_conditions(func->ctx, index_arguments(func), assumed));
 }
 
 static void add_version(Op *call, Op *general, const Value *rows, int most, const char *words) {

@@ -10,7 +10,8 @@
 #define PLAN_TILE "weft.tile"
 /* On a loop: for each loop that tiling makes of it, its rank in the band. */
 #define PLAN_ORDER "weft.order"
-/* On a loop: its outermost part is spread over threads. */
+/* On a loop: its outermost part is spread over threads; if this is a set on the function's
+ * arguments, only when they are in it. */
 #define PLAN_PARALLEL "weft.parallel"
 /* On a loop: run this many iterations at once, sharing the loops inside. */
 #define PLAN_UNROLL "weft.unroll"

@@ -60,7 +60,7 @@ static void parallelize(OpList band) {
     }
     op_set_attr(parallel, "steps", attr_array(b.ctx, steps));
     op_set_attr(parallel, "reductions", attr_array(b.ctx, (AttrList){0}));
-    op_set_attr(parallel, ATTR_THREADS, attr_unit(b.ctx));
+    op_set_attr(parallel, ATTR_THREADS, op_attr(band.at[0], PLAN_PARALLEL));
     builder_enter(&b, body);
     move_body(&b, op_body(LIST_LAST(band)));
     build_op(&b, OP_AFFINE_YIELD, NO_VALUES, NO_TYPES);
@@ -75,9 +75,9 @@ bool pass_parallelize(const Job *job, Op *func) {
         Op *loop = loops.at[i];
         bool is_outermost = op_contains(func, loop) && !op_enclosing(loop, OP_AFFINE_PARALLEL);
         OpList band = is_outermost ? rectangular_band(loop) : (OpList){0};
-        op_set_attr(loop, PLAN_PARALLEL, NULL);
         if (band.count)
             parallelize(band);
+        op_set_attr(loop, PLAN_PARALLEL, NULL);
         changed |= band.count > 0;
     }
     return changed;

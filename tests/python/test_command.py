@@ -227,3 +227,9 @@ def test_cache_keeps_to_its_size(matmul, cache):
     multiply(matmul, "--cache-size", 16 * 16)
     assert entry.exists()
     assert sum(path.stat().st_size for path in cache()) <= 16 * 1024
+
+
+def test_json_of_a_name_that_is_not_utf8():
+    text = r'func.func @"a\FF\C3\A9\22"() { return }'
+    report = json.loads(weft("bench", "-", "--json", "--seconds=0", "--no-peak", input=text))
+    assert report["function"] == 'a\ufffd\u00e9"'

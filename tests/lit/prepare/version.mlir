@@ -2,11 +2,14 @@
 // RUN: weft explain %s -e known --threads 1 | FileCheck %s --check-prefix=KNOWN
 
 // Only the version for many rows copies B.
-// CHECK-DAG: with one row: loop %j is vectorised
-// CHECK-DAG: with a few rows: loop %j is vectorised
-// CHECK-NOT: row{{s?}}: %B is packed
-// CHECK:     {{[0-9]}}: %B is packed
-// CHECK-NOT: row{{s?}}: %B is packed
+// CHECK:     %B is packed
+// CHECK:     with a few rows, another version runs:
+// CHECK-NOT: %B is packed
+// CHECK:     loop %j is vectorised
+// CHECK-NOT: %B is packed
+// CHECK:     with one row, another version runs:
+// CHECK:     loop %j is vectorised
+// CHECK-NOT: %B is packed
 func.func @rows(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>, %m: index,
                 %n: index, %depth: index) {
   affine.for %i = 0 to %m {
