@@ -113,37 +113,49 @@ static void push_equality(Context *ctx, AffList *system, Aff zero) {
     LIST_PUSH(ctx, *system, aff_scale(zero, -1));
 }
 
-/* "Both run, and touch one element", as far as that can be said. The sink's loops are renamed to
- * `twins`, and `gaps` gets the distances. */
-static AffList conflict_system(const Nest *nest, const Access *source, const Access *sink,
-                               ValueList *twins, AffList *gaps) {
-    Context *ctx = nest->root->ctx;
-    AffList system = domain_of(sink, nest->root), subscripts = sink->subscripts;
+/* Adds "they touch one element" to constraints on the sink's loops, and renames those to `twins`. */
+static AffList meeting_system(const Access *source, const Access *sink, AffList system,
+                              ValueList *twins) {
+    Context *ctx = source->op->ctx;
+    AffList subscripts = sink->subscripts;
     for (int i = 0; i < sink->loops.count; i++) {
         Value *iv = loop_iv(sink->loops.at[i]);
         LIST_PUSH(ctx, *twins, value_create(iv->type));
-        Aff twin = aff_var(LIST_LAST(*twins));
-        system = affs_replace(ctx, system, iv, twin);
-        subscripts = affs_replace(ctx, subscripts, iv, twin);
-        if (i < common_depth(source, sink))
-            LIST_PUSH(ctx, *gaps, aff_sub(twin, aff_var(iv)));
+        system = affs_replace(ctx, system, iv, aff_var(LIST_LAST(*twins)));
+        subscripts = affs_replace(ctx, subscripts, iv, aff_var(LIST_LAST(*twins)));
     }
-    AffList source_domain = domain_of(source, nest->root), context = context_of(nest->root);
-    LIST_APPEND(ctx, system, source_domain);
-    LIST_APPEND(ctx, system, context);
     for (int i = 0; are_comparable(source, sink) && i < subscripts.count; i++)
         push_equality(ctx, &system, aff_sub(subscripts.at[i], source->subscripts.at[i]));
     return system;
 }
 
-AffList dependence_system(const Nest *nest, const Dependence *d, ValueList *twins) {
-    AffList gaps = {0}, system = conflict_system(nest, d->source, d->sink, twins, &gaps);
+static Aff gap_at(const Access *source, ValueList twins, int depth) {
+    return aff_sub(aff_var(twins.at[depth]), aff_var(loop_iv(source->loops.at[depth])));
+}
+
+/* "Both run, and touch one element". `gaps` gets the distances. */
+static AffList conflict_system(const Nest *nest, const Access *source, const Access *sink,
+                               AffList *gaps) {
+    Context *ctx = nest->root->ctx;
+    ValueList twins = {0};
+    AffList system = meeting_system(source, sink, domain_of(sink, nest->root), &twins);
+    AffList source_domain = domain_of(source, nest->root), context = context_of(nest->root);
+    LIST_APPEND(ctx, system, source_domain);
+    LIST_APPEND(ctx, system, context);
+    for (int i = 0; i < common_depth(source, sink); i++)
+        LIST_PUSH(ctx, *gaps, gap_at(source, twins, i));
+    return system;
+}
+
+AffList dependence_system(const Dependence *d, ValueList *twins) {
+    Context *ctx = d->source->op->ctx;
+    AffList system = meeting_system(d->source, d->sink, (AffList){0}, twins);
     for (int i = 0; i < d->depth; i++) {
         Range distance = d->distance[i];
         if (distance.min == distance.max)
-            push_equality(nest->root->ctx, &system, aff_plus(gaps.at[i], -distance.min));
+            push_equality(ctx, &system, aff_plus(gap_at(d->source, *twins, i), -distance.min));
         else if (i == d->level)
-            LIST_PUSH(nest->root->ctx, system, aff_plus(gaps.at[i], -distance.min));
+            LIST_PUSH(ctx, system, aff_plus(gap_at(d->source, *twins, i), -distance.min));
     }
     return system;
 }
@@ -224,7 +236,7 @@ static void add_pair(Analysis *an, const Access *source, const Access *sink) {
             an->solved_pairs++ < MOST_SOLVED_PAIRS) {
             if (an->solved_pairs % PAIRS_PER_BUDGET == 0)
                 solver_release(&an->solver);
-            system = conflict_system(&an->nest, source, sink, &(ValueList){0}, &gaps);
+            system = conflict_system(&an->nest, source, sink, &gaps);
         }
     }
     add_levels(an, source, sink, known, system, gaps);

@@ -25,8 +25,9 @@ typedef struct {
 
 Nest analyze_nest(Op *root);
 
-/* Constraints that hold between its two iterations, with `twins` for the sink's loops. */
-AffList dependence_system(const Nest *nest, const Dependence *d, ValueList *twins);
+/* Constraints that hold between its two iterations, with `twins` for the sink's loops. They say
+ * nothing of the loops' bounds. */
+AffList dependence_system(const Dependence *d, ValueList *twins);
 /* True if, when they touch one element, each loop around both is at one iteration for both. */
 bool meet_within_iteration(const Access *a, const Access *b);
 /* A dependence that `loop` carries, or NULL. Reorderable ones count unless `allow_reductions`. */

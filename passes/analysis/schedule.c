@@ -1,4 +1,7 @@
-/* passes/analysis/schedule.c: statements and dependences to isl, and its outermost band back. */
+/* passes/analysis/schedule.c: statements and dependences to isl, and its outermost band back.
+ *
+ * isl is not told the loops' bounds. A stencil's skew does not depend on them, and with them its
+ * linear programs can take seconds while counting few operations. */
 #include "passes/analysis/schedule.h"
 #include "passes/analysis/solver.h"
 
@@ -29,7 +32,7 @@ static const char *name_of(const Problem *p, const Statement *s) {
 static ValueList find_parameters(const Op *root) {
     ValueList all = {0}, parameters = {0};
     for (const Op *op = root; op; op = op_walk_next(op, root)) {
-        AffList own = affs_in(op);
+        AffList own = op_is_affine_access(op) ? op_affs(op) : (AffList){0};
         for (int i = 0; i < own.count; i++)
             aff_collect_values(own.at[i], &all);
     }
@@ -52,7 +55,7 @@ static __isl_give isl_basic_set *make_set(Problem *p, AffList constraints, Value
 }
 
 static __isl_give isl_set *make_domain(Problem *p, const Statement *s) {
-    isl_set *set = isl_set_from_basic_set(make_set(p, s->domain, band_ivs(s->loops)));
+    isl_set *set = isl_set_from_basic_set(make_set(p, (AffList){0}, band_ivs(s->loops)));
     return isl_set_set_tuple_name(set, name_of(p, s));
 }
 
@@ -60,7 +63,7 @@ static __isl_give isl_map *make_relation(Problem *p, const Dependence *d) {
     const Statement *from = statement_of(p->statements, d->source->op);
     const Statement *to = statement_of(p->statements, d->sink->op);
     ValueList ivs = band_ivs(from->loops), twins = {0};
-    AffList system = dependence_system(p->nest, d, &twins);
+    AffList system = dependence_system(d, &twins);
     twins.count = to->loops.count;
     LIST_APPEND(p->solver.ctx, ivs, twins);
     isl_map *map = isl_map_from_range(isl_set_from_basic_set(make_set(p, system, ivs)));
@@ -111,9 +114,9 @@ static bool read_aff(const Problem *p, const Statement *s, __isl_take isl_aff *a
 
 static bool read_place(Problem *p, Statement *s, __isl_keep isl_multi_union_pw_aff *band) {
     isl_set *domain = make_domain(p, s);
-    isl_multi_pw_aff *own =
-        isl_multi_union_pw_aff_extract_multi_pw_aff(band, isl_set_get_space(domain));
-    isl_multi_aff *place = isl_multi_pw_aff_as_multi_aff(isl_multi_pw_aff_gist(own, domain));
+    isl_multi_aff *place = isl_multi_pw_aff_as_multi_aff(
+        isl_multi_union_pw_aff_extract_multi_pw_aff(band, isl_set_get_space(domain)));
+    isl_set_free(domain);
     bool fits = place != NULL;
     for (int axis = 0; fits && axis < isl_multi_aff_size(place); axis++) {
         LIST_PUSH(p->solver.ctx, s->place, aff_const(0));

@@ -8,7 +8,7 @@
  *
  * Legal for a load when nothing on the way may write its element. `hoist` undoes this for the loop
  * order that is finally chosen. A value that has been stored is read back from there. */
-#include "passes/analysis/access.h"
+#include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
 enum { MOST_COPIES = 8 };
@@ -130,13 +130,42 @@ static bool is_sinkable(const Op *op) {
            (op_has(op, PURE) || is_unchecked_access(op));
 }
 
-static bool sink_in(const Block *block, bool is_in_loop) {
+/* True if the loop walks along the rows of an array, and so will end up inside the others. */
+static bool belongs_inside(Op *loop) {
+    AccessList all = loop->kind == OP_AFFINE_FOR ? collect_accesses(loop) : (AccessList){0};
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        if (a->loops.count > 1 && a->subscripts.count > 1 && access_stride(a, loop_iv(loop)) == 1 &&
+            affs_use(a->subscripts, loop_iv(a->loops.at[1])))
+            return true;
+    return false;
+}
+
+/* `hoist` could not then take a division back out, so it stays, and its result goes by a cell. */
+static void pass_by_cell(Op *op) {
+    Op *user = op->next;
+    while (user && !(user->kind == OP_AFFINE_FOR && first_user_from(user, op->results) == user))
+        user = user->next;
+    if (!user)
+        return;
+    Builder b = builder_before(op->block->first);
+    Value *cell = build_alloca(&b, type_memref(op->results->type, (IntList){0}));
+    b = builder_after(op);
+    build_store(&b, op->results, cell, (AffList){0});
+    Value *copy = build_load(&b, cell, (AffList){0});
+    replace_from(copy->op->next, op->results, copy);
+    sink_value(copy->op);
+}
+
+static bool sink_in(const Job *job, const Block *block, bool is_in_loop) {
     bool changed = false, has_regions = false;
     for (Op *op = block->last, *previous; is_in_loop && op; op = previous) {
         previous = op->prev;
         has_regions |= op->region_count > 0;
         if (has_regions && op->kind == OP_AFFINE_STORE && is_unchecked_access(op))
             changed |= reload(op);
+        if (has_regions && is_sinkable(op) && op_cost(op) > 1 && job->target.device == DEVICE_CPU &&
+            belongs_inside(block->region->op))
+            pass_by_cell(op);
         changed |= has_regions && is_sinkable(op) && sink_value(op);
     }
     FOR_EACH_OP(op, block) {
@@ -144,13 +173,12 @@ static bool sink_in(const Block *block, bool is_in_loop) {
             continue;
         for (int r = 0; r < op->region_count; r++)
             changed |= op_block(op, r) &&
-                       sink_in(op_block(op, r), is_in_loop || op->kind == OP_AFFINE_FOR);
+                       sink_in(job, op_block(op, r), is_in_loop || op->kind == OP_AFFINE_FOR);
         changed |= sink_test(op);
     }
     return changed;
 }
 
 bool pass_sink(const Job *job, Op *func) {
-    (void)job;
-    return op_attr(func, ATTR_IN_BOUNDS) && sink_in(op_body(func), false);
+    return op_attr(func, ATTR_IN_BOUNDS) && sink_in(job, op_body(func), false);
 }

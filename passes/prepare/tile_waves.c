@@ -104,7 +104,7 @@ static bool is_stencil(const Waves *w) {
 
 static bool outgrows_cache(const Job *job, const Waves *w) {
     double bytes = w->point_bytes * iterations(w, w->busiest, 1);
-    return job->tiny_tiles ? bytes > 0 : bytes > 2 * (double)job->target.l2_bytes;
+    return is_swept(w->busiest) && (job->tiny_tiles || bytes > 2 * (double)job->target.l2_bytes);
 }
 
 /* Holds for one thread too, so that the code, and with it the bits, is the same for any number. */
@@ -140,7 +140,7 @@ static const Op *loop_along(const Waves *w, int axis) {
 static bool choose_sizes(const Job *job, Waves *w, int axes) {
     IntList *sizes = &w->grid.sizes;
     *sizes = (IntList){NEW_ARRAY(job->ctx, int64_t, axes), axes, 0};
-    sizes->at[0] = job->tiny_tiles ? 2 : w->point_bytes > 0 ? STEPS : ROWS;
+    sizes->at[0] = job->tiny_tiles ? 2 : is_swept(w->busiest) ? STEPS : ROWS;
     double room = (double)job->target.l2_bytes / 2 / fmax(w->point_bytes, 1) /
                   iterations(w, w->busiest, axes);
     for (int axis = axes - 1; axis > 0; axis--) {
@@ -158,6 +158,15 @@ static bool choose_sizes(const Job *job, Waves *w, int axes) {
     return sizes->count > 1;
 }
 
+/* A nest whose bounds move with a loop around it is a tile already. */
+static bool is_whole(const Waves *w) {
+    for (const Op *loop = w->grid.root; (loop = op_enclosing(loop, OP_AFFINE_FOR));)
+        for (int i = 0; i < w->busiest->loops.count; i++)
+            if (bounds_use(loop_bounds(w->busiest->loops.at[i]), loop_iv(loop)))
+                return false;
+    return true;
+}
+
 static bool match_waves(const Job *job, Waves *w) {
     Op *root = w->grid.root;
     StatementList all = w->grid.statements = find_statements(root);
@@ -166,7 +175,7 @@ static bool match_waves(const Job *job, Waves *w) {
         (op_effects(root) & (EFFECTS | MAY_FAULT)) || ops_with_attr(root, ATTR_CHECKED).count)
         return false;
     measure(w);
-    if (!w->busiest || w->busiest->loops.count < 2 || !is_stencil(w))
+    if (!w->busiest || w->busiest->loops.count < 2 || !is_whole(w) || !is_stencil(w))
         return false;
     w->nest = analyze_nest(root);
     if (w->nest.obstacle || w->nest.dependences.count > MOST_DEPENDENCES ||
