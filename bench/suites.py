@@ -179,6 +179,16 @@ def nests() -> Iterator[Case]:
         "tensor_times_matrix": dict(a=100, b=110, c=120, d=130),
         "tensor_product": dict(a=24, b=25, c=26, d=27, e=28, f=29),
         "classify": dict(n=64, p=15, c=3, f=32),
+        "edit_distance": dict(m=2000, n=2200),
+        "viterbi": dict(t=500, s=200),
+        "manhattan": dict(m=600, n=700, k=100),
+        "nearest_centre": dict(n=20_000, c=50, k=40),
+        "khatri_rao": dict(i=100, j=110, k=120, r=32),
+        "banded_product": dict(n=5000, w=65, r=100),
+        "gravity": dict(n=3000),
+        "conduct": dict(d=120, h=130, w=140, steps=16),
+        "unsharp": dict(h=1080, w=1920),
+        "standardize": dict(n=5000, f=300),
     }
     return (Case(name, kernels()[name], sizes[name], in_place=True) for name in sizes)
 
