@@ -1,6 +1,6 @@
 """Factorisations, solves and stencils, in every order of loops and with slips in them."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 
 from idioms import nest
 
@@ -151,3 +151,24 @@ def chain(g):
         step(i, j, x, j, across, i)
     with nest(g, [n, m]) as (j, i):
         step(i, j, g.array([m]), i, y, j)
+
+
+def filters(g):
+    """A chain of windows down an image, through temporaries."""
+    h, w = g.size(g.choose.pick([2, 7, 19])), g.size(g.choose.pick([9, 33]))
+    reaches = [g.choose.pick([0, 1, 2, 4]) for _ in range(g.choose.between(2, 3))]
+    images = [g.array([h + sum(reaches), w])]
+    with ExitStack() as temporaries:
+        for stage, reach in enumerate(reaches):
+            rows = h + sum(reaches[stage + 1 :])
+            is_last = stage == len(reaches) - 1
+            image = (
+                g.array([h, w]) if is_last else temporaries.enter_context(g.temporary([rows, w]))
+            )
+            first = g.choose.pick([0, 1]) if is_last else 0
+            with g.loop(rows + first, first) as y, g.loop(w) as x:
+                top = y.iv - first
+                near = g.load(g.choose.pick(images), top, x.iv)
+                far = g.load(images[-1], top + reach, x.iv)
+                g.store(g.apply(g.choose.pick(["max", "min"]), near, far), image, top, x.iv)
+            images.append(image)
