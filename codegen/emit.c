@@ -21,10 +21,10 @@ void refuse_op(const Emitter *e, const char *format, ...) {
 }
 
 static bool emit_by_family(Emitter *e, const Op *op) {
-    return emit_dot_op(e, op) || emit_view_op(e, op) || emit_arith_op(e, op) ||
-           emit_access_op(e, op) || emit_affine_op(e, op) || emit_vector_op(e, op) ||
-           emit_control_op(e, op) || emit_math_op(e, op) || emit_call_op(e, op) ||
-           emit_alloc_op(e, op) || emit_gpu_op(e, op);
+    return emit_bypass_op(e, op) || emit_dot_op(e, op) || emit_view_op(e, op) ||
+           emit_arith_op(e, op) || emit_access_op(e, op) || emit_affine_op(e, op) ||
+           emit_vector_op(e, op) || emit_control_op(e, op) || emit_math_op(e, op) ||
+           emit_call_op(e, op) || emit_alloc_op(e, op) || emit_gpu_op(e, op);
 }
 
 static bool has_one_lane(const Emitter *e, const Type *type) {

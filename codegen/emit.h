@@ -177,6 +177,7 @@ const char *literal_format(const Emitter *e, const char *text);
 
 /* Each of these returns false for an op outside its family. */
 bool emit_arith_op(Emitter *e, const Op *op);
+bool emit_bypass_op(Emitter *e, const Op *op);
 bool emit_dot_op(Emitter *e, const Op *op);
 bool emit_math_op(Emitter *e, const Op *op);
 bool emit_affine_op(Emitter *e, const Op *op);

@@ -49,5 +49,7 @@ bool run_pipeline(const Job *job, Op *module, const char *names);
 #define ATTR_TRUSTED "weft.trusted"
 /* affine.parallel: its iterations are tasks for the thread pool. Its value is weft.parallel's. */
 #define ATTR_THREADS "weft.threads"
+/* affine.vector_store: it passes the caches by, and a weft.fence follows. */
+#define ATTR_BYPASS "weft.bypass"
 
 #endif

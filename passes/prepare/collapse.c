@@ -10,7 +10,7 @@
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
-enum { LONG_ENOUGH = 256, MOST_MEMBERS = 3 };
+enum { LONG_ENOUGH = 256, WHOLE_STEPS = 32, MOST_MEMBERS = 3 };
 
 /* A band, and for each loop of the group's host, its own twin or NULL. */
 typedef struct {
@@ -159,7 +159,11 @@ static void join_loops(Member *m, int outer, int inner) {
 static bool may_join(const Model *model, int outer, int inner) {
     int64_t rows = constant_extent(model->axes[outer].loop),
             row = constant_extent(model->axes[inner].loop);
-    if (outer == inner || rows < 2 || rows > INT32_MAX || row < 2 || row >= LONG_ENOUGH)
+    if (outer == inner || rows < 2 || rows > INT32_MAX || row < 2)
+        return false;
+    /* A long row is still worth joining for its ragged end, unless a tile may want the axis. */
+    bool has_tile = model->reduced && model->reduced != model->all;
+    if (row >= LONG_ENOUGH && (has_tile || row % WHOLE_STEPS == 0))
         return false;
     bool is_free = true;
     for (int i = 0; i < model->nest->dependences.count; i++)

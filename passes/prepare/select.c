@@ -35,6 +35,18 @@ static bool is_convertible(Op *branch) {
     return op_effects(branch) & WRITES;
 }
 
+/* Makes a step of a reduction add nothing, unless the condition is as `wanted`. */
+static void mask_step(Op *step, const Value *running, Value *condition, bool wanted) {
+    int term = op_operand(step, 0) == running;
+    OpKind combiner = combiner_at(&step->operands[!term]);
+    if (repeats_initial_value(combiner)) /* it is about to meet NaN or infinity */
+        op_set_fastmath(step, op_fastmath(step) & ~(unsigned)(FASTMATH_NNAN | FASTMATH_NINF));
+    Builder b = builder_before(step);
+    Value *nothing = build_constant(&b, combiner_identity(combiner, step->results->type));
+    Value *sides[] = {nothing, op_operand(step, term)};
+    op_set_operand(step, term, build_select(&b, condition, sides[wanted], sides[!wanted]));
+}
+
 /* If the store ends a one-step reduction, makes that step add nothing when the branch is not taken.
  */
 static bool mask_term(Op *branch, const Access *store) {
@@ -44,13 +56,7 @@ static bool mask_term(Op *branch, const Access *store) {
         Op *step = sum.steps.count == 1 ? sum.steps.at[0] : NULL;
         if (!step || step->kind != sum.combiner || all.count != 2)
             continue;
-        int term = op_operand(step, 0)->op == load->op;
-        if (repeats_initial_value(sum.combiner)) /* it is about to meet NaN or infinity */
-            op_set_fastmath(step, op_fastmath(step) & ~(unsigned)(FASTMATH_NNAN | FASTMATH_NINF));
-        Builder b = builder_before(step);
-        Value *nothing = build_constant(&b, combiner_identity(sum.combiner, step->results->type));
-        op_set_operand(step, term,
-                       build_select(&b, op_operand(branch, 0), op_operand(step, term), nothing));
+        mask_step(step, load->op->results, op_operand(branch, 0), true);
         return true;
     }
     return false;
@@ -89,6 +95,23 @@ static bool name_extremum(Op *choice) {
     return true;
 }
 
+/* `select(c, s + x, s)`, for an s that was loaded, is `s + select(c, x, 0)`. */
+static bool sink_choice(Op *choice) {
+    for (int side = 1; side <= 2 && type_is_scalar(choice->results->type); side++) {
+        Value *running = op_operand(choice, 3 - side);
+        Op *step = op_operand(choice, side)->op;
+        if (!step || !value_is(running, OP_AFFINE_LOAD) ||
+            !combiner_kind(choice->ctx, step->kind) || !value_has_one_use(step->results) ||
+            value_position(op_operands(step), running) < 0)
+            continue;
+        op_move_before(step, choice);
+        mask_step(step, running, op_operand(choice, 0), side == 1);
+        op_replace(choice, op_results(step));
+        return true;
+    }
+    return false;
+}
+
 bool pass_select(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
@@ -101,6 +124,6 @@ bool pass_select(const Job *job, Op *func) {
     }
     OpList choices = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_SELECT) : (OpList){0};
     for (int i = 0; i < choices.count; i++)
-        changed |= name_extremum(choices.at[i]);
+        changed |= name_extremum(choices.at[i]) || sink_choice(choices.at[i]);
     return changed;
 }

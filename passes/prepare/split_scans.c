@@ -1,295 +1,374 @@
-/* passes/prepare/split_scans.c: cut one long scan into blocks that can run side by side.
+/* passes/prepare/split_scans.c: have scans along a row run in lanes, and long ones on threads.
  *
- *   affine.for %k {           affine.for %piece {
- *     s += X[%k]        =>      C[0] = s
- *     Y[%k] = s                 affine.for %t { affine.for %j { C[%t + 1] += X[%piece, %t, %j] } }
- *   }                           affine.for %t { C[%t + 1] += C[%t] }
- *                               s = C[last]
- *                               affine.for %t { affine.for %j {
- *                                 C[%t] += X[%piece, %t, %j]; Y[%piece, %t, %j] = C[%t] } } }
+ *   affine.for %k {           affine.for %piece iter_args(%s) {
+ *     s += X[%k]        =>      affine.for %t { C[%t] = the total of block %t }
+ *     Y[%k] = s                 affine.for %t { C[%t] = %s and the totals before it }
+ *   }                           affine.for %t {
+ *                                 affine.for %k in block %t iter_args(%c = C[%t]) { .. }
+ * {weft.scan} } }
  *
- * A piece stays in cache between its two readings, and no size depends on the number of threads.
- * The running value may also be the previous element, as in Y[%k] = Y[%k - 1] + X[%k]. Legal when
- * the loop carries nothing but such values, each under one associative op whose other operands do
- * not depend on any of them. */
+ * A piece stays in cache between its two readings. Where there are rows enough for the threads,
+ * there are no pieces. The running value may also be the previous element, as in Y[%k] = Y[%k - 1]
+ * + X[%k]. Legal when the loop carries nothing but such values, and match_scan() accepts them. */
 #include "passes/analysis/dependence.h"
 #include "passes/analysis/lanes.h"
+#include "passes/analysis/scan.h"
 #include "passes/rewrite/edit.h"
 
-/* Blocks are an odd number of cache lines long, so that they fall in different sets. */
-typedef struct {
-    int64_t blocks, lines;
-} Piece;
-static const Piece PIECES[] = {{64, 129}, {16, 17}}, TINY_PIECES[] = {{9, 5}, {3, 2}};
+enum { BLOCKS = 32, BLOCK_BYTES = 32 << 10, SHORTEST_SCAN = 16, USUAL_THREADS = 8 };
 
 /* A value that each iteration stores and the next one loads. */
 typedef struct {
     const Access *load, *store;
-    OpKind combiner;
-    Value *carries;
 } Running;
+typedef LIST(Running) RunningList;
 
-typedef struct {
-    Op *loop;
-    Nest nest;
-    LIST(Running) running;
-    Map steps;  /* the ops between a running value's load and its store */
-    Map needed; /* those, and all that they use */
-} Scan;
-
-static AffList subscripts_at(const Scan *scan, const Access *access, Aff iteration) {
-    return affs_replace(scan->loop->ctx, access->subscripts, loop_iv(scan->loop), iteration);
+static AffList subscripts_at(const Op *loop, const Access *access, Aff iteration) {
+    return affs_replace(loop->ctx, access->subscripts, loop_iv(loop), iteration);
 }
 
-static bool stays_put(const Scan *scan, const Access *access) {
-    return !affs_use(access->subscripts, loop_iv(scan->loop));
+static bool stays_put(const Op *loop, const Access *access) {
+    return !affs_use(access->subscripts, loop_iv(loop));
 }
 
-static void find_running(Scan *scan) {
-    AccessList all = scan->nest.accesses;
-    Aff previous = aff_plus(aff_var(loop_iv(scan->loop)), -1);
+static RunningList find_running(const Nest *nest) {
+    RunningList running = {0};
+    AccessList all = nest->accesses;
+    Aff previous = aff_plus(aff_var(loop_iv(nest->root)), -1);
     for (const Access *store = all.at; store < all.at + all.count; store++)
         for (const Access *load = all.at; store->is_write && load < store; load++)
             if (!load->is_write && load->memref == store->memref &&
-                affs_equal(load->subscripts, subscripts_at(scan, store, previous)))
-                LIST_PUSH(scan->loop->ctx, scan->running, (Running){load, store, OP_COUNT, NULL});
+                affs_equal(load->subscripts, subscripts_at(nest->root, store, previous)))
+                LIST_PUSH(nest->root->ctx, running, (Running){load, store});
+    return running;
 }
 
-static bool carries_only_running(const Scan *scan) {
-    DependenceList all = scan->nest.dependences;
+/* Loads will run ahead of the stores, so no other may read what one wrote. */
+static bool passes_only(const Nest *nest, RunningList running) {
+    DependenceList all = nest->dependences;
     for (const Dependence *d = all.at; d < all.at + all.count; d++) {
-        bool is_known = d->level > 0;
-        for (int i = 0; i < scan->running.count; i++) {
-            const Running *r = &scan->running.at[i];
+        bool is_known = d->level > 0 && d->sink->is_write;
+        for (const Running *r = running.at; r < running.at + running.count; r++)
             is_known |= (d->source == r->load || d->source == r->store) &&
                         (d->sink == r->load || d->sink == r->store);
-        }
         if (!is_known)
             return false;
     }
     return true;
 }
 
-/* The ops whose results depend on a running value. */
-static Map dependent_ops(const Scan *scan) {
-    Context *ctx = scan->loop->ctx;
-    Map dependent = {0};
-    for (int i = 0; i < scan->running.count; i++)
-        map_put(ctx, &dependent, scan->running.at[i].load->op, scan->loop);
-    FOR_EACH_OP(op, op_body(scan->loop))
-        for (int i = 0; i < op->operand_count; i++)
-            if (op_operand(op, i)->op && map_get(&dependent, op_operand(op, i)->op))
-                map_put(ctx, &dependent, op, scan->loop);
-    return dependent;
-}
-
-/* The op's one operand that depends on a running value, or NULL. */
-static const Use *running_operand(const Op *op, const Map *dependent) {
-    const Use *found = NULL;
-    for (const Use *use = op->operands; use < op->operands + op->operand_count; use++) {
-        if (!use->value->op || !map_get(dependent, use->value->op))
-            continue;
-        if (found)
-            return NULL;
-        found = use;
-    }
-    return found;
-}
-
-/* Follows the stored value back to the load. */
-static bool match_steps(const Job *job, Scan *scan, Running *r, const Map *dependent) {
-    for (Op *step = op_operand(r->store->op, 0)->op; step != r->load->op;) {
-        const Use *use = step ? running_operand(step, dependent) : NULL;
-        OpKind combiner = use ? combiner_at(use) : OP_COUNT;
-        if (combiner == OP_COUNT || (r->combiner != OP_COUNT && r->combiner != combiner) ||
-            !(step_may_reorder(step) || job->fp == FP_FAST) || map_get(&scan->steps, step))
-            return false;
-        r->combiner = combiner;
-        map_put(job->ctx, &scan->steps, step, step);
-        step = use->value->op;
-    }
-    return r->combiner != OP_COUNT && r->load->op->results->type->width >= 8;
-}
-
-/* The totals are taken ahead of the loop's stores, so they must not read one. */
-static bool find_needed(Scan *scan) {
-    Context *ctx = scan->loop->ctx;
-    for (Op *op = op_body(scan->loop)->last; op; op = op->prev) {
-        if (map_get(&scan->steps, op))
-            map_put(ctx, &scan->needed, op, op);
-        for (int i = 0; map_get(&scan->needed, op) && i < op->operand_count; i++)
-            if (op_operand(op, i)->op)
-                map_put(ctx, &scan->needed, op_operand(op, i)->op, op);
-    }
-    DependenceList all = scan->nest.dependences;
-    for (const Dependence *d = all.at; d < all.at + all.count; d++)
-        if (d->source < d->sink && map_get(&scan->needed, d->sink->op))
-            return false;
-    return true;
-}
-
-/* True if the body is straight-line code that cannot fault, on consecutive elements. */
-static bool is_plain_stream(const Scan *scan) {
-    FOR_EACH_OP(op, op_body(scan->loop))
-        if (op->region_count || op_has(op, MAY_FAULT))
-            return false;
-    AccessList all = scan->nest.accesses;
+static bool is_along_a_row(const Nest *nest) {
+    AccessList all = nest->accesses;
     for (const Access *a = all.at; a < all.at + all.count; a++)
-        if (!a->is_affine || (!stays_put(scan, a) && access_stride(a, loop_iv(scan->loop)) != 1))
+        if (!a->is_affine || a->op->block != op_body(nest->root) ||
+            (!stays_put(nest->root, a) && access_stride(a, loop_iv(nest->root)) != 1))
             return false;
     return true;
 }
 
-static bool match_scan(const Job *job, Scan *scan) {
-    Bounds bounds = loop_bounds(scan->loop);
-    if (bounds.lower.count != 1 || bounds.upper.count != 1 || op_without_vector_form(scan->loop))
-        return false;
-    scan->nest = analyze_nest(scan->loop);
-    if (scan->nest.obstacle || !is_plain_stream(scan))
-        return false;
-    find_running(scan);
-    Map dependent = dependent_ops(scan);
-    bool is_observed = false; /* else these are reductions */
-    for (Running *r = scan->running.at; r < scan->running.at + scan->running.count; r++) {
-        if (!match_steps(job, scan, r, &dependent))
-            return false;
-        is_observed |= !match_memory_reduction(r->load, r->store).steps.count;
+/* Empty unless something sees one of them: else they are reductions. */
+static RunningList running_values(Op *loop) {
+    Nest *nest = NEW(loop->ctx, Nest);
+    *nest = analyze_nest(loop);
+    RunningList running =
+        !nest->obstacle && is_along_a_row(nest) ? find_running(nest) : (RunningList){0};
+    for (const Running *r = running.at; r < running.at + running.count; r++)
+        if (!match_memory_reduction(r->load, r->store).steps.count)
+            return passes_only(nest, running) ? running : (RunningList){0};
+    return (RunningList){0};
+}
+
+/* A twin of the loop that carries the running values itself. */
+static Op *build_carrying(Builder *b, const Op *loop, RunningList running) {
+    Bounds bounds = loop_bounds(loop);
+    ValueList inits = {0}, next = {0};
+    for (const Running *r = running.at; r < running.at + running.count; r++)
+        LIST_PUSH(b->ctx, inits,
+                  build_load(b, r->load->memref, subscripts_at(loop, r->load, bounds.lower.at[0])));
+    Op *twin = build_for(b, bounds, 1, inits);
+    inherit_loop(twin, loop);
+    Map copies = {0}, gone = {0};
+    map_put(b->ctx, &copies, loop_iv(loop), loop_iv(twin));
+    for (int i = 0; i < running.count; i++) {
+        const Access *load = running.at[i].load, *store = running.at[i].store;
+        map_put(b->ctx, &copies, load->op->results, loop_carried(twin).at[i]);
+        map_put(b->ctx, &gone, load->op, twin);
+        if (stays_put(loop, store)) {
+            map_put(b->ctx, &gone, store->op, twin);
+            build_store(b, op_result(twin, i), store->memref, store->subscripts);
+        }
     }
-    return is_observed && carries_only_running(scan) && find_needed(scan);
+    Builder inner = builder_in(op_body(twin));
+    for (const Op *op = op_body(loop)->first; op->next; op = op->next)
+        if (!map_get(&gone, op))
+            build_clone(&inner, op, &copies);
+    for (const Running *r = running.at; r < running.at + running.count; r++)
+        LIST_PUSH(b->ctx, next, value_mapped(&copies, op_operand(r->store->op, 0)));
+    block_set_yield(op_body(twin), next);
+    return twin;
 }
 
-/* True if the band's outer loops may have enough scans to fill a vector, in one pass. */
-static bool rows_fill_a_vector(const Job *job, const Scan *scan, OpList band) {
-    double bytes = (double)type_byte_size(scan->running.at[0].load->op->results->type);
-    for (int i = 0; i < band.count - 1; i++)
-        if (affs_use(scan->running.at[0].store->subscripts, loop_iv(band.at[i])))
-            bytes *=
-                (double)facts_trip_count(facts_in(band.at[i]->block), loop_bounds(band.at[i])).max;
-    return bytes == SHUFFLE_BYTES || bytes >= job->target.vector_bytes;
-}
-
-static void allow_reordering(Op *step) {
-    if (type_is_float(step->results->type))
-        op_set_fastmath(step, op_fastmath(step) | FASTMATH_REASSOC);
-}
-
-/* One iteration, with its running values in `slot` of the carries. */
-static void build_iteration(Builder *b, const Scan *scan, Aff iteration, Aff slot,
-                            bool only_totals) {
-    Map copies = {0}, skipped = {0};
-    Value *index = value_create(type_index(b->ctx));
-    map_put(b->ctx, &copies, loop_iv(scan->loop), index);
-    const Running *end = scan->running.at + scan->running.count;
-    for (const Running *r = scan->running.at; r < end; r++) {
-        map_put(b->ctx, &copies, r->load->op->results, build_load(b, r->carries, AT(slot)));
-        map_put(b->ctx, &skipped, r->load->op, index);
-        if (stays_put(scan, r->store))
-            map_put(b->ctx, &skipped, r->store->op, index);
+static void set_liberties(const Job *job, const Op *loop) {
+    FOR_EACH_OP(op, op_body(loop)) {
+        if (job->fp == FP_FAST &&
+            (op->kind == OP_ADDF || op->kind == OP_SUBF || op->kind == OP_MULF ||
+             op->kind == OP_FMA || repeats_initial_value(op->kind)))
+            op_set_fastmath(op, op_fastmath(op) | FASTMATH_REASSOC);
+        if (repeats_initial_value(op->kind))
+            op_set_fastmath(op, op_fastmath(op) & ~(unsigned)(FASTMATH_NNAN | FASTMATH_NINF));
     }
-    for (const Op *op = op_body(scan->loop)->first; op->next; op = op->next) {
-        if (map_get(&skipped, op) || (only_totals && !map_get(&scan->needed, op)))
+}
+
+static int64_t widest_bytes(const Op *loop) {
+    int64_t bytes = 1;
+    WALK(op, loop)
+        if (op->result_count && op->results->type->kind != TYPE_INDEX)
+            bytes = max64(bytes, type_byte_size(op->results->type));
+    return bytes;
+}
+
+/* Puts a twin that is marked as a scan in the loop's place. Returns it, or NULL if it is none. */
+static Op *mark_scan(const Job *job, Op *loop, RunningList running) {
+    Builder b = builder_before(loop);
+    AffList is_run = bounds_nonempty(b.ctx, loop_bounds(loop));
+    Op *test = build_if(&b, is_run, NO_TYPES, false);
+    builder_enter(&b, op_body(test));
+    Op *twin = build_carrying(&b, loop, running);
+    set_liberties(job, twin);
+    if (!match_scan(twin).carries) {
+        op_erase(test);
+        return NULL;
+    }
+    int64_t lanes = job->tiny_tiles ? 4 : job->target.vector_bytes / widest_bytes(twin);
+    op_set_attr(twin, PLAN_SCAN, attr_i64(b.ctx, lanes));
+    op_erase(loop);
+    if (!facts_unproved(facts_in(test->block), is_run).count)
+        inline_block(test, op_body(test));
+    return twin;
+}
+
+/* A scan in blocks. Slot %t of each array is what block %t starts with. */
+typedef struct {
+    Scan scan;
+    int64_t blocks, length;
+    Aff first;
+    ValueList starts;
+} Piece;
+
+static bool is_delay(const Piece *piece, int index) {
+    return piece->scan.carries[index].combiner == OP_COUNT;
+}
+
+/* Like the scan's loop, for one block. Its body is empty. */
+static Op *build_block(Builder *b, const Piece *piece, Aff block, ValueList inits, Map *copies) {
+    const Op *original = piece->scan.loop;
+    Op *loop =
+        build_for(b, bounds_between(b->ctx, aff_const(0), aff_const(piece->length)), 1, inits);
+    inherit_loop(loop, original);
+    Builder inner = builder_in(op_body(loop));
+    Aff start = aff_add(piece->first, aff_scale(block, piece->length));
+    map_put(b->ctx, copies, loop_iv(original),
+            build_index(&inner, aff_add(start, aff_var(loop_iv(loop)))));
+    for (int i = 0; i < original->result_count; i++)
+        map_put(b->ctx, copies, loop_carried(original).at[i], loop_carried(loop).at[i]);
+    return loop;
+}
+
+static void clone_ops(Builder *b, OpList ops, Map *copies) {
+    for (int i = 0; i < ops.count; i++)
+        op_compose_affs(build_clone(b, ops.at[i], copies));
+}
+
+static ValueList next_values(const Piece *piece, const Map *copies) {
+    ValueList next = op_operands(op_body(piece->scan.loop)->last);
+    for (int i = 0; i < next.count; i++)
+        next.at[i] = value_mapped(copies, next.at[i]);
+    return next;
+}
+
+/* A delay is known from the last iteration of the block before. */
+static void build_delays(Builder *b, const Piece *piece) {
+    BUILD_FOR(b, block, aff_const(piece->blocks)) {
+        Map copies = {0};
+        Aff end = aff_add(piece->first, aff_scale(aff_plus(block, 1), piece->length));
+        map_put(b->ctx, &copies, loop_iv(piece->scan.loop), build_index(b, aff_plus(end, -1)));
+        clone_ops(b, piece->scan.stages[NEEDS_NOTHING], &copies);
+        ValueList next = next_values(piece, &copies);
+        for (int i = 0; i < next.count; i++)
+            if (is_delay(piece, i))
+                build_store(b, next.at[i], piece->starts.at[i], AT(aff_plus(block, 1)));
+    }
+}
+
+/* Leaves each block's own total in the next block's slot. Where a total may start again, `keeps`
+ * gets an array of whether it did not. */
+static void build_totals(Builder *b, const Piece *piece, Aff block, ValueList keeps) {
+    const Scan *scan = &piece->scan;
+    ValueList inits = {0};
+    for (int i = 0; i < keeps.count; i++)
+        LIST_PUSH(b->ctx, inits,
+                  is_delay(piece, i)
+                      ? build_load(b, piece->starts.at[i], AT(block))
+                      : build_constant(b, combiner_identity(scan->carries[i].combiner,
+                                                            op_result(scan->loop, i)->type)));
+    for (int i = 0; i < keeps.count; i++)
+        if (keeps.at[i])
+            LIST_PUSH(b->ctx, inits, build_int(b, keeps.at[i]->type->element, -1));
+    Map copies = {0};
+    Op *loop = build_block(b, piece, block, inits, &copies);
+    Builder inner = builder_in(op_body(loop));
+    clone_ops(&inner, scan->stages[NEEDS_NOTHING], &copies);
+    clone_ops(&inner, scan->stages[NEEDS_DELAYS], &copies);
+    for (int i = 0; i < keeps.count; i++)
+        clone_ops(&inner, scan->carries[i].steps, &copies);
+    ValueList next = next_values(piece, &copies);
+    for (int i = 0; i < keeps.count; i++) {
+        if (!is_delay(piece, i))
+            build_store(b, op_result(loop, i), piece->starts.at[i], AT(aff_plus(block, 1)));
+        if (!keeps.at[i])
             continue;
-        Op *copy = build_clone(b, op, &copies);
-        if (only_totals && map_get(&scan->steps, op))
-            allow_reordering(copy);
+        build_store(b, op_result(loop, next.count), keeps.at[i], AT(block));
+        Value *now = build_keeps_total(&inner, scan, i, &copies, keeps.at[i]->type->element);
+        now = build_binary(&inner, OP_ANDI, loop_carried(loop).at[next.count], now);
+        LIST_PUSH(b->ctx, next, now);
     }
-    for (const Running *r = scan->running.at; r < end; r++)
-        build_store(b, value_mapped(&copies, op_operand(r->store->op, 0)), r->carries, AT(slot));
-    substitute(index, iteration);
+    block_set_yield(op_body(loop), next);
 }
 
-static void build_blocks(Builder *b, const Scan *scan, Aff first, int64_t blocks, int64_t length,
-                         bool only_totals) {
-    BUILD_FOR(b, block, aff_const(blocks)) {
+static void build_start(Builder *b, OpKind combiner, Value *starts, Value *keeps, Aff block) {
+    Value *own = build_load(b, starts, AT(aff_plus(block, 1)));
+    Value *total = build_binary(b, combiner, build_load(b, starts, AT(block)), own);
+    if (keeps) {
+        Value *kept = build_load(b, keeps, AT(block));
+        total =
+            build_select(b, build_cmpi(b, CMPI_NE, kept, build_int(b, kept->type, 0)), total, own);
+    }
+    build_store(b, total, starts, AT(aff_plus(block, 1)));
+}
+
+static ValueList load_starts(Builder *b, const Piece *piece, Aff block) {
+    ValueList starts = {0};
+    for (int i = 0; i < piece->starts.count; i++)
+        LIST_PUSH(b->ctx, starts, build_load(b, piece->starts.at[i], AT(block)));
+    return starts;
+}
+
+static ValueList build_piece(Builder *b, Piece *piece, ValueList carried) {
+    const Carry *carries = piece->scan.carries;
+    ValueList keeps = {0};
+    Aff blocks = aff_const(piece->blocks);
+    for (int i = 0; i < carried.count; i++) {
+        const Type *type = carried.at[i]->type,
+                   *mask = type_int(b->ctx, (int)(8 * type_byte_size(type)));
+        LIST_PUSH(b->ctx, piece->starts, build_scratch(b, type, AT(aff_plus(blocks, 1))));
+        LIST_PUSH(b->ctx, keeps, carries[i].restarts ? build_scratch(b, mask, AT(blocks)) : NULL);
+        build_store(b, carried.at[i], piece->starts.at[i], AT(aff_const(0)));
+    }
+    for (int i = 0; i < carried.count; i++) {
+        if (is_delay(piece, i)) {
+            build_delays(b, piece);
+            break;
+        }
+    }
+    BUILD_FOR(b, block, blocks) {
         aff_as_value(block)->name = "block";
-        BUILD_FOR(b, offset, aff_const(length)) {
-            aff_as_value(offset)->name = loop_iv(scan->loop)->name;
-            build_iteration(b, scan, aff_add(first, aff_add(aff_scale(block, length), offset)),
-                            aff_plus(block, only_totals), only_totals);
-        }
+        build_totals(b, piece, block, keeps);
     }
+    BUILD_FOR(b, block, blocks)
+        for (int i = 0; i < carried.count; i++)
+            if (!is_delay(piece, i))
+                build_start(b, carries[i].combiner, piece->starts.at[i], keeps.at[i], block);
+    BUILD_FOR(b, block, blocks) {
+        aff_as_value(block)->name = "block";
+        Map copies = {0};
+        Op *loop = build_block(b, piece, block, load_starts(b, piece, block), &copies);
+        Builder inner = builder_in(op_body(loop));
+        for (const Op *op = op_body(piece->scan.loop)->first; op->next; op = op->next)
+            op_compose_affs(build_clone(&inner, op, &copies));
+        block_set_yield(op_body(loop), next_values(piece, &copies));
+    }
+    return load_starts(b, piece, blocks);
 }
 
-static void build_piece(Builder *b, Scan *scan, Aff first, int64_t blocks, int64_t length) {
-    Running *end = scan->running.at + scan->running.count;
-    for (Running *r = scan->running.at; r < end; r++) {
-        Value *start = build_load(b, r->load->memref, subscripts_at(scan, r->load, first));
-        r->carries = build_scratch(b, start->type, AT(aff_const(blocks + 1)));
-        build_store(b, start, r->carries, AT(aff_const(0)));
-        if (!repeats_initial_value(r->combiner))
-            start = build_constant(b, combiner_identity(r->combiner, start->type));
-        BUILD_FOR(b, block, aff_const(blocks))
-            build_store(b, start, r->carries, AT(aff_plus(block, 1)));
-    }
-    build_blocks(b, scan, first, blocks, length, true);
-    for (const Running *r = scan->running.at; r < end; r++) {
-        BUILD_FOR(b, block, aff_const(blocks)) {
-            Value *before = build_load(b, r->carries, AT(block));
-            Value *total = build_load(b, r->carries, AT(aff_plus(block, 1)));
-            build_store(b, build_binary(b, r->combiner, before, total), r->carries,
-                        AT(aff_plus(block, 1)));
-        }
-        if (stays_put(scan, r->store))
-            build_store(b, build_load(b, r->carries, AT(aff_const(blocks))), r->store->memref,
-                        r->store->subscripts);
-    }
-    build_blocks(b, scan, first, blocks, length, false);
+static Piece piece_for(const Job *job, Op *loop) {
+    return (Piece){match_scan(loop), job->tiny_tiles ? 3 : BLOCKS,
+                   job->tiny_tiles ? 5 : BLOCK_BYTES / widest_bytes(loop), .starts = {0}};
 }
 
 /* Takes whole pieces off the front of the loop, which is left to finish the rest. */
-static void take_pieces(Scan *scan, int64_t blocks, int64_t length) {
-    Op *loop = scan->loop;
+static void take_pieces(const Job *job, Op *loop) {
+    Piece piece = piece_for(job, loop);
     Bounds bounds = loop_bounds(loop);
-    int64_t size = blocks * length;
-    if (facts_trip_count(facts_in(loop->block), bounds).max < size)
-        return;
+    int64_t size = piece.blocks * piece.length;
     Aff first = bounds.lower.at[0], count = aff_floordiv(aff_sub(bounds.upper.at[0], first), size);
     Builder b = builder_before(loop);
-    BUILD_FOR(&b, piece, count) {
-        aff_as_value(piece)->name = "piece";
-        build_piece(&b, scan, aff_add(first, aff_scale(piece, size)), blocks, length);
-    }
+    Op *pieces = build_for(&b, bounds_between(b.ctx, aff_const(0), count), 1, loop_inits(loop));
+    loop_iv(pieces)->name = "piece";
+    piece.first = aff_add(first, aff_scale(aff_var(loop_iv(pieces)), size));
+    builder_enter(&b, op_body(pieces));
+    block_set_yield(op_body(pieces), build_piece(&b, &piece, loop_carried(pieces)));
+    for (int i = 0; i < loop->result_count; i++)
+        op_set_operand(loop, loop->operand_count - loop->result_count + i, op_result(pieces, i));
     loop_set_bounds(
         loop, bounds_between(b.ctx, aff_add(first, aff_scale(count, size)), bounds.upper.at[0]));
-}
-
-/* Pieces are counted from the loop's length, which must not be negative. */
-static void skip_if_empty(Op *loop) {
-    Bounds bounds = loop_bounds(loop);
-    Aff length = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
-    if (facts_prove(facts_in(loop->block), length))
-        return;
-    Builder b = builder_before(loop);
-    op_move_before(loop, op_body(build_if(&b, AT(length), NO_TYPES, false))->last);
-}
-
-static bool split_scan(const Job *job, OpList band) {
-    Scan scan = {.loop = LIST_LAST(band)};
-    const Piece *pieces = job->tiny_tiles ? TINY_PIECES : PIECES;
-    if (has_plan(band.at[0]) || !match_scan(job, &scan))
-        return false;
-    int64_t bytes = type_byte_size(scan.running.at[0].load->op->results->type);
-    int64_t line = job->tiny_tiles ? 1 : CACHE_LINE_BYTES / bytes;
-    Piece smallest = pieces[COUNT_OF(PIECES) - 1];
-    if (rows_fill_a_vector(job, &scan, band) ||
-        facts_trip_count(facts_in(scan.loop->block), loop_bounds(scan.loop)).max <
-            smallest.blocks * smallest.lines * line)
-        return false;
-    skip_if_empty(scan.loop);
-    for (int i = 0; i < COUNT_OF(PIECES); i++)
-        take_pieces(&scan, pieces[i].blocks, pieces[i].lines * line);
-    diag_remark(job->ctx, scan.loop->loc,
+    diag_remark(b.ctx, loop->loc,
                 "loop %s is scanned in blocks, each from the total of those before it",
-                value_label(loop_iv(scan.loop)));
+                value_label(loop_iv(loop)));
+}
+
+/* Blocks change how floats round, which the number of threads must not. */
+static int threads_to_feed(const Job *job, const Op *loop) {
+    for (int i = 0; i < loop->result_count; i++)
+        if (type_is_float(op_result(loop, i)->type))
+            return USUAL_THREADS;
+    return job->target.threads;
+}
+
+/* If the number of rows is unknown, there is a version for just one. */
+static void share_if_few_rows(const Job *job, OpList rows, Op *loop) {
+    Piece piece = piece_for(job, loop);
+    double count = 1;
+    AffList is_single = {0};
+    for (int i = 0; i < rows.count; i++) {
+        Bounds bounds = loop_bounds(rows.at[i]);
+        Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
+        if (aff_is_const(extent))
+            count *= (double)extent.constant;
+        else if (aff_is_known_on_entry(extent))
+            LIST_PUSH(job->ctx, is_single, aff_sub(aff_const(1), extent));
+        else
+            return;
+    }
+    if (count >= threads_to_feed(job, loop) || threads_to_feed(job, loop) == 1 ||
+        facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max <
+            piece.blocks * piece.length)
+        return;
+    if (is_single.count) {
+        Builder b = builder_before(rows.at[0]);
+        Op *choice = build_if(&b, is_single, NO_TYPES, true);
+        op_move_before(rows.at[0], op_block(choice, 1)->last);
+        builder_enter(&b, op_body(choice));
+        loop = ops_with_attr(build_clone(&b, rows.at[0], &(Map){0}), PLAN_SCAN).at[0];
+    }
+    take_pieces(job, loop);
+}
+
+static bool split_scan(const Job *job, Op *first) {
+    OpList band = band_at(first);
+    Op *loop = LIST_LAST(band);
+    Bounds bounds = loop_bounds(loop);
+    if (has_plan(first) || bounds.lower.count != 1 || bounds.upper.count != 1 ||
+        (facts_trip_count(facts_in(loop->block), bounds).max < SHORTEST_SCAN && !job->tiny_tiles) ||
+        op_without_vector_form(loop))
+        return false;
+    RunningList running = running_values(loop);
+    Op *scan = running.count ? mark_scan(job, loop, running) : NULL;
+    if (!scan)
+        return false;
+    diag_remark(job->ctx, scan->loc, "loop %s is a scan, and runs in %lld lanes",
+                value_label(loop_iv(scan)), (long long)op_int_attr(scan, PLAN_SCAN, 1));
+    share_if_few_rows(job, (OpList){band.at, band.count - 1, 0}, scan);
     return true;
 }
 
-bool pass_split_scans(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
-    bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++)
-        changed |= split_scan(job, band_at(bands.at[i]));
-    return changed;
-}
+bool pass_split_scans(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_scan); }

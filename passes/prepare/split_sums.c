@@ -10,6 +10,8 @@
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
+#include <stdlib.h>
+
 enum { BLOCK = 4096, SHORTEST_SPLIT = 4 /* blocks */, USUAL_ROWS = 64 };
 
 typedef struct {
@@ -83,8 +85,15 @@ static const Access *find_stream(OpList band) {
     return NULL;
 }
 
+/* True if the stream is known to take shorter steps along the one loop than along the other. */
+static bool is_finer(const Access *stream, const Op *loop, const Op *other) {
+    int64_t own = access_stride(stream, loop_iv(loop)),
+            theirs = access_stride(stream, loop_iv(other));
+    return own != DYNAMIC && (theirs == DYNAMIC ? own == 1 : llabs(own) < llabs(theirs));
+}
+
 /* The depth of the outermost loop that the run must take in: the innermost that reduces, or one
- * around it along which the stream is contiguous. -1 if the band is better left whole. */
+ * around it that takes shorter steps. -1 if the band is better left whole. */
 static int needed_depth(OpList band, SumList sums) {
     const Access *stream = find_stream(band);
     int reducing = band.count - 1;
@@ -98,7 +107,7 @@ static int needed_depth(OpList band, SumList sums) {
         !bounds_are_constant(loop_bounds(band.at[reducing])))
         return -1;
     for (int depth = 0; depth < reducing; depth++)
-        if (access_stride(stream, loop_iv(band.at[depth])) == 1 && is_column(sums, band.at[depth]))
+        if (is_column(sums, band.at[depth]) && is_finer(stream, band.at[depth], band.at[reducing]))
             return depth;
     return reducing;
 }
@@ -205,6 +214,33 @@ static Op *split(Run run, int depth, int64_t size) {
     return first->next;
 }
 
+/* Gives two loops of a run each other's places. */
+static void exchange(Op *outer, Op *inner) {
+    Bounds bounds = loop_bounds(outer);
+    loop_set_bounds(outer, loop_bounds(inner));
+    loop_set_bounds(inner, bounds);
+    Value *first = loop_iv(outer), *second = loop_iv(inner), *spare = value_create(first->type);
+    value_replace_uses(first, spare);
+    value_replace_uses(second, first);
+    value_replace_uses(spare, second);
+    spare->name = first->name;
+    first->name = second->name;
+    second->name = spare->name;
+}
+
+/* Blocks are cut from the innermost loops, which should therefore follow the memory. */
+static bool put_rows_innermost(OpList band, Run run, IntList reducing) {
+    const Access *stream = find_stream(band);
+    Op *last = run.loops.at[LIST_LAST(reducing)], *finest = last;
+    for (int i = 0; i < reducing.count; i++)
+        finest = is_finer(stream, run.loops.at[reducing.at[i]], finest)
+                     ? run.loops.at[reducing.at[i]]
+                     : finest;
+    if (finest != last)
+        exchange(finest, last);
+    return finest != last;
+}
+
 static bool split_band(const Job *job, Op *first);
 
 /* Splits the loop where the run first grows long. If its length is unknown, there is a version
@@ -237,7 +273,7 @@ static bool split_band(const Job *job, Op *first) {
         if (!is_column(run.sums, run.loops.at[depth]))
             LIST_PUSH(job->ctx, reducing, depth);
     int64_t room = job->tiny_tiles ? 4 : BLOCK;
-    bool changed = false;
+    bool changed = put_rows_innermost(band, run, reducing);
     for (int i = reducing.count - 1; i >= 0; i--) {
         Aff extent = extent_of(run.loops.at[reducing.at[i]]);
         bool is_end = !i || i == reducing.count - 1 || aff_is_const(extent);

@@ -23,6 +23,8 @@
 #define PLAN_ISOLATE "weft.isolate"
 /* On a loop: the lanes of a full step, and optionally those of the steps at its edge. */
 #define PLAN_VECTORIZE "weft.vectorize"
+/* On a loop with iter_args, all scans or all reductions: its lanes. The planner leaves it whole. */
+#define PLAN_SCAN "weft.scan"
 /* On a load, or on arithmetic on loads: compute it ahead for this many of the innermost loops. */
 #define PLAN_PACK "weft.pack"
 /* On a packed buffer: its rows end in whole vectors, whose spare lanes may be read and written. */

@@ -2,6 +2,7 @@
 #ifndef WEFT_PASSES_REWRITE_LANES_H
 #define WEFT_PASSES_REWRITE_LANES_H
 
+#include "passes/analysis/scan.h"
 #include "passes/rewrite/edit.h"
 
 typedef struct {
@@ -25,6 +26,11 @@ Value *build_ramp(const Lanes *lanes, Builder *b, const Type *element, int64_t s
 
 /* Widens a block, and returns the vectors that it yields. */
 ValueList widen_block(const Lanes *lanes, Builder *b, const Block *block);
+void widen_ops(const Lanes *lanes, Builder *b, OpList ops);
+/* The vector of an original value, whose op has been widened. */
+Value *widen_value(const Lanes *lanes, Builder *b, Value *original);
+/* Takes the vectors that a scan carries, and returns their next ones. */
+ValueList widen_scan(const Lanes *lanes, Builder *b, const Scan *scan, ValueList carried);
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
 

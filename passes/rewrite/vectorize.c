@@ -8,7 +8,8 @@
  *
  * The loop may have loops inside, which the lanes then walk in step. Values that it carries must
  * be reductions whose order is free: each lane keeps a partial result, and they are combined at
- * the end. The planner has checked that no dependence runs between the lanes of a step.
+ * the end; or with weft.scan, scans. The planner has checked that no dependence runs between the
+ * lanes of a step.
  *
  * A register tile's edge is masked. But masks are dear without registers for them, so a loop with
  * none inside ends with a whole step that reaches back over the one before, and takes one
@@ -18,7 +19,7 @@
 #include "passes/rewrite/chunks.h"
 #include "passes/rewrite/lanes.h"
 
-enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4 };
+enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4, TOTALS_AT_ONCE = 4 };
 
 typedef struct {
     Chunker chunker;
@@ -246,23 +247,19 @@ static ValueList build_stream(const Vectorizer *v, Builder *b, Bounds bounds, Sp
     return op_results(test);
 }
 
-static bool is_vectorizable(const Op *loop) {
+static bool has_vector_form(const Op *loop) {
     if (loop->kind != OP_AFFINE_FOR || loop_step(loop) != 1 || op_without_vector_form(loop))
         return false;
-    for (int i = 0; i < loop->result_count; i++)
-        if (!carried_reduction(loop, i).may_reorder)
-            return false;
     WALK(op, loop) /* an accumulator that `promote` could not take out of memory */
         if (op->kind == OP_AFFINE_STORE && !affs_use(op_affs(op), loop_iv(loop)))
             return false;
     return true;
 }
 
-static bool vectorize(const Job *job, Op *loop) {
-    IntList widths = take_ints(loop, PLAN_VECTORIZE, 1, MOST_LANES);
-    if (!widths.count || !is_vectorizable(loop))
-        return false;
-    int64_t width = widths.at[0], edge = min64(LIST_LAST(widths), width);
+static bool vectorize(const Job *job, Op *loop, int64_t width, int64_t edge) {
+    for (int i = 0; i < loop->result_count; i++)
+        if (!carried_reduction(loop, i).may_reorder)
+            return false;
     Vectorizer v = {{vectorize_exactly, vectorize_fewer, loop}, job, width, edge};
     Builder b = builder_before(loop);
     Bounds bounds = facts_tighten(facts_in(b.block), loop_bounds(loop));
@@ -273,10 +270,49 @@ static bool vectorize(const Job *job, Op *loop) {
     return true;
 }
 
+/* Takes whole steps off the front of the loop, which is left to finish the rest. */
+static bool vectorize_scan(const Job *job, Op *loop, int64_t width) {
+    Scan scan = match_scan(loop);
+    Bounds bounds = loop_bounds(loop);
+    if (!scan.carries || bounds.lower.count != 1 || bounds.upper.count != 1)
+        return false;
+    Lanes lanes = {job, loop, width, .values = NEW(job->ctx, Map)};
+    Builder b = builder_before(loop);
+    ValueList inits = loop_inits(loop);
+    for (int i = 0; i < inits.count; i++)
+        inits.at[i] = build_splat(&lanes, &b, inits.at[i]);
+    Span span = {bounds.lower.at[0], bounds.upper.at[0], {0}};
+    Aff rest = end_of_steps(span, width);
+    Op *steps = build_for(&b, bounds_between(b.ctx, span.first, rest), width, inits);
+    inherit_loop(steps, loop);
+    map_put(b.ctx, lanes.values, loop_iv(loop), loop_iv(steps));
+    Builder inner = builder_in(op_body(steps));
+    block_set_yield(op_body(steps), widen_scan(&lanes, &inner, &scan, loop_carried(steps)));
+    for (int i = 0; i < inits.count; i++) {
+        Value *last = build_value(&b, OP_VECTOR_EXTRACT, VALUES(op_result(steps, i)),
+                                  op_result(loop, i)->type);
+        op_set_attr(last->op, "static_position", attr_ints(b.ctx, 64, INTS(width - 1)));
+        op_set_operand(loop, loop->operand_count - inits.count + i, last);
+    }
+    loop_set_bounds(loop,
+                    facts_tighten(facts_in(b.block), (Bounds){AT(rest, span.first), bounds.upper}));
+    return true;
+}
+
 bool pass_vectorize(const Job *job, Op *func) {
     bool changed = false;
-    OpList loops = ops_with_attr(func, PLAN_VECTORIZE);
-    for (int i = loops.count - 1; i >= 0 && !context_out_of_memory(job->ctx); i--)
-        changed |= vectorize(job, loops.at[i]);
+    OpList loops = op_collect(func, OP_AFFINE_FOR);
+    for (int i = loops.count - 1; i >= 0 && !context_out_of_memory(job->ctx); i--) {
+        Op *loop = loops.at[i];
+        IntList widths = take_ints(loop, PLAN_VECTORIZE, 1, MOST_LANES);
+        IntList scan = take_ints(loop, PLAN_SCAN, 1, MOST_LANES / TOTALS_AT_ONCE);
+        if (!(widths.count || scan.count) || !has_vector_form(loop))
+            continue;
+        if (widths.count)
+            changed |= vectorize(job, loop, widths.at[0], min64(LIST_LAST(widths), widths.at[0]));
+        else
+            changed |= vectorize(job, loop, TOTALS_AT_ONCE * scan.at[0], scan.at[0]) ||
+                       vectorize_scan(job, loop, scan.at[0]);
+    }
     return changed;
 }

@@ -56,7 +56,7 @@ static bool varies(const Lanes *lanes, Value *original) {
     return lane_step(lanes, original) || is_vector(value_mapped(lanes->values, original));
 }
 
-static Value *wide(const Lanes *lanes, Builder *b, Value *original) {
+Value *widen_value(const Lanes *lanes, Builder *b, Value *original) {
     Value *splat = build_splat(lanes, b, value_mapped(lanes->values, original));
     int64_t step = lane_step(lanes, original);
     return step ? build_binary(b, OP_ADDI, splat, build_ramp(lanes, b, original->type, step))
@@ -66,7 +66,7 @@ static Value *wide(const Lanes *lanes, Builder *b, Value *original) {
 static ValueList all_wide(const Lanes *lanes, Builder *b, ValueList originals) {
     ValueList vectors = {0};
     for (int i = 0; i < originals.count; i++)
-        LIST_PUSH(b->ctx, vectors, wide(lanes, b, originals.at[i]));
+        LIST_PUSH(b->ctx, vectors, widen_value(lanes, b, originals.at[i]));
     return vectors;
 }
 
@@ -245,7 +245,7 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
     if (op->kind == OP_AFFINE_IF || op->kind == OP_SCF_IF)
         return widen_if(lanes, b, op);
     if (op->kind == OP_AFFINE_STORE) {
-        Value *vector = wide(lanes, b, op_operand(op, 0));
+        Value *vector = widen_value(lanes, b, op_operand(op, 0));
         if (group)
             store_column(lanes, b, group, op, vector);
         else
@@ -262,13 +262,21 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
     return op_results(scalar);
 }
 
+static void widen_and_bind(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *group) {
+    b->loc = op->loc;
+    ValueList results = widen_op(lanes, b, op, group);
+    for (int i = 0; i < op->result_count; i++)
+        map_put(b->ctx, lanes->values, op_result(op, i), results.at[i]);
+}
+
+void widen_ops(const Lanes *lanes, Builder *b, OpList ops) {
+    for (int i = 0; i < ops.count; i++)
+        widen_and_bind(lanes, b, ops.at[i], NULL);
+}
+
 ValueList widen_block(const Lanes *lanes, Builder *b, const Block *block) {
     Map groups = find_column_groups(lanes, block);
-    for (Op *op = block->first; op != block->last; op = op->next) {
-        b->loc = op->loc;
-        ValueList results = widen_op(lanes, b, op, map_get(&groups, op));
-        for (int i = 0; i < op->result_count; i++)
-            map_put(b->ctx, lanes->values, op_result(op, i), results.at[i]);
-    }
+    for (Op *op = block->first; op != block->last; op = op->next)
+        widen_and_bind(lanes, b, op, map_get(&groups, op));
     return all_wide(lanes, b, op_operands(block->last));
 }
