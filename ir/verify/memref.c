@@ -433,6 +433,7 @@ RuleTable memref_rules = {
     [OP_MEMREF_LOAD] = RULE("m x* -> a", check_load, ATTRS(ALIGNMENT)),
     [OP_MEMREF_STORE] = RULE("a m x* ->", check_store, ATTRS(ALIGNMENT)),
     [OP_MEMREF_PREFETCH] = RULE("m x* ->", .check = check_prefetch),
+    [OP_FENCE] = RULE("->", .check = NULL),
     [OP_MEMREF_COPY] = RULE("M M ->", .check = check_copy),
     [OP_MEMREF_ATOMIC_RMW] = RULE("a m x* -> a", check_atomic, ATTRS(NEEDS("kind", IS_INT))),
     [OP_MEMREF_GENERIC_ATOMIC_RMW] = RULE("m x* -> a", check_generic_atomic, .regions = "1",

@@ -324,17 +324,17 @@ static int threads_to_feed(const Job *job, const Op *loop) {
     return job->target.threads;
 }
 
-/* If the number of rows is unknown, there is a version for just one. */
-static void share_if_few_rows(const Job *job, OpList rows, Op *loop) {
+/* If the number of rows in the band is unknown, there is a version for just one. */
+static void share_if_few_rows(const Job *job, Op *band, Op *loop) {
     Piece piece = piece_for(job, loop);
     double count = 1;
     AffList is_single = {0};
-    for (int i = 0; i < rows.count; i++) {
-        Bounds bounds = loop_bounds(rows.at[i]);
+    for (const Op *rows = loop; (rows = op_enclosing(rows, OP_AFFINE_FOR));) {
+        Bounds bounds = loop_bounds(rows);
         Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
         if (aff_is_const(extent))
             count *= (double)extent.constant;
-        else if (aff_is_known_on_entry(extent))
+        else if (aff_is_known_on_entry(extent) && op_contains(band, rows))
             LIST_PUSH(job->ctx, is_single, aff_sub(aff_const(1), extent));
         else
             return;
@@ -344,11 +344,11 @@ static void share_if_few_rows(const Job *job, OpList rows, Op *loop) {
             piece.blocks * piece.length)
         return;
     if (is_single.count) {
-        Builder b = builder_before(rows.at[0]);
+        Builder b = builder_before(band);
         Op *choice = build_if(&b, is_single, NO_TYPES, true);
-        op_move_before(rows.at[0], op_block(choice, 1)->last);
+        op_move_before(band, op_block(choice, 1)->last);
         builder_enter(&b, op_body(choice));
-        loop = ops_with_attr(build_clone(&b, rows.at[0], &(Map){0}), PLAN_SCAN).at[0];
+        loop = ops_with_attr(build_clone(&b, band, &(Map){0}), PLAN_SCAN).at[0];
     }
     take_pieces(job, loop);
 }
@@ -367,7 +367,7 @@ static bool split_scan(const Job *job, Op *first) {
         return false;
     diag_remark(job->ctx, scan->loc, "loop %s is a scan, and runs in %lld lanes",
                 value_label(loop_iv(scan)), (long long)op_int_attr(scan, PLAN_SCAN, 1));
-    share_if_few_rows(job, (OpList){band.at, band.count - 1, 0}, scan);
+    share_if_few_rows(job, first, scan);
     return true;
 }
 

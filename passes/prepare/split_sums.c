@@ -12,7 +12,9 @@
 
 #include <stdlib.h>
 
-enum { BLOCK = 4096, SHORTEST_SPLIT = 4 /* blocks */, USUAL_ROWS = 64 };
+enum { LONG_RUN = 16384, BLOCK = 4096, FEWEST_BLOCKS = 4, USUAL_ROWS = 64 };
+/* A float sum's error grows with its longest chain of additions. Lanes share a block of a row. */
+enum { SUMMED_BLOCK = 1024, SUMMED_ROWS = 256, SUMMED_PARTIALS = 128 };
 
 typedef struct {
     Op *load, *store;
@@ -25,6 +27,7 @@ typedef LIST(Sum) SumList;
 typedef struct {
     OpList loops;
     SumList sums;
+    int level; /* in the tree: 0 for the user's own loops */
 } Run;
 
 static bool is_rectangular(const Op *loop) {
@@ -101,10 +104,9 @@ static int needed_depth(OpList band, SumList sums) {
         reducing--;
     if (!stream || reducing < 0)
         return -1;
-    /* Down columns of unknown length, a second version would cost more than it is likely to gain.
-     */
+    /* Down columns of unknown length, only accuracy is worth a second version. */
     if (access_stride(stream, loop_iv(band.at[reducing])) != 1 &&
-        !bounds_are_constant(loop_bounds(band.at[reducing])))
+        !bounds_are_constant(loop_bounds(band.at[reducing])) && sums.at[0].combiner != OP_ADDF)
         return -1;
     for (int depth = 0; depth < reducing; depth++)
         if (is_column(sums, band.at[depth]) && is_finer(stream, band.at[depth], band.at[reducing]))
@@ -136,9 +138,9 @@ static int run_length(OpList band) {
     return first <= needed && are_undisturbed(&nest, sums) ? band.count - first : 0;
 }
 
-static Run run_of(OpList band, int length) {
+static Run run_of(OpList band, int length, int level) {
     OpList loops = {band.at + band.count - length, length, 0};
-    return (Run){loops, find_sums(loops)};
+    return (Run){loops, find_sums(loops), level};
 }
 
 /* A band over the partial results: a loop from 0 for each of `axes`. */
@@ -241,43 +243,63 @@ static bool put_rows_innermost(OpList band, Run run, IntList reducing) {
     return finest != last;
 }
 
-static bool split_band(const Job *job, Op *first);
+static int64_t block_size(const Job *job, Run run, int reducing) {
+    if (job->tiny_tiles || run.sums.at[0].combiner != OP_ADDF)
+        return job->tiny_tiles ? 4 : BLOCK;
+    if (run.level || reducing < run.loops.count)
+        return run.level ? SUMMED_PARTIALS : SUMMED_ROWS;
+    /* While the data is in cache, ending a block takes time that nothing hides. */
+    double bytes = (double)type_byte_size(run.sums.at[0].load->results->type);
+    for (int i = 0; i < run.loops.count; i++)
+        bytes *=
+            (double)facts_trip_count(facts_in(run.loops.at[i]->block), loop_bounds(run.loops.at[i]))
+                .max;
+    return bytes <= (double)job->target.l2_bytes ? BLOCK : SUMMED_BLOCK;
+}
+
+static bool split_band(const Job *job, Op *first, int level);
 
 /* Splits the loop where the run first grows long. If its length is unknown, there is a version
  * for a long one, and the original is left for a short one. */
-static bool split_if_long(const Job *job, OpList band, Run run, int depth, int64_t size) {
-    Aff is_long = aff_plus(extent_of(run.loops.at[depth]), -SHORTEST_SPLIT * size);
+static bool split_if_long(const Job *job, OpList band, Run run, int depth, int64_t size,
+                          int64_t fewest) {
+    Aff is_long = aff_plus(extent_of(run.loops.at[depth]), -fewest * size);
     int64_t largest = largest_extent(run.loops.at[depth], collect_accesses(band.at[0]));
-    if (largest != DYNAMIC && largest < SHORTEST_SPLIT * size)
+    if (largest != DYNAMIC && largest < fewest * size)
         return false;
     if (aff_is_const(is_long)) {
-        split_band(job, split(run, depth, size));
+        split_band(job, split(run, depth, size), run.level + 1);
         return true;
     }
     Builder b = builder_before(band.at[0]);
     Op *choice = build_if(&b, AT(is_long), NO_TYPES, true);
     op_move_before(band.at[0], op_block(choice, 1)->last);
     builder_enter(&b, op_body(choice));
-    split(run_of(band_at(build_clone(&b, band.at[0], &(Map){0})), run.loops.count), depth, size);
+    OpList twin = band_at(build_clone(&b, band.at[0], &(Map){0}));
+    Op *rest = split(run_of(twin, run.loops.count, run.level), depth, size);
+    /* That is deep enough for 10^8 elements. Down columns, lanes do not stand for a level. */
+    if (run.sums.at[0].combiner == OP_ADDF && run.level < (band_at(rest).count > 1 ? 2 : 1))
+        split_band(job, rest, run.level + 1);
     return true;
 }
 
-static bool split_band(const Job *job, Op *first) {
+static bool split_band(const Job *job, Op *first, int level) {
     OpList band = band_at(first);
     int length = band_is_innermost(band) && !has_plan(first) ? run_length(band) : 0;
     if (!length)
         return false;
-    Run run = run_of(band, length);
+    Run run = run_of(band, length, level);
     IntList reducing = {0};
     for (int depth = 0; depth < length; depth++)
         if (!is_column(run.sums, run.loops.at[depth]))
             LIST_PUSH(job->ctx, reducing, depth);
-    int64_t room = job->tiny_tiles ? 4 : BLOCK;
+    int64_t room = block_size(job, run, reducing.count);
+    int64_t fewest = level || job->tiny_tiles ? FEWEST_BLOCKS : LONG_RUN / room;
     bool changed = put_rows_innermost(band, run, reducing);
     for (int i = reducing.count - 1; i >= 0; i--) {
         Aff extent = extent_of(run.loops.at[reducing.at[i]]);
         bool is_end = !i || i == reducing.count - 1 || aff_is_const(extent);
-        bool did_split = is_end && split_if_long(job, band, run, (int)reducing.at[i], room);
+        bool did_split = is_end && split_if_long(job, band, run, (int)reducing.at[i], room, fewest);
         changed |= did_split;
         if (did_split && aff_is_const(extent))
             break;
@@ -286,4 +308,6 @@ static bool split_band(const Job *job, Op *first) {
     return changed;
 }
 
-bool pass_split_sums(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_band); }
+static bool split_sums(const Job *job, Op *first) { return split_band(job, first, 0); }
+
+bool pass_split_sums(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_sums); }

@@ -10,6 +10,7 @@ import idioms
 import ml_dtypes
 import numpy as np
 import solves
+import streams
 import sweeps
 from choices import Choices
 from dialects import dialects
@@ -40,6 +41,12 @@ NESTS = {
     solves.both_halves: 1.5,
     solves.stepping: 4,
     solves.chain: 19,
+    solves.stepping: 7,
+    solves.chain: 6,
+    streams.row_stages: 9,
+    streams.keyed_scan: 4,
+    streams.extremum_from_first: 8,
+    streams.pixels: 3,
     sweeps.solve: 6.5,
     sweeps.search: 13,
     sweeps.folded: 1,

@@ -7,10 +7,10 @@
 
 // CHECK:      affine.if
 // CHECK:        %[[PARTS:.*]] = memref.alloca
-// CHECK:        affine.load %A[%i_block * 4096 + %i]
+// CHECK:        affine.load %A[%i_block * 1024 + %i]
 // CHECK:        affine.store {{.*}}, %[[PARTS]][%i_block]
-// CHECK:      else
-// CHECK-NEXT:   affine.for %i
+// CHECK:        affine.store {{.*}}[%i_block_block]
+// CHECK:      affine.for %i = 0 to %n
 func.func @total(%A: memref<?xf32> {llvm.noalias}, %S: memref<f32>) {
   %c0 = arith.constant 0 : index
   %n = memref.dim %A, %c0 : memref<?xf32>
