@@ -116,20 +116,21 @@ static bool stays_in_iteration(Match *m, const Access *in_host, const Access *in
 static bool elements_agree(Match *m, AccessList of_host, AccessList of_guest) {
     for (const Access *a = of_host.at; a < of_host.at + of_host.count; a++)
         for (const Access *b = of_guest.at; b < of_guest.at + of_guest.count; b++)
-            if ((a->is_write || b->is_write) && memref_alias(a->memref, b->memref) != ALIAS_NONE && !stays_in_iteration(m, a, b))
+            if ((a->is_write || b->is_write) && memref_alias(a->memref, b->memref) != ALIAS_NONE &&
+                !stays_in_iteration(m, a, b))
                 return false;
     return true;
 }
 
-static bool runs_in_any_order(OpList band) {
+static bool runs_in_any_order(OpList band, bool allow_sums) {
     Nest nest = analyze_nest(band.at[0]);
     for (int i = 0; !nest.obstacle && i < band.count; i++)
-        if (carried_dependence(&nest, band.at[i], false))
+        if (carried_dependence(&nest, band.at[i], allow_sums))
             return false;
     return !nest.obstacle;
 }
 
-IntList match_outer_loops(OpList host, OpList guest) {
+static IntList match(OpList host, OpList guest, bool allow_sums) {
     enum { MOST_ACCESSES = 128, MOST_TRIES = 16 };
     if (!band_is_innermost(guest) || guest.count > host.count || (op_effects(host.at[0]) & EFFECTS))
         return (IntList){0};
@@ -143,11 +144,19 @@ IntList match_outer_loops(OpList host, OpList guest) {
                 continue;
             m.depths = pair_loops(&m, a, b);
             tries += m.depths.count > 0;
-            if (m.depths.count && domains_agree(&m) && elements_agree(&m, of_host, of_guest))
-                return runs_in_any_order(guest) ? m.depths : (IntList){0};
+            if (!m.depths.count || !domains_agree(&m) || !elements_agree(&m, of_host, of_guest))
+                continue;
+            allow_sums = allow_sums && stays_in_iteration(&m, a, b);
+            return runs_in_any_order(guest, allow_sums) ? m.depths : (IntList){0};
         }
     }
     return (IntList){0};
+}
+
+IntList match_outer_loops(OpList host, OpList guest) { return match(host, guest, false); }
+
+IntList match_sums(OpList host, OpList guest) {
+    return band_is_innermost(host) ? match(host, guest, true) : (IntList){0};
 }
 
 IntList match_loops(OpList host, OpList guest) {

@@ -11,7 +11,9 @@ Op *neighbour_of(const Op *op, int direction);
  * guest's body may then run in the host's, in the first or last iteration of the host's other
  * loops, under any order of the host's loops that the host alone allows. Empty if there is none. */
 IntList match_loops(OpList host, OpList guest);
-/* The same, where `host` may have further loops inside. */
+/* The same for bands of one depth, where both may take sums of an array that they read once. */
+IntList match_sums(OpList host, OpList guest);
+/* Like match_loops(), where `host` may have further loops inside. */
 IntList match_outer_loops(OpList host, OpList guest);
 
 /* For two bands that each match `host`: true if both may run in its loops, one at each end. */

@@ -19,8 +19,9 @@ static bool suits_vectors(OpList band) {
 }
 
 /* Returns the first loop of the merged band, or NULL. */
-static Op *merge(OpList host, OpList guest, int direction) {
-    IntList depths = match_loops(host, guest);
+static Op *merge(const Job *job, OpList host, OpList guest, int direction) {
+    /* On a GPU, sums along different axes would leave no loop for the threads. */
+    IntList depths = (job->target.device == DEVICE_CPU ? match_sums : match_loops)(host, guest);
     if (!depths.count || !suits_vectors(host) || !suits_vectors(guest))
         return NULL;
     diag_remark(host.at[0]->ctx, guest.at[0]->loc, "loop %s is fused with the nest of line %d",
@@ -29,12 +30,12 @@ static Op *merge(OpList host, OpList guest, int direction) {
     return host.at[0];
 }
 
-static Op *merge_pair(OpList first, OpList second) {
+static Op *merge_pair(const Job *job, OpList first, OpList second) {
     if (!first.count || first.count != second.count || has_plan(first.at[0]) ||
         has_plan(second.at[0]))
         return NULL;
-    Op *merged = merge(first, second, -1);
-    return merged ? merged : merge(second, first, 1);
+    Op *merged = merge(job, first, second, -1);
+    return merged ? merged : merge(job, second, first, 1);
 }
 
 /* True if the op only stores what is known beforehand, where `other` does not look. */
@@ -47,33 +48,32 @@ static bool only_fills(Op *op, const Op *other) {
 }
 
 /* What prepares the second band's results may stand in between. It then goes in front. */
-static Op *merge_with_next(Op *op) {
+static Op *merge_with_next(const Job *job, Op *op) {
     OpList first = band_at(op);
     Op *next = first.count ? neighbour_of(op, 1) : NULL;
-    Op *merged = next ? merge_pair(first, band_at(next)) : NULL;
+    Op *merged = next ? merge_pair(job, first, band_at(next)) : NULL;
     if (merged || !next || !only_fills(next, op))
         return merged;
     OpList second = band_at(neighbour_of(next, 1));
     clear_gap(op, next);
     op_move_before(next, op);
-    merged = merge_pair(first, second);
+    merged = merge_pair(job, first, second);
     if (!merged)
         op_move_after(next, op);
     return merged;
 }
 
-static bool merge_in(const Block *block) {
+static bool merge_in(const Job *job, const Block *block) {
     bool changed = false;
     for (Op *op = block->first; op; op = op->next) {
         for (int r = 0; r < op->region_count; r++)
-            changed |= op_block(op, r) && merge_in(op_block(op, r));
-        for (Op *merged; (merged = merge_with_next(op)); changed = true)
+            changed |= op_block(op, r) && merge_in(job, op_block(op, r));
+        for (Op *merged; (merged = merge_with_next(job, op)); changed = true)
             op = merged;
     }
     return changed;
 }
 
 bool pass_merge(const Job *job, Op *func) {
-    (void)job;
-    return op_attr(func, ATTR_IN_BOUNDS) && merge_in(op_body(func));
+    return op_attr(func, ATTR_IN_BOUNDS) && merge_in(job, op_body(func));
 }

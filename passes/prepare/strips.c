@@ -12,7 +12,7 @@
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
-enum { MOST_NESTS = 32, MOST_ACCESSES = 64, USUAL_STRIP = 4 };
+enum { MOST_NESTS = 32, MOST_ACCESSES = 64, USUAL_STRIP = 4, ROWS_IN_LANES = 16 };
 
 typedef struct {
     OpList loops;
@@ -103,6 +103,18 @@ static Row measure_row(const Chain *chain) {
     return row;
 }
 
+/* A recurrence along a row leaves only the rows to fill vectors. */
+static bool has_recurrence(const Chain *chain) {
+    for (int i = 0; i < chain->loops.count; i++) {
+        Nest nest = analyze_nest(chain->loops.at[i]);
+        OpList inner = op_collect(nest.root, OP_AFFINE_FOR);
+        for (int j = 0; j < inner.count; j++)
+            if (carried_dependence(&nest, inner.at[j], true))
+                return true;
+    }
+    return false;
+}
+
 /* How many rows a strip has; 0 if there is nothing to gain. */
 static int64_t choose_strip(const Job *job, const Chain *chain) {
     Row row = measure_row(chain);
@@ -112,10 +124,11 @@ static int64_t choose_strip(const Job *job, const Chain *chain) {
     if (rows != DYNAMIC && !row.is_guess &&
         (double)rows * row.bytes <= (double)job->target.l1_bytes)
         return 0;
+    int64_t fewest = has_recurrence(chain) ? ROWS_IN_LANES : 1;
     int64_t most = max64((int64_t)((double)job->target.l1_bytes / 2 / row.bytes), 1);
     if (row.is_guess)
-        return min64(most, USUAL_STRIP);
-    int64_t size = 1; /* a power of two is the likeliest to divide the rows */
+        return max64(min64(most, USUAL_STRIP), fewest);
+    int64_t size = fewest; /* a power of two is the likeliest to divide the rows */
     while (2 * size <= most)
         size *= 2;
     return size;

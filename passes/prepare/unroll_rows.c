@@ -55,7 +55,7 @@ static bool is_elementwise(AccessList all, const Access *walker, OpList band) {
         if (!stays && !is_alike)
             return false;
     }
-    return band_is_innermost(band);
+    return band_is_innermost(band) && type_element_count(walker->memref->type) != DYNAMIC;
 }
 
 /* An access that a loop inside leaves where it is, while others are read, makes it a product. */
