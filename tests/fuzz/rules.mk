@@ -2,16 +2,18 @@
 # interesting stays in $(BUILD)/fuzz/corpus for the next run, and an input that fails is saved in
 # $(BUILD)/fuzz; pass it to the target's program to see the failure again.
 FUZZ_SECONDS ?= 60
-FUZZ_TARGETS ?= mlir npy
+FUZZ_TARGETS ?= mlir npy compile
 # Tracing comparisons would take half the time, to find keywords that the dictionary already has.
 FUZZ_CFLAGS  ?= -O1 -g1 -fno-sanitize-coverage=trace-cmp
 
-fuzz: ## fuzz the parser, the verifier, the printer and the .npy reader
+fuzz: ## fuzz the parser, the verifier, the printer, the passes and the .npy reader
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_BIN)/clang CFLAGS="$(FUZZ_CFLAGS)" \
 	    SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_TARGETS:%=run-%-fuzzer)
 
 $(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/libweft.a
-	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(BUILD)/libweft.a $(LIBS) -o $@
+
+$(BUILD)/mlir_fuzzer $(BUILD)/compile_fuzzer: $(BUILD)/tests/fuzz/mutate.o
 
 # Every op's name and the words of its syntax, which mutation alone would rarely spell.
 $(BUILD)/fuzz.dict: $(wildcard ir/ops/*.def ir/*.def parser/*.c)

@@ -1,4 +1,4 @@
-"""Fills FOLDER/mlir and FOLDER/npy with small inputs for the fuzzers to start from."""
+"""Fills a folder in FOLDER for each fuzzer with small inputs to start from."""
 
 import hashlib
 import io
@@ -57,7 +57,8 @@ def npy_seeds() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for name, seeds in ("mlir", mlir_seeds()), ("npy", npy_seeds()):
+    programs = list(mlir_seeds())
+    for name, seeds in ("mlir", programs), ("compile", programs), ("npy", list(npy_seeds())):
         folder = Path(sys.argv[1], name)
         folder.mkdir(parents=True, exist_ok=True)
         for seed in seeds:

@@ -1,0 +1,37 @@
+/* tests/fuzz/compile_fuzzer.c: whatever verifies is compiled, or refused for what it is. No pass
+ * may leave invalid IR, and LLVM must accept what it is given. */
+#include "codegen/codegen.h"
+#include "parser/parser.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static bool starts_with(const char *text, const char *start) {
+    return !strncmp(text, start, strlen(start));
+}
+
+static void abort_if_to_blame(const Context *ctx) {
+    DiagnosticList diagnostics = diag_list(ctx);
+    for (int i = 0; i < diagnostics.count; i++) {
+        const char *message = diagnostics.at[i].message;
+        if (starts_with(message, "the pass '") || starts_with(message, "LLVM failed")) {
+            (void)fprintf(stderr, "%s\n%s\n", diagnostics.at[0].message, message);
+            abort();
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Context *ctx = context_create();
+    context_set_source(ctx, (Source){"fuzz.mlir", (const char *)data, size});
+    Op *module = parse_module(ctx, (AliasOverrides){0});
+    Job job = {.ctx = ctx, .optimize = true, .verify_each = true, .target.threads = 2};
+    Output output;
+    if (module && target_for_cpu(ctx, "x86-64-v3", &job.target) && run_pipeline(&job, module, NULL))
+        codegen_module(&job, module, &(CodegenOptions){.kind = OUTPUT_LLVM_IR}, &output);
+    abort_if_to_blame(ctx);
+    context_destroy(ctx);
+    return module ? 0 : -1; /* the corpus keeps only what verifies */
+}
