@@ -11,6 +11,7 @@ enum {
     SHUFFLED_STRIDE = 4,    /* up to this, a strided load is a wide one and shuffles */
     SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
     SHORT_WINDOW = 8,
+    CYCLES_TO_ENTER_A_LOOP = 4,
     CLIPPED_ROW_VECTORS = 4, /* what masks at the two ends of a row add to it */
     COLLIDING_LINES = 32,    /* as many as L2 holds of lines whole pages apart */
     CYCLES_PER_FAR_LINE = 3,
@@ -258,7 +259,8 @@ static double core_cycles(const Model *model, RegisterTile tile) {
         double tiles = has_axis(stepping, v)
                            ? count * steps / (covers[0].count[0] + covers[0].count[1])
                            : count;
-        cycles += count * steps * step_cycles(model, &tile, t) + tiles * (t.setup / 2 + 4);
+        double entry = v == NO_AXIS && steps == 1 ? 0 : CYCLES_TO_ENTER_A_LOOP;
+        cycles += count * steps * step_cycles(model, &tile, t) + tiles * (t.setup / 2 + entry);
         code +=
             versions * instances(&tile, model->all) * (model->work.count + model->streams.count);
     }

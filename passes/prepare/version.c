@@ -1,19 +1,20 @@
-/* passes/prepare/version.c: give a product of unknown size further versions, for when it has one
- * row or a few.
+/* passes/prepare/version.c: give nests of unknown size further versions, for when a product has few
+ * rows, or an array few columns.
  *
- *                                      scf.if %m <= 6 {
- *   call @f_fast(%m, ...)        =>      call @f_fast_6(%m, ...)    // weft.assume: %m <= 6
- *                                      } else { call @f_fast(%m, ...) }
+ *                                      scf.if %m > 6 {
+ *   call @f_fast(%m, ...)        =>      call @f_fast(%m, ...)
+ *                                      } else { call @f_fast_6(%m, ...) }    // weft.assume: %m <=
+ * 6
  *
  * A plan for many rows starts by copying the matrix that they share, which takes longer than a few
- * rows do. The versions start as the same code, and each is then planned from what it may assume.
- */
+ * rows do; one for long rows gains nothing on short ones. Each version starts as the same code, and
+ * is then planned from what it may assume. */
 #include "ir/arguments.h"
 #include "ir/calls.h"
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
-enum { FEW_ROWS = 6, MOST_BANDS = 8 };
+enum { FEW_ROWS = 6, FEW_COLUMNS = 7, MOST_BANDS = 8 };
 
 /* True if the loop is all that reuses some operand of a sum, and is not the one to vectorise. */
 static bool counts_rows(OpList band, const Op *loop) {
@@ -37,15 +38,27 @@ static bool counts_rows(OpList band, const Op *loop) {
     return reuses && sums;
 }
 
-/* The argument that counts the rows of the first such product in the function, or NULL. */
-static const Value *row_count(const Op *func) {
+/* True if the loop runs along the rows of an array, and is no window. */
+static bool counts_columns(OpList band, const Op *loop) {
+    AccessList all = collect_accesses(band.at[0]);
+    bool is_row = false;
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        if (slides_with_others(a, loop))
+            return false;
+        is_row |= a->subscripts.count > 1 && access_stride(a, loop_iv(loop)) == 1;
+    }
+    return is_row && band.count > 1 && loop == LIST_LAST(band) &&
+           largest_extent(loop, all) == DYNAMIC;
+}
+
+/* The argument that ends the first loop of the function's bands to pass the test, or NULL. */
+static const Value *find_count(const Op *func, bool (*test)(OpList band, const Op *loop)) {
     OpList bands = innermost_bands(func);
     for (int i = 0; bands.count <= MOST_BANDS && i < bands.count; i++) {
         OpList band = band_at(bands.at[i]);
         for (int depth = 0; op_parent(band.at[0]) == func && depth < band.count; depth++) {
-            Bounds bounds = loop_bounds(band.at[depth]);
-            const Value *count = aff_as_value(bounds.upper.at[0]);
-            if (count && count->block == op_body(func) && counts_rows(band, band.at[depth]))
+            const Value *count = aff_as_value(loop_bounds(band.at[depth]).upper.at[0]);
+            if (count && count->block == op_body(func) && test(band, band.at[depth]))
                 return count;
         }
     }
@@ -69,22 +82,27 @@ static void add_version(Op *call, Op *general, const Value *rows, int most, cons
     call_either(call, build_cmpi(&b, CMPI_SGT, op_operand(call, rows->index), limit), few);
 }
 
-static bool version(Op *call) {
+static bool version(const Job *job, Op *call) {
     Op *general = symbol_lookup(call, op_attr(call, "callee")->text);
-    const Value *rows = op_attr(general, ATTR_IN_BOUNDS) && op_body(general) && !has_plan(general)
-                            ? row_count(general)
-                            : NULL;
-    if (!rows)
+    if (!op_attr(general, ATTR_IN_BOUNDS) || !op_body(general) || has_plan(general))
         return false;
-    add_version(call, general, rows, 1, "with one row");
-    add_version(call, general, rows, FEW_ROWS, "with a few rows");
-    return true;
+    const Value *rows = find_count(general, counts_rows);
+    const Value *columns =
+        rows || job->knows_unit_strides ? NULL : find_count(general, counts_columns);
+    if (rows) {
+        add_version(call, general, rows, 1, "with one row");
+        add_version(call, general, rows, FEW_ROWS, "with a few rows");
+    } else if (columns) {
+        add_version(call, general, columns, 1, "with one column");
+        add_version(call, general, columns, FEW_COLUMNS, "with a few columns");
+    }
+    return rows || columns;
 }
 
 bool pass_version(const Job *job, Op *func) {
     bool changed = false;
     OpList calls = job->target.device == DEVICE_CPU ? op_collect(func, OP_CALL) : (OpList){0};
     for (int i = 0; i < calls.count; i++)
-        changed |= version(calls.at[i]);
+        changed |= version(job, calls.at[i]);
     return changed;
 }

@@ -35,3 +35,19 @@ func.func @known(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>, 
       : (memref<?x?xf32>, memref<?x?xf32>, memref<?x?xf32>, index, index, index) -> ()
   return
 }
+
+// RUN: weft explain %s -e columns --threads 1 | FileCheck %s --check-prefix=COLUMNS
+// COLUMNS: loop %j is vectorised
+// COLUMNS: with a few columns, another version runs:
+// COLUMNS: loop %i is vectorised
+// COLUMNS: with one column, another version runs:
+func.func @columns(%A: memref<?x?xf32>, %m: index, %n: index) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %x = affine.load %A[%i, %j] : memref<?x?xf32>
+      %y = math.exp %x : f32
+      affine.store %y, %A[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}
