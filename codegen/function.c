@@ -36,6 +36,9 @@ LLVMValueRef add_function(const Emitter *e, const char *name, LLVMTypeRef type, 
 static bool fit_llvm(const Op *op, TypeList types) {
     for (int i = 0; i < types.count; i++) {
         const Type *type = types.at[i];
+        if (type->kind == TYPE_MEMREF && type->element->kind == TYPE_MEMREF)
+            return diag_error(op->ctx, op->loc, "%s cannot be compiled: its elements are memrefs",
+                              type_to_string(type));
         if (type->kind == TYPE_VECTOR && type->rank &&
             (type->shape[type->rank - 1] > LONGEST_ROW ||
              type_element_count(type) > LARGEST_VECTOR))

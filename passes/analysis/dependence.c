@@ -113,7 +113,8 @@ static void push_equality(Context *ctx, AffList *system, Aff zero) {
     LIST_PUSH(ctx, *system, aff_scale(zero, -1));
 }
 
-/* Adds "they touch one element" to constraints on the sink's loops, and renames those to `twins`. */
+/* Adds "they touch one element" to constraints on the sink's loops, and renames those to `twins`.
+ */
 static AffList meeting_system(const Access *source, const Access *sink, AffList system,
                               ValueList *twins) {
     Context *ctx = source->op->ctx;

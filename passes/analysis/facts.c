@@ -3,6 +3,7 @@
  * To bound `a` from below, take its innermost atom, and subtract a multiple of a known `fact >= 0`
  * that cancels it. Each choice of fact is a branch of a search with a fixed budget. */
 #include "passes/analysis/facts.h"
+#include "ir/arguments.h"
 #include "passes/pass.h"
 
 #include <math.h>
@@ -305,24 +306,12 @@ static AffList loop_constraints(const Op *loop) {
     return constraints;
 }
 
-static AffList assumptions(const Op *func) {
-    const Attr *attr = op_attr(func, ATTR_ASSUME);
-    AffList inputs = {0};
-    ValueList args = op_body(func)->args;
-    for (int i = 0; i < args.count; i++)
-        if (args.at[i]->type->kind == TYPE_INDEX)
-            LIST_PUSH(func->ctx, inputs, aff_var(args.at[i]));
-    bool fits = attr && attr->kind == ATTR_SET &&
-                attr->map->dim_count + attr->map->symbol_count == inputs.count;
-    return fits ? affmap_apply(func->ctx, attr->map, inputs) : (AffList){0};
-}
-
 AffList block_constraints(const Block *block) {
     const Op *op = block->region->op;
     if (op->kind == OP_AFFINE_FOR)
         return loop_constraints(op);
     if (op->kind == OP_FUNC)
-        return assumptions(op);
+        return argument_conditions(op, op_attr(op, ATTR_ASSUME));
     AffList conditions = op->kind == OP_AFFINE_IF ? if_conditions(op) : (AffList){0};
     if (block == op_body(op))
         return conditions;

@@ -10,6 +10,7 @@
  * Both functions start as the same code, so the result is right whichever way the test goes. */
 #include "passes/guard/guard.h"
 
+#include "ir/arguments.h"
 #include "ir/calls.h"
 
 void guard_require(Guard *guard, Value *condition) {
@@ -24,22 +25,18 @@ bool guard_owns(const Guard *guard, const Value *value) {
     return op && map_get(&guard->members, op);
 }
 
-static Aff name_argument(Context *ctx, const AffTerm *variable, void *index_args) {
-    return aff_symbol(ctx, value_position(*(ValueList *)index_args, variable->value));
-}
-
 static void record_assumptions(const Guard *guard, Op *fast, ValueList args) {
     Context *ctx = fast->ctx;
     ValueList indices = {0};
     for (int i = 0; i < args.count; i++)
         if (args.at[i]->type->kind == TYPE_INDEX)
             LIST_PUSH(ctx, indices, args.at[i]);
-    AffMap set = {.symbol_count = indices.count};
+    AffList conditions = {0};
     for (int i = 0; i < guard->assumed.count; i++)
         if (aff_uses_any(guard->assumed.at[i], indices))
-            LIST_PUSH(ctx, set.results, aff_rewrite(guard->assumed.at[i], name_argument, &indices));
-    if (set.results.count)
-        op_set_attr(fast, ATTR_ASSUME, attr_set(ctx, set));
+            LIST_PUSH(ctx, conditions, guard->assumed.at[i]);
+    if (conditions.count)
+        op_set_attr(fast, ATTR_ASSUME, attr_conditions(ctx, indices, conditions));
 }
 
 /* Writes what the guard proves on the function, and hands it the types that the guard shows. */

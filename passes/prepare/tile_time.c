@@ -180,9 +180,11 @@ static bool tile_time(const Job *job, Op *loop) {
     int64_t height = job->tiny_tiles ? 2 * per_step
                                      : max64((int64_t)(0.7 * cache / fmax(s.row_bytes, 1)),
                                              max64(FEWEST_ROWS, 2 * per_step));
-    /* Planes so large that a strip of them is far past the cache are left for `tile-waves` to cut. */
+    /* Planes so large that a strip of them is far past the cache are left for `tile-waves` to cut.
+     */
     if (!job->tiny_tiles &&
-        (s.rows * s.row_bytes < 2 * cache || (double)height * s.row_bytes > LARGEST_STRIP * cache || s.rows < FEWEST_STRIPS * (double)height))
+        (s.rows * s.row_bytes < 2 * cache || (double)height * s.row_bytes > LARGEST_STRIP * cache ||
+         s.rows < FEWEST_STRIPS * (double)height))
         return false;
     int64_t steps = min64(height / per_step, MOST_STEPS);
     diag_remark(job->ctx, loop->loc,

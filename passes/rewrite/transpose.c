@@ -128,8 +128,8 @@ static ColumnGroup *find_group(const Lanes *lanes, const Access *start, const Ma
 Map find_column_groups(const Lanes *lanes, const Block *block) {
     Map groups = {0};
     for (Op *op = block->first; op && !lanes->mask; op = op->next) {
-        if (!is_unchecked_access(op) || map_get(&groups, op) ||
-            !affs_use(op_affs(op), loop_iv(lanes->loop)))
+        if (!is_unchecked_access(op) || !type_is_scalar(access_memref(op)->type->element) ||
+            map_get(&groups, op) || !affs_use(op_affs(op), loop_iv(lanes->loop)))
             continue;
         const ColumnGroup *group = find_group(lanes, collect_accesses(op).at, &groups);
         for (int i = 0; group && i < group->count; i++)

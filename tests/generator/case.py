@@ -36,17 +36,17 @@ NESTS = {
     idioms.stencil: 2.5,
     idioms.chain: 3,
     idioms.relay: 2,
-    idioms.row_stages: 6.5,
     solves.factorisation: 11,
     solves.both_halves: 1.5,
     solves.stepping: 4,
     solves.chain: 19,
-    streams.row_stages: 5,
+    solves.filters: 9,
+    streams.row_stages: 8,
     streams.keyed_scan: 4,
     streams.extremum_from_first: 8,
     streams.pixels: 3,
     sweeps.solve: 6.5,
-    sweeps.search: 13,
+    sweeps.search: 7,
     sweeps.folded: 1,
     sweeps.relaxation: 16,
     sweeps.pivot: 5,
@@ -58,7 +58,8 @@ NESTS = {
 }
 # The passes that these are for seldom fire under `strict`, or at their usual sizes.
 NEED_REORDERING = {idioms.half_product, solves.chain}
-NEED_TINY_TILES = {solves.chain, solves.factorisation, solves.stepping, sweeps.relaxation}
+NEED_TINY_TILES = {solves.chain, solves.factorisation, solves.filters, solves.stepping}
+NEED_TINY_TILES |= {sweeps.relaxation}
 FAST_NESTS = {idioms.plain_convolution: 12, idioms.convolution: 1, idioms.contraction: 1}
 FAST_NESTS |= {idioms.scan_or_argmax: 1}
 

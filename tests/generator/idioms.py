@@ -386,18 +386,3 @@ def half_product(g):
             return x if is_sum else g.apply("mul", x, g.load(b, ivs[2], ivs[1]))
 
         accumulate(g, "add", lambda ivs: (c, *ivs), term, (extents[:2], extents[2:]))
-
-
-def row_stages(g):
-    """Each row less its best, and then the best of that: nests that meet only within a row."""
-    rows, columns = g.size(g.choose.pick([3, 7, 20])), g.size(g.choose.pick([17, 40, 131]))
-    source, output = g.new_array([rows, columns]), g.array([rows, columns], reuse=0.1)
-    bests = g.new_array([rows])
-    row = g.choose.pick({(lambda i: i): 9, (lambda i: rows - 1 - i): 1})
-    for read, written in (source, output), (output, None):
-        with nest(g, [rows, columns]) as (i, j):
-            op = g.choose.pick(["max", "min"])
-            g.store(g.apply(op, g.load(bests, i), g.load(read, i, j)), bests, i)
-        if written:
-            with nest(g, [rows, columns]) as (i, j):
-                g.store(g.apply("sub", g.load(read, i, j), g.load(bests, row(i))), written, i, j)

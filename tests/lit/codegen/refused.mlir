@@ -20,3 +20,9 @@ func.func @intrinsic(%x: i32) {
   call @llvm.x86.sse.sfence(%x) : (i32) -> ()
   return
 }
+
+// CHECK: refused.mlir:[[@LINE+1]]:1: error: memref<memref<4xf32>> cannot be compiled
+func.func @nested(%box: memref<memref<4xf32>>, %A: memref<4xf32>) {
+  memref.store %A, %box[] : memref<memref<4xf32>>
+  return
+}
