@@ -149,8 +149,13 @@ static void settle(Runs *runs, Builder *b, Value *value, Parts parts) {
     map_put(b->ctx, &runs->parts, number, arena_copy(b->ctx, &parts, sizeof parts));
 }
 
+static bool has_lanes(const Value *value) {
+    const Type *type = value->type;
+    return type->kind == TYPE_VECTOR && type->rank == 1 && type->shape[0] > 1;
+}
+
 static bool is_step(const Runs *runs, const Op *op) {
-    return extremum_parts(&runs->job->target, op) > 1 && op->results->type->kind == TYPE_VECTOR;
+    return extremum_parts(&runs->job->target, op) > 1 && has_lanes(op->results);
 }
 
 /* Alone, a step is quicker as it is. */
@@ -306,7 +311,7 @@ static void split_op(Runs *runs, Op *op) {
         const Parts *parts = map_get(&runs->parts, op_operand(op, 0));
         if (parts)
             split_shuffle(runs, op, *parts);
-    } else if (op->kind == OP_VECTOR_REDUCTION && op_operand(op, 0)->type->rank == 1) {
+    } else if (op->kind == OP_VECTOR_REDUCTION && has_lanes(op_operand(op, 0))) {
         OpKind kind = combiner_of_kind(op_attr(op, "kind"), op->results->type);
         if (part_count(&runs->job->target, kind, op->results->type) > 1)
             split_reduction(runs, op, kind);
