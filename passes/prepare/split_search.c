@@ -6,12 +6,14 @@
  *       at = %k } }                  affine.for %l { the greatest; of equals, the earliest }
  *
  * The loop over lanes is then parallel. The result is exactly the original's, ties, NaN and the
- * sign of zero included, since the same element wins. */
+ * sign of zero included, since the same element wins. A very long search first finds the best key of
+ * each block, which is a plain reduction that threads can share, and then looks in one block. */
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
 
 enum { REGISTERS_PER_STEP = 2, SHORTEST_SPLIT = 8 /* steps */, MOST_TRACKED = 8 };
+enum { BLOCK = 2048, BLOCKS_AT_ONCE = 32 };
 
 /* An element that takes a new value whenever the comparison holds. */
 typedef struct {
@@ -80,6 +82,17 @@ static bool match_search(Search *search) {
            bounds.upper.count == 1 && !op_without_vector_form(loop);
 }
 
+static Value *build_beats(Builder *b, const Search *search, Value *key, Value *best) {
+    Op *comparison = build_clone(b, search->comparison, &(Map){0});
+    op_set_operands(comparison, search->key_side ? VALUES(key, best) : VALUES(best, key));
+    return comparison->results;
+}
+
+static Value *build_ties(Builder *b, Value *key, Value *best) {
+    return type_is_float(key->type) ? build_cmpf(b, CMPF_OEQ, key, best)
+                                    : build_cmpi(b, CMPI_EQ, key, best);
+}
+
 /* Reads the results of the lanes in turn. One that never won is taken as the earliest: it still
  * holds the values that the search began with. */
 static void build_final_round(Builder *b, const Search *search, Value *steps, int64_t lanes) {
@@ -92,16 +105,12 @@ static void build_final_round(Builder *b, const Search *search, Value *steps, in
             LIST_PUSH(b->ctx, old, build_load(b, t->load->memref, t->load->subscripts));
             LIST_PUSH(b->ctx, own, build_load(b, t->lanes, AT(lane)));
         }
-        Op *is_better = build_clone(b, search->comparison, &(Map){0});
-        op_set_operands(is_better, search->key_side ? VALUES(own.at[0], old.at[0])
-                                                    : VALUES(old.at[0], own.at[0]));
-        Value *is_equal = type_is_float(old.at[0]->type)
-                              ? build_cmpf(b, CMPF_OEQ, own.at[0], old.at[0])
-                              : build_cmpi(b, CMPI_EQ, own.at[0], old.at[0]);
+        Value *is_better = build_beats(b, search, own.at[0], old.at[0]);
+        Value *is_equal = build_ties(b, own.at[0], old.at[0]);
         Value *step = build_load(b, steps, AT(lane));
         Value *old_step = build_load(b, earliest, (AffList){0});
         Value *is_earlier = build_cmpi(b, CMPI_SLT, step, old_step);
-        Value *wins = build_binary(b, OP_ORI, is_better->results,
+        Value *wins = build_binary(b, OP_ORI, is_better,
                                    build_binary(b, OP_ANDI, is_equal, is_earlier));
         build_store(b, build_select(b, wins, step, old_step), earliest, (AffList){0});
         for (int i = 0; i < search->count; i++) {
@@ -110,6 +119,14 @@ static void build_final_round(Builder *b, const Search *search, Value *steps, in
                         element->subscripts);
         }
     }
+}
+
+/* The loop's body at one iteration. `copies` gets its values. */
+static void build_iteration(Builder *b, const Op *loop, Aff iteration, Map *copies) {
+    Value *index = value_create(type_index(b->ctx));
+    map_put(b->ctx, copies, loop_iv(loop), index);
+    build_clone_body(b, op_body(loop), copies);
+    substitute(index, iteration);
 }
 
 static void split(Search *search, int64_t lanes) {
@@ -136,10 +153,7 @@ static void split(Search *search, int64_t lanes) {
     BUILD_FOR(&b, step, count) {
         BUILD_FOR(&b, lane, aff_const(lanes)) {
             Map copies = {0};
-            Value *index = value_create(type_index(ctx));
-            map_put(ctx, &copies, loop_iv(loop), index);
-            build_clone_body(&b, op_body(loop), &copies);
-            substitute(index, aff_add(first, aff_add(aff_scale(step, lanes), lane)));
+            build_iteration(&b, loop, aff_add(first, aff_add(aff_scale(step, lanes), lane)), &copies);
             AccessList copied = collect_accesses(b.block->region->op);
             for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
                 redirect_access(copied.at[t->load->position].op, t->lanes, AT(lane));
@@ -158,10 +172,90 @@ static void split(Search *search, int64_t lanes) {
                 value_label(loop_iv(loop)), (long long)lanes);
 }
 
-static bool split_band(const Job *job, Op *first) {
-    OpList band = band_at(first);
-    Search search = {.loop = LIST_LAST(band), .key_side = -1};
-    if (has_plan(band.at[0]) || !match_search(&search))
+/* Keeps the better of `key` and the element. NaN never is, as it never wins the comparison. */
+static void build_best(Builder *b, const Search *search, Value *key, Value *memref, AffList at) {
+    int64_t predicate = op_int_attr(search->comparison, "predicate", 0);
+    bool is_float = type_is_float(key->type), is_unsigned = predicate >= CMPI_ULT;
+    bool is_greater = predicate == (is_float ? CMPF_OGT : is_unsigned ? CMPI_UGT : CMPI_SGT);
+    static const OpKind kinds[][2] = {
+        {OP_MINSI, OP_MAXSI}, {OP_MINUI, OP_MAXUI}, {OP_MINNUMF, OP_MAXNUMF}};
+    OpKind kind = kinds[is_float ? 2 : is_unsigned][is_greater == search->key_side];
+    Value *best = build_binary(b, kind, build_load(b, memref, at), key);
+    if (is_float)
+        op_set_fastmath(best->op, FASTMATH_REASSOC);
+    build_store(b, best, memref, at);
+}
+
+/* An array of each block's best key. */
+static Value *build_block_bests(Builder *b, const Search *search, Aff blocks, int64_t size) {
+    const Access *best = search->tracked[0].load;
+    Value *bests = build_scratch(b, best->op->results->type, AT(blocks));
+    BUILD_FOR(b, block, blocks)
+        build_store(b, build_load(b, best->memref, best->subscripts), bests, AT(block));
+    Aff first = loop_bounds(search->loop).lower.at[0];
+    BUILD_FOR(b, block, blocks) {
+        aff_as_value(block)->name = "block";
+        BUILD_FOR(b, offset, aff_const(size)) {
+            aff_as_value(offset)->name = loop_iv(search->loop)->name;
+            Map copies = {0};
+            Aff iteration = aff_add(first, aff_add(aff_scale(block, size), offset));
+            build_iteration(b, search->loop, iteration, &copies);
+            Op *end = b->block->last->prev;
+            Op *comparison = value_mapped(&copies, search->comparison->results)->op;
+            build_best(b, search, op_operand(comparison, !search->key_side), bests, AT(block));
+            for (Op *op = end, *earlier; op; op = earlier) { /* only the key is wanted */
+                earlier = op->prev;
+                if (op->kind == OP_AFFINE_STORE || (op->result_count == 1 && !op->results->uses &&
+                                                    op_has(op, PURE | READS)))
+                    op_erase(op);
+            }
+        }
+    }
+    return bests;
+}
+
+static bool split_into_lanes(const Job *job, Op *loop);
+
+/* Takes whole blocks off the front of the loop. Only the first that holds the best key is searched:
+ * after it, no other can beat that. */
+static bool take_blocks(const Job *job, const Search *search) {
+    Op *loop = search->loop;
+    Bounds bounds = loop_bounds(loop);
+    int64_t size = job->tiny_tiles ? 7 : BLOCK, at_once = job->tiny_tiles ? 3 : BLOCKS_AT_ONCE;
+    Aff first = bounds.lower.at[0], length = aff_sub(bounds.upper.at[0], first);
+    Range trips = facts_trip_count(facts_in(loop->block), bounds);
+    if (!aff_is_known_on_entry(length) || trips.min < 1 || trips.max < size * at_once)
+        return false;
+    Aff blocks = aff_scale(aff_floordiv(length, size * at_once), at_once);
+    Builder b = builder_before(loop);
+    builder_enter(&b, op_body(build_if(&b, AT(aff_plus(blocks, -1)), NO_TYPES, false)));
+    Value *bests = build_block_bests(&b, search, blocks, size);
+    Value *winner = build_alloca(&b, type_memref(bests->type->element, (IntList){0}));
+    build_store(&b, build_load(&b, bests, AT(aff_const(0))), winner, (AffList){0});
+    BUILD_FOR(&b, block, blocks)
+        build_best(&b, search, build_load(&b, bests, AT(block)), winner, (AffList){0});
+    BUILD_FOR(&b, block, blocks) {
+        const Access *best = search->tracked[0].load;
+        Value *own = build_load(&b, bests, AT(block));
+        Value *is_best = build_ties(&b, own, build_load(&b, winner, (AffList){0}));
+        Value *is_new = build_beats(&b, search, own, build_load(&b, best->memref, best->subscripts));
+        Op *test = build_scf_if(&b, build_binary(&b, OP_ANDI, is_best, is_new), NO_TYPES, false);
+        Builder inner = builder_in(op_body(test));
+        Op *twin = build_clone(&inner, loop, &(Map){0});
+        Aff start = aff_add(first, aff_scale(block, size));
+        loop_set_bounds(twin, bounds_between(b.ctx, start, aff_plus(start, size)));
+        split_into_lanes(job, twin);
+    }
+    loop_set_bounds(
+        loop, bounds_between(b.ctx, aff_add(first, aff_scale(blocks, size)), bounds.upper.at[0]));
+    diag_remark(b.ctx, loop->loc, "loop %s searches only the block that has the best key",
+                value_label(loop_iv(loop)));
+    return true;
+}
+
+static bool split_into_lanes(const Job *job, Op *loop) {
+    Search search = {.loop = loop, .key_side = -1};
+    if (!match_search(&search))
         return false;
     int64_t key_bytes = type_byte_size(search.tracked[0].load->op->results->type);
     int64_t lanes =
@@ -171,6 +265,14 @@ static bool split_band(const Job *job, Op *first) {
         return false;
     split(&search, lanes);
     return true;
+}
+
+static bool split_band(const Job *job, Op *first) {
+    Search search = {.loop = LIST_LAST(band_at(first)), .key_side = -1};
+    if (has_plan(first) || !match_search(&search))
+        return false;
+    bool has_blocks = take_blocks(job, &search);
+    return split_into_lanes(job, search.loop) || has_blocks;
 }
 
 bool pass_split_search(const Job *job, Op *func) {

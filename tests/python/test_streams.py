@@ -84,3 +84,16 @@ def test_exp_of_f64_is_within_one_ulp():
     weft.compile(text)(x, actual)
     with np.errstate(all="ignore"):
         np.testing.assert_array_max_ulp(actual, np.exp(x.astype(np.longdouble)).astype(float), 1)
+
+
+@pytest.mark.parametrize("specialize", ["shapes", "classes"])
+@pytest.mark.parametrize("name, sign", [("arg_max", 1), ("arg_min", -1)])
+@pytest.mark.parametrize("places", [[0, 5000], [70_000, 70_001, 99_000], [199_999]])
+def test_a_long_search_finds_the_first_of_equals(root, specialize, name, sign, places):
+    x = np.random.default_rng(0).random((1, 200_000, 1), np.float32)
+    x[0, 7::1000], x[0, places] = np.nan, 2
+    value, place = np.zeros((1, 1), np.float32), np.zeros((1, 1), np.int32)
+    search = weft.load(root / "samples/reduce_indexed.mlir", specialize=specialize)[name]
+    search(sign * x, value, place)
+    assert (value.item(), place.item()) == (2 * sign, places[0])
+    assert "only the block" in search.explain(x, value, place)
