@@ -6,8 +6,8 @@
  *       at = %k } }                  affine.for %l { the greatest; of equals, the earliest }
  *
  * The loop over lanes is then parallel. The result is exactly the original's, ties, NaN and the
- * sign of zero included, since the same element wins. A very long search first finds the best key of
- * each block, which is a plain reduction that threads can share, and then looks in one block. */
+ * sign of zero included, since the same element wins. A very long search first finds the best key
+ * of each block, which is a plain reduction that threads can share, and then looks in one block. */
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
@@ -110,8 +110,8 @@ static void build_final_round(Builder *b, const Search *search, Value *steps, in
         Value *step = build_load(b, steps, AT(lane));
         Value *old_step = build_load(b, earliest, (AffList){0});
         Value *is_earlier = build_cmpi(b, CMPI_SLT, step, old_step);
-        Value *wins = build_binary(b, OP_ORI, is_better,
-                                   build_binary(b, OP_ANDI, is_equal, is_earlier));
+        Value *wins =
+            build_binary(b, OP_ORI, is_better, build_binary(b, OP_ANDI, is_equal, is_earlier));
         build_store(b, build_select(b, wins, step, old_step), earliest, (AffList){0});
         for (int i = 0; i < search->count; i++) {
             const Access *element = search->tracked[i].store;
@@ -153,7 +153,8 @@ static void split(Search *search, int64_t lanes) {
     BUILD_FOR(&b, step, count) {
         BUILD_FOR(&b, lane, aff_const(lanes)) {
             Map copies = {0};
-            build_iteration(&b, loop, aff_add(first, aff_add(aff_scale(step, lanes), lane)), &copies);
+            build_iteration(&b, loop, aff_add(first, aff_add(aff_scale(step, lanes), lane)),
+                            &copies);
             AccessList copied = collect_accesses(b.block->region->op);
             for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
                 redirect_access(copied.at[t->load->position].op, t->lanes, AT(lane));
@@ -205,8 +206,8 @@ static Value *build_block_bests(Builder *b, const Search *search, Aff blocks, in
             build_best(b, search, op_operand(comparison, !search->key_side), bests, AT(block));
             for (Op *op = end, *earlier; op; op = earlier) { /* only the key is wanted */
                 earlier = op->prev;
-                if (op->kind == OP_AFFINE_STORE || (op->result_count == 1 && !op->results->uses &&
-                                                    op_has(op, PURE | READS)))
+                if (op->kind == OP_AFFINE_STORE ||
+                    (op->result_count == 1 && !op->results->uses && op_has(op, PURE | READS)))
                     op_erase(op);
             }
         }
@@ -224,8 +225,13 @@ static bool take_blocks(const Job *job, const Search *search) {
     int64_t size = job->tiny_tiles ? 7 : BLOCK, at_once = job->tiny_tiles ? 3 : BLOCKS_AT_ONCE;
     Aff first = bounds.lower.at[0], length = aff_sub(bounds.upper.at[0], first);
     Range trips = facts_trip_count(facts_in(loop->block), bounds);
-    if (!aff_is_known_on_entry(length) || trips.min < 1 || trips.max < size * at_once)
+    if (!aff_is_known_on_entry(length) || trips.max < size * at_once)
         return false;
+    if (trips.min < 1) { /* blocks are counted from the length, which must not be negative */
+        Builder b = builder_before(loop);
+        op_move_before(loop,
+                       op_body(build_if(&b, AT(aff_plus(length, -1)), NO_TYPES, false))->last);
+    }
     Aff blocks = aff_scale(aff_floordiv(length, size * at_once), at_once);
     Builder b = builder_before(loop);
     builder_enter(&b, op_body(build_if(&b, AT(aff_plus(blocks, -1)), NO_TYPES, false)));
@@ -238,7 +244,8 @@ static bool take_blocks(const Job *job, const Search *search) {
         const Access *best = search->tracked[0].load;
         Value *own = build_load(&b, bests, AT(block));
         Value *is_best = build_ties(&b, own, build_load(&b, winner, (AffList){0}));
-        Value *is_new = build_beats(&b, search, own, build_load(&b, best->memref, best->subscripts));
+        Value *is_new =
+            build_beats(&b, search, own, build_load(&b, best->memref, best->subscripts));
         Op *test = build_scf_if(&b, build_binary(&b, OP_ANDI, is_best, is_new), NO_TYPES, false);
         Builder inner = builder_in(op_body(test));
         Op *twin = build_clone(&inner, loop, &(Map){0});

@@ -2,7 +2,8 @@
  * moved together: short contiguous accesses and a transpose, in place of a gather or scatter each.
  *
  * The transpose stays within 128-bit parts of a register, where shuffles are cheap on every CPU;
- * the loads and stores themselves carry data between the parts. */
+ * the loads and stores themselves carry data between the parts. Rows that follow one another
+ * without a gap, such as pixels, may be narrower than a part. */
 #include "passes/analysis/access.h"
 #include "passes/rewrite/lanes.h"
 
