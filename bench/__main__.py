@@ -19,7 +19,7 @@ from bench import compilers, libraries, onednn, ours
 from bench.folder import folder_suite
 from bench.limits import measure_limits
 from bench.native import BUILD, PEER_LIBRARIES, Contender, Job
-from bench.race import PATIENCE_SECONDS, Result, Rules, own_copy, race
+from bench.race import HUGE, PATIENCE_SECONDS, Result, Rules, own_copy, race
 from bench.report import OURS, Row, Table
 from bench.suites import SUITES, Case, Suite
 from tests.samples.directives import Call
@@ -115,6 +115,17 @@ def job_of(case: Case, options: argparse.Namespace) -> Job:
     return Job(call, call.arguments, bound, options.threads, options.cpu, BUILD)
 
 
+def variants_for(name: str, job: Job, options: argparse.Namespace) -> dict[str, Contender]:
+    """Every variant gets its own copy of the outputs, which takes long if they are huge."""
+    variants, kernel = CONTENDERS[name], job.call.kernel.name
+    if name == "oneDNN" and not kernel.startswith(("conv_", "matmul")):
+        return {"": variants["plain weights"]} if kernel in onednn.WITHOUT_WEIGHTS else {}
+    is_huge = options.quick and any(array.size > HUGE for array in job.arrays)
+    if name == "fast-math" and is_huge and "nan" not in kernel:
+        return {"fast": variants["fast"]}
+    return variants
+
+
 def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
     def progress(stage: str) -> None:
         if sys.stderr.isatty():
@@ -131,7 +142,7 @@ def run_case(case: Case, table: Table, options: argparse.Namespace) -> Row:
     # A peer need only show that it does the same work: some add long sums in one running total.
     rules = partial(Rules, expected, in_place=case.in_place, is_quick=options.quick)
     entries = {
-        name: (CONTENDERS[name], rules(slack=1 if name in OURS else 100))
+        name: (variants_for(name, job, options), rules(slack=1 if name in OURS else 100))
         for name in table.columns
         if name not in reused
     }

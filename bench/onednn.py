@@ -26,6 +26,8 @@ SRC, DST, WEIGHTS, SCALE, SHIFT = 1, 17, 33, 51, 52
 ELEMENTWISE = {"gelu_tanh": 0x2B, "gelu": 0x31}
 POOLING = {"max_pool": 0x1FF, "average_pool": 0x3FF}
 REDUCTIONS = {"maximum": 0x2FFF2, "sum": 0x2FFF4, "product": 0x2FFF5, "mean": 0x2FFF6}
+WITHOUT_WEIGHTS = {*ELEMENTWISE, *POOLING, *REDUCTIONS}
+WITHOUT_WEIGHTS |= {"softmax", "layer_norm", "transpose", "nhwc_to_nchw"}
 
 
 def dims(*values: int) -> Any:
