@@ -219,9 +219,13 @@ static bool has_moving_bounds(const Access *access, int depth) {
     return false;
 }
 
-/* Within one iteration they nearly always do meet, unless each has its own side of a diagonal. */
-static bool is_worth_solving(const Access *a, const Access *b) {
+/* Within one iteration they nearly always do meet, unless each has its own side of a diagonal. A
+ * test may keep a store from meeting itself, as when only the last iteration copies a result out.
+ */
+static bool is_worth_solving(const Access *a, const Access *b, Verdict verdict) {
     int depth = common_depth(a, b);
+    if (verdict == SOLVED)
+        return a == b && op_parent(a->op)->kind == OP_AFFINE_IF && !meet_within_iteration(a, b);
     return !meet_within_iteration(a, b) || has_moving_bounds(a, depth) ||
            has_moving_bounds(b, depth);
 }
@@ -233,8 +237,7 @@ static void add_pair(Analysis *an, const Access *source, const Access *sink) {
         Verdict verdict = distances_on_sight(source, sink, known);
         if (verdict == INDEPENDENT)
             return;
-        if (verdict == UNSOLVED && is_worth_solving(source, sink) &&
-            an->solved_pairs++ < MOST_SOLVED_PAIRS) {
+        if (is_worth_solving(source, sink, verdict) && an->solved_pairs++ < MOST_SOLVED_PAIRS) {
             if (an->solved_pairs % PAIRS_PER_BUDGET == 0)
                 solver_release(&an->solver);
             system = conflict_system(&an->nest, source, sink, &gaps);

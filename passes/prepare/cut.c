@@ -33,11 +33,16 @@ static void add_cut(Cuts *cuts, Aff point) {
     cuts->points.at[at] = point;
 }
 
+static bool uses_inner_loop(Aff a, const Op *loop) {
+    return aff_uses_any(a, band_ivs(op_collect(loop, OP_AFFINE_FOR)));
+}
+
 /* Cuts where `condition >= 0` starts or stops holding. */
 static void cut_at_change(Cuts *cuts, Aff condition) {
     Value *iv = loop_iv(cuts->loop);
     AffList constraints = {0};
     if (!aff_uses(condition, iv) || !affs_are_closed(AT(condition), cuts->loop) ||
+        uses_inner_loop(condition, cuts->loop) ||
         !add_linear_constraint(cuts->loop->ctx, &constraints, condition, VALUES(iv)))
         return;
     Facts inside = facts_in(op_body(cuts->loop));
@@ -73,19 +78,18 @@ static bool accumulates(OpList band, AccessList all) {
     return false;
 }
 
-static bool cut(OpList band) {
-    Op *loop = LIST_LAST(band);
+/* Cuts at its pivots, and with `at_tests` at those too. */
+static bool cut(Op *loop, bool at_tests) {
     Cuts cuts = {loop, facts_in(loop->block), {0}};
-    Bounds bounds = loop_bounds(loop);
     AccessList all = collect_accesses(loop);
     int size = 0;
     WALK(op, loop)
         size++;
-    if (size > LARGEST_BODY || facts_trip_count(cuts.facts, bounds).max < SHORTEST_LOOP)
+    if (size > LARGEST_BODY || facts_trip_count(cuts.facts, loop_bounds(loop)).max < SHORTEST_LOOP)
         return false;
     for (int i = 0; i < all.count * all.count; i++)
         cut_at_pivot(&cuts, &all.at[i / all.count], &all.at[i % all.count]);
-    OpList tests = accumulates(band, all) ? (OpList){0} : op_collect(loop, OP_AFFINE_IF);
+    OpList tests = at_tests ? op_collect(loop, OP_AFFINE_IF) : (OpList){0};
     for (int i = 0; i < tests.count; i++) {
         AffList conditions = if_conditions(tests.at[i]);
         for (int j = 0; j < conditions.count; j++)
@@ -107,9 +111,19 @@ static bool cut(OpList band) {
     return cuts.points.count > 0;
 }
 
+/* Where the columns have a pivot, the rows may too, and then threads can share the others. */
 static bool cut_band(const Job *job, Op *first) {
     (void)job;
-    return !has_plan(first) && cut(band_at(first));
+    OpList band = band_at(first);
+    if (has_plan(first))
+        return false;
+    Op *columns = LIST_LAST(band), *rows = band.count > 2 ? band.at[band.count - 2] : NULL;
+    bool has_tests = op_collect(columns, OP_AFFINE_IF).count;
+    if (!cut(columns, !accumulates(band, collect_accesses(columns))))
+        return false;
+    if (rows && !has_tests)
+        cut(rows, false);
+    return true;
 }
 
 bool pass_cut(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, cut_band); }

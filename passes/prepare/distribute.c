@@ -119,6 +119,14 @@ static Bounds outer_bounds(const Op *loop) {
     return outer;
 }
 
+/* A loop over blocks is there to keep the temporaries inside it small. */
+static bool steps_by_blocks(const Access *access, const Op *loop) {
+    for (int i = 0; i < access->subscripts.count; i++)
+        if (aff_coeff(access->subscripts.at[i], loop_iv(loop)) > SHORT_LOOP)
+            return true;
+    return false;
+}
+
 static bool is_short_row(const Value *temporary) {
     const Type *type = temporary->type;
     if (type->rank != 1 || type->shape[0] != DYNAMIC)
@@ -137,7 +145,8 @@ static bool is_affordable(const Value *temporary, Op *loop) {
     for (const Access *own = all.at; own < all.at + all.count; own++) {
         for (const Access *other = all.at; own->memref == temporary && other < all.at + all.count;
              other++) {
-            bool covers = !is_local(other) && other->subscripts.count > own->subscripts.count;
+            bool covers = !is_local(other) && other->subscripts.count > own->subscripts.count &&
+                          !steps_by_blocks(other, loop);
             for (int i = 0; i < own->loops.count; i++)
                 covers &= (i && !affs_use(own->subscripts, loop_iv(own->loops.at[i]))) ||
                           affs_use(other->subscripts, loop_iv(own->loops.at[i]));

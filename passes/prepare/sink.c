@@ -141,12 +141,12 @@ static bool belongs_inside(Op *loop) {
 }
 
 /* `hoist` could not then take a division back out, so it stays, and its result goes by a cell. */
-static void pass_by_cell(Op *op) {
+static bool pass_by_cell(Op *op) {
     Op *user = op->next;
     while (user && !(user->kind == OP_AFFINE_FOR && first_user_from(user, op->results) == user))
         user = user->next;
     if (!user)
-        return;
+        return false;
     Builder b = builder_before(op->block->first);
     Value *cell = build_alloca(&b, type_memref(op->results->type, (IntList){0}));
     b = builder_after(op);
@@ -154,6 +154,7 @@ static void pass_by_cell(Op *op) {
     Value *copy = build_load(&b, cell, (AffList){0});
     replace_from(copy->op->next, op->results, copy);
     sink_value(copy->op);
+    return true;
 }
 
 static bool sink_in(const Job *job, const Block *block, bool is_in_loop) {
@@ -165,7 +166,7 @@ static bool sink_in(const Job *job, const Block *block, bool is_in_loop) {
             changed |= reload(op);
         if (has_regions && is_sinkable(op) && op_cost(op) > 1 && job->target.device == DEVICE_CPU &&
             belongs_inside(block->region->op))
-            pass_by_cell(op);
+            changed |= pass_by_cell(op);
         changed |= has_regions && is_sinkable(op) && sink_value(op);
     }
     FOR_EACH_OP(op, block) {

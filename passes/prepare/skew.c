@@ -7,12 +7,13 @@
  *                     A[%i - 1, %j + 1])
  *
  * The iterations keep their order. Every dependence now advances %w, so the planner may tile both
- * loops, and take %i inside as the vector axis. */
-#include "passes/analysis/dependence.h"
+ * loops, and take %i inside as the vector axis; and a range of %w may be cut in three. */
 #include "passes/analysis/lanes.h"
+#include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
-enum { STEEPEST_SKEW = 8, SHORTEST_LOOP = 16 };
+enum { STEEPEST_SKEW = 8, SHORTEST_LOOP = 16, MOST_BOUNDS = 5, TINY_HEIGHT = 5 };
+enum { LIGHT_BODY = 11, FLOAT_LATENCY = 3 }; /* cycles */
 
 /* The smallest skew that makes every dependence of the two loops advance the inner; 0 if none. */
 static int64_t find_skew(const Nest *nest) {
@@ -30,6 +31,69 @@ static int64_t find_skew(const Nest *nest) {
     return is_recurrence ? skew : 0;
 }
 
+static AffList shifted(Context *ctx, AffList affs, Aff shift) {
+    AffList list = {0};
+    for (int i = 0; i < affs.count; i++)
+        LIST_PUSH(ctx, list, aff_add(affs.at[i], shift));
+    return list;
+}
+
+/* Builds a copy of the rows for each of `cuts` that may be the one that binds, in which the columns
+ * end there, or with `is_last` start there. */
+static void build_ramp(Builder *b, Op *rows, AffList cuts, AffList start, bool is_last) {
+    for (int i = 0; i < cuts.count; i++) {
+        AffList binds = {0};
+        for (int j = 0; j < cuts.count; j++)
+            LIST_PUSH(
+                b->ctx, binds,
+                aff_plus(aff_scale(aff_sub(cuts.at[i], cuts.at[j]), is_last ? -1 : 1), -(j < i)));
+        Builder inner = builder_in(op_body(build_if(b, binds, NO_TYPES, false)));
+        Map copies = {0};
+        Op *columns = only_op(op_body(build_clone(&inner, rows, &copies)));
+        Bounds bounds = loop_bounds(columns);
+        AffList *side = is_last ? &bounds.lower : &bounds.upper;
+        AffList limits = affs_mapped(b->ctx, start, &copies);
+        LIST_PUSH(b->ctx, limits, affs_mapped(b->ctx, AT(cuts.at[i]), &copies).at[0]);
+        LIST_APPEND(b->ctx, *side, limits);
+        loop_set_bounds(columns, facts_tighten(facts_in(columns->block), bounds));
+    }
+}
+
+/* True if the bounds all move alike with the row, and none leans further than the wavefronts. */
+static bool is_parallelogram(Bounds bounds, const Value *row, int64_t factor) {
+    int64_t slope = aff_coeff(bounds.lower.at[0], row);
+    AffList all = {bounds.lower.at, bounds.lower.count, 0};
+    LIST_APPEND(row->type->ctx, all, bounds.upper);
+    for (int i = 0; i < all.count; i++)
+        if (!aff_is_linear_in(all.at[i], row) || aff_coeff(all.at[i], row) != slope)
+            return false;
+    return slope + factor >= 0 && all.count <= MOST_BOUNDS;
+}
+
+/* Narrows the wavefronts to those that cross all of `height` rows, which make a rectangle. The
+ * triangles at its ends run before and after it, as written. */
+static void cut_off_ramps(Op *rows, int64_t height, int64_t factor, Bounds *fronts) {
+    Context *ctx = rows->ctx;
+    Aff back = aff_scale(aff_var(loop_iv(rows)), -factor);
+    fronts->lower = affs_replace(ctx, fronts->lower, loop_iv(rows), aff_const(height - 1));
+    fronts->upper = affs_replace(ctx, fronts->upper, loop_iv(rows), aff_const(0));
+    AffList starts = shifted(ctx, fronts->lower, back);
+    Builder b = builder_before(rows);
+    build_ramp(&b, rows, starts, (AffList){0}, false);
+    b = builder_after(rows);
+    build_ramp(&b, rows, shifted(ctx, fronts->upper, back), starts, true);
+}
+
+/* A light body is held up by moving its neighbours, which unrolled steps of a rectangle can share.
+ * A heavy one is held up by its own latency, which only long wavefronts hide. */
+static bool is_light(const Op *loop) {
+    double cost = 0;
+    WALK(op, loop)
+        cost += op_cost(op) *
+                (op->result_count && type_is_float(op->results->type) ? FLOAT_LATENCY : 1);
+    return cost <= LIGHT_BODY;
+}
+
 static bool skew(const Job *job, Op *outer, Op *inner) {
     int64_t shortest = job->tiny_tiles ? 2 : SHORTEST_LOOP;
     if (op_without_vector_form(outer) ||
@@ -40,12 +104,15 @@ static bool skew(const Job *job, Op *outer, Op *inner) {
     int64_t factor = nest.obstacle ? 0 : find_skew(&nest);
     if (!factor)
         return false;
-    Aff shift = aff_scale(aff_var(loop_iv(outer)), factor);
-    Bounds bounds = loop_bounds(inner);
-    for (int i = 0; i < bounds.lower.count; i++)
-        bounds.lower.at[i] = aff_add(bounds.lower.at[i], shift);
-    for (int i = 0; i < bounds.upper.count; i++)
-        bounds.upper.at[i] = aff_add(bounds.upper.at[i], shift);
+    bool has_ramps =
+        is_light(inner) && is_parallelogram(loop_bounds(inner), loop_iv(outer), factor);
+    int64_t height = job->tiny_tiles ? TINY_HEIGHT : job->target.vector_bytes / 4;
+    Op *rows = has_ramps ? only_op(op_body(tile_loop(outer, INTS(height)))) : outer;
+    Aff shift = aff_scale(aff_var(loop_iv(rows)), factor);
+    Bounds bounds = {shifted(job->ctx, loop_bounds(inner).lower, shift),
+                     shifted(job->ctx, loop_bounds(inner).upper, shift)};
+    if (has_ramps)
+        cut_off_ramps(rows, height, factor, &bounds);
     Builder b = builder_before(inner);
     Op *fronts = build_for(&b, bounds, 1, NO_VALUES);
     inherit_loop(fronts, inner);

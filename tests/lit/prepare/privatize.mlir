@@ -26,3 +26,18 @@ func.func @read_afterwards(%A: memref<8xf32>) -> f32 attributes {weft.in_bounds}
   %last = affine.load %t[] : memref<f32>
   return %last : f32
 }
+
+// CHECK-LABEL: @one_element_on_the_heap
+// CHECK:         affine.for %i
+// CHECK-NEXT:      memref.alloca() : memref<f32>
+// CHECK-NOT:     memref.dealloc
+func.func @one_element_on_the_heap(%A: memref<8xf32>, %x: f32) attributes {weft.in_bounds} {
+  %t = memref.alloc() : memref<1x1xf32>
+  affine.for %i = 0 to 8 {
+    affine.store %x, %t[0, 0] : memref<1x1xf32>
+    %y = affine.load %t[0, 0] : memref<1x1xf32>
+    affine.store %y, %A[%i] : memref<8xf32>
+  }
+  memref.dealloc %t : memref<1x1xf32>
+  return
+}

@@ -1,4 +1,5 @@
 // RUN: weft explain %s -e in_place | FileCheck %s
+// RUN: weft explain %s -e slabs --threads 2 | grep 'threads share %r'
 // RUN: weft opt %s -e reads_further --passes=privatize-rows | FileCheck %s --check-prefix=DECLINED
 // RUN: weft run %s -e in_place 99x64xi32=random 64x64xi32=random 64xi32=0 -o %t.fast
 // RUN: weft run %s -e in_place 99x64xi32=random 64x64xi32=random 64xi32=0 -o %t.plain -O0
@@ -71,6 +72,28 @@ func.func @long_rows(%m: index, %n: index, %A: memref<?x?xi32>, %W: memref<?x?xi
     affine.for %p = 0 to %n {
       %sum = affine.load %S[%p] : memref<?xi32>
       affine.store %sum, %A[%q, %p] : memref<?x?xi32>
+    }
+  }
+  return
+}
+
+// Only the last iteration copies its row out, so the slabs have nothing between them.
+func.func @slabs(%A: memref<64x64x64xi32>, %S: memref<64xi32>, %zero: i32) {
+  affine.for %r = 0 to 64 {
+    affine.for %q = 0 to 64 {
+      affine.for %p = 0 to 64 {
+        affine.store %zero, %S[%p] : memref<64xi32>
+        affine.for %s = 0 to 64 {
+          %a = affine.load %A[%r, %q, %s] : memref<64x64x64xi32>
+          %old = affine.load %S[%p] : memref<64xi32>
+          %new = arith.addi %old, %a : i32
+          affine.store %new, %S[%p] : memref<64xi32>
+        }
+      }
+      affine.for %p = 0 to 64 {
+        %sum = affine.load %S[%p] : memref<64xi32>
+        affine.store %sum, %A[%r, %q, %p] : memref<64x64x64xi32>
+      }
     }
   }
   return

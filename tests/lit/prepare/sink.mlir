@@ -51,3 +51,20 @@ func.func @eliminate(%A: memref<8x8xf32>) attributes {weft.in_bounds} {
   }
   return
 }
+
+// %j will be the inner loop, where a root could not be hoisted again.
+// CHECK-LABEL: @scale_columns
+// CHECK:         math.sqrt
+// CHECK-NEXT:    affine.store %{{.*}}, %[[CELL:.*]][]
+// CHECK-NEXT:    affine.for %i
+// CHECK-NEXT:      affine.load %[[CELL]][]
+func.func @scale_columns(%S: memref<8xf32> {llvm.noalias}, %A: memref<8x8xf32>) attributes {weft.in_bounds} {
+  affine.for %j = 0 to 8 {
+    %square = affine.load %S[%j] : memref<8xf32>
+    %root = math.sqrt %square : f32
+    affine.for %i = 0 to 8 {
+      affine.store %root, %A[%i, %j] : memref<8x8xf32>
+    }
+  }
+  return
+}
