@@ -244,8 +244,11 @@ static bool put_rows_innermost(OpList band, Run run, IntList reducing) {
 }
 
 static int64_t block_size(const Job *job, Run run, int reducing) {
-    if (job->tiny_tiles || run.sums.at[0].combiner != OP_ADDF)
-        return job->tiny_tiles ? 4 : BLOCK;
+    OpKind combiner = run.sums.at[0].combiner;
+    if (job->tiny_tiles)
+        return 4;
+    if (combiner != OP_ADDF) /* an extremum is exact, and slow to finish */
+        return repeats_initial_value(combiner) && run.loops.count == 1 ? LONG_RUN : BLOCK;
     if (run.level || reducing < run.loops.count)
         return run.level ? SUMMED_PARTIALS : SUMMED_ROWS;
     /* While the data is in cache, ending a block takes time that nothing hides. */
@@ -294,7 +297,8 @@ static bool split_band(const Job *job, Op *first, int level) {
         if (!is_column(run.sums, run.loops.at[depth]))
             LIST_PUSH(job->ctx, reducing, depth);
     int64_t room = block_size(job, run, reducing.count);
-    int64_t fewest = level || job->tiny_tiles ? FEWEST_BLOCKS : LONG_RUN / room;
+    int64_t fewest =
+        level || job->tiny_tiles ? FEWEST_BLOCKS : max64(LONG_RUN / room, FEWEST_BLOCKS);
     bool changed = put_rows_innermost(band, run, reducing);
     for (int i = reducing.count - 1; i >= 0; i--) {
         Aff extent = extent_of(run.loops.at[reducing.at[i]]);

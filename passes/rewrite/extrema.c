@@ -167,7 +167,22 @@ static bool is_in_a_run(const Runs *runs, const Op *step) {
            settled_kind(runs, op_operand(step, 1)) == step->kind;
 }
 
+/* A run often starts from its identity, which need not be met. */
+static bool skip_identity(Runs *runs, Op *step) {
+    const Type *type = step->results->type;
+    const Attr *identity = attr_splat(type, combiner_identity(step->kind, type->element));
+    for (int i = 0; i < 2; i++) {
+        if (attr_equal(value_constant(op_operand(step, i)), identity)) {
+            op_replace(step, VALUES(op_operand(step, !i)));
+            return runs->changed = true;
+        }
+    }
+    return false;
+}
+
 static void split_step(Runs *runs, Op *step) {
+    if (skip_identity(runs, step))
+        return;
     Builder b = builder_before(step);
     int first = (op_fastmath(step) & FASTMATH_REASSOC) &&
                 settled_kind(runs, op_operand(step, 1)) == step->kind;
