@@ -156,7 +156,8 @@ def chain(g):
 def filters(g):
     """A chain of windows down an image, through temporaries."""
     h, w = g.size(g.choose.pick([2, 7, 19])), g.size(g.choose.pick([9, 33]))
-    reaches = [g.choose.pick([0, 1, 2, 4]) for _ in range(g.choose.between(2, 3))]
+    g.style.flat, g.style.view, g.style.i32 = False, None, False
+    reaches = [g.choose.pick({1: 3, 2: 3, 4: 2, 0: 1}) for _ in range(g.choose.between(2, 3))]
     images = [g.array([h + sum(reaches), w])]
     with ExitStack() as temporaries:
         for stage, reach in enumerate(reaches):
