@@ -18,6 +18,7 @@ enum {
     MOST_STATEMENTS = 16,
     MOST_ACCESSES = 128,
     MOST_DEPENDENCES = 256,
+    COLOURS = 2,          /* as many sweeps as a loop may repeat within one step */
     STEPS = 8,            /* of time, in a tile */
     ROWS = 64,            /* of a single sweep, in a tile */
     FEWEST_ROWS = 16,     /* of a tile of several sweeps */
@@ -158,8 +159,14 @@ static bool choose_sizes(const Job *job, Waves *w, int axes) {
     return sizes->count > 1;
 }
 
-/* A nest whose bounds move with a loop around it is a tile already. */
+/* A nest is tiled already if it has long loops that do not move its store, or bounds that move with
+ * a loop around it. */
 static bool is_whole(const Waves *w) {
+    for (int i = 1; i < w->busiest->loops.count; i++) {
+        const Op *loop = w->busiest->loops.at[i];
+        if (!affs_use(w->busiest->subscripts, loop_iv(loop)) && extent_of(w, loop) > COLOURS)
+            return false;
+    }
     for (const Op *loop = w->grid.root; (loop = op_enclosing(loop, OP_AFFINE_FOR));)
         for (int i = 0; i < w->busiest->loops.count; i++)
             if (bounds_use(loop_bounds(w->busiest->loops.at[i]), loop_iv(loop)))
