@@ -6,6 +6,7 @@
 
 enum {
     CACHE_LINE_BYTES = 64,
+    PAGE_BYTES = 4096,
     SHUFFLE_BYTES = 16, /* the part of a register within which any shuffle is cheap */
 };
 

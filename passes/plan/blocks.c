@@ -155,7 +155,7 @@ static void block_contraction(Plan *plan, AxisSet packed_axes, int64_t bytes, bo
 static void block_streaming(Plan *plan, const Stream *stream, bool keep_sums) {
     const Model *model = plan->model;
     int v = plan->tile.vector_axis;
-    int64_t row = model->job->target.l1_bytes / 2 / stream->element_bytes;
+    int64_t row = model->job->target.l1_bytes / 2 / stream->element_bytes / stream->strides[v];
     /* Short rows lie close together, and so make one stream however many they are. */
     fit_depth(plan,
               max64(STREAMS_AT_ONCE, model->job->tiny_tiles ? 0 : row / model->axes[v].extent),
@@ -201,7 +201,7 @@ void choose_blocks(Plan *plan, bool keep_sums) {
         if (is_packed(model, tile, s)) {
             packed_axes |= s->axes;
             bytes += type_byte_size(s->operand->results->type);
-        } else if (!s->is_window && s->strides[v] == 1 &&
+        } else if (!s->is_window && (s->strides[v] == 1 || s->strides[v] == 2) &&
                    model->axes[v].extent > tile_width(model, tile) &&
                    (model->job->tiny_tiles || s->footprint > (double)model->job->target.l2_bytes)) {
             streamed = s;

@@ -68,6 +68,13 @@ bool fits_in_registers(const Model *model, const RegisterTile *tile);
 double price_tile(const Model *model, const RegisterTile *tile);
 /* How many steps along the axis let lanes that each walk a row transpose them; 0 if none do. */
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis);
+/* How many times a tile holds something that varies along these axes. */
+double instances(const RegisterTile *tile, AxisSet axes);
+/* The share of the stream's loads that no other copy or tap makes too. */
+double loaded_share(const Model *model, const RegisterTile *tile, const Stream *s);
+
+/* memory.c: the part of that price that is spent waiting for data. */
+double price_memory(const Model *model, const RegisterTile *tile);
 
 /* packing.c */
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);

@@ -12,13 +12,9 @@ enum {
     SHUFFLED_REGISTERS = 9, /* what those shuffles hold, for each vector past the first */
     SHORT_WINDOW = 8,
     CYCLES_TO_ENTER_A_LOOP = 4,
+    WINDOW_EXTREMUM_REGISTERS = 6,
     CLIPPED_ROW_VECTORS = 4, /* what masks at the two ends of a row add to it */
     COLLIDING_LINES = 32,    /* as many as L2 holds of lines whole pages apart */
-    CYCLES_PER_FAR_LINE = 3,
-    PAGE_BYTES = 4096,
-    CYCLES_PER_MISSED_LINE = 20,
-    CYCLES_PER_LATE_LINE = 6,
-    PREFETCHED_ROWS = 10,
 };
 
 int64_t transposed_columns(const Model *model, const RegisterTile *tile, int axis) {
@@ -67,8 +63,7 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
     return 1.5 * plain * (double)model->lanes;
 }
 
-/* How many times a tile holds something that varies along these axes. */
-static double instances(const RegisterTile *tile, AxisSet axes) {
+double instances(const RegisterTile *tile, AxisSet axes) {
     int64_t count = has_axis(axes, tile->vector_axis) ? tile->vectors : 1;
     for (int i = 0; i < UNROLLED_AXES; i++)
         count *= has_axis(axes, tile->unrolled[i]) ? tile->copies[i] : 1;
@@ -118,13 +113,16 @@ static void tally_held(const Model *model, const RegisterTile *tile, const Strea
         return;
     bool sums_lanes = has_axis(stepping_axes(model, tile), v);
     const Op *step = op_operand(s->access->op, 0)->op;
-    count *= step && v != NO_AXIS ? 2 * extremum_parts(&model->job->target, step) - 1 : 1;
-    t->accumulators += count * (sums_lanes ? (double)tile->vectors : 1);
+    int parts = step && v != NO_AXIS ? extremum_parts(&model->job->target, step) : 1;
+    /* LLVM regroups a window's taps into trees, which need registers; copies would share none. */
+    FOR_EACH_STREAM(other, model)
+        if (other->is_window && parts > 1)
+            parts = WINDOW_EXTREMUM_REGISTERS * (int)tile->copies[0];
+    t->accumulators += count * parts * (sums_lanes ? (double)tile->vectors : 1);
     t->setup += sums_lanes ? count * (8 + 2 * (double)tile->vectors) : 0;
 }
 
-/* The share of the stream's loads that no other copy or tap makes too. */
-static double loaded_share(const Model *model, const RegisterTile *tile, const Stream *s) {
+double loaded_share(const Model *model, const RegisterTile *tile, const Stream *s) {
     int u = tile->unrolled[0];
     double copies = (double)tile->copies[0];
     if (sliding_subscript(model, tile, s) < 0)
@@ -268,43 +266,8 @@ static double core_cycles(const Model *model, RegisterTile tile) {
     return cycles * axes_extent(model, model->all & ~stepping & ~tiled) * (1 + code * code * 5e-8);
 }
 
-/* A prefetcher follows only so many rows at once, and only one in each page. */
-static bool loses_prefetcher(const Model *model, const RegisterTile *tile, const Stream *s) {
-    if (tile->copies[0] <= 2 || !is_contiguous(s, tile->vector_axis) ||
-        (s->is_written && !s->access->is_write))
-        return false;
-    int64_t row = s->strides[tile->unrolled[0]] * s->element_bytes;
-    double rows = (double)(tile->copies[0] * tile->taps) * loaded_share(model, tile, s);
-    return row > tile_width(model, tile) * s->element_bytes &&
-           (row <= PAGE_BYTES / 3 ||
-            (sliding_subscript(model, tile, s) >= 0 && rows > PREFETCHED_ROWS));
-}
-
-/* What the tile costs in memory, beyond reading each large stream once along its rows. */
-static double cache_penalty(const Model *model, const RegisterTile *tile) {
-    int v = tile->vector_axis;
-    double cycles = 0;
-    int met_again = 0;
-    FOR_EACH_STREAM(s, model) {
-        if (v == NO_AXIS || s->footprint <= (double)model->job->target.l2_bytes / 2)
-            continue;
-        /* Dot products have no cache blocks to hold an operand until it is met again. */
-        met_again += has_axis(model->reduced & s->axes, v) && stream_reuse(model, tile, s) > 1;
-        int u = tile->unrolled[0];
-        if (has_axis(model->reduced & s->axes, v) && u != NO_AXIS && !has_axis(s->axes, u))
-            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_FAR_LINE *
-                      (double)(ceil_div(model->axes[u].extent, tile->copies[0]) - 1);
-        if (loses_prefetcher(model, tile, s) && comes_from_memory(model))
-            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_LATE_LINE;
-        if (is_read_across_rows(model, tile, s))
-            cycles += s->footprint / CACHE_LINE_BYTES * CYCLES_PER_MISSED_LINE /
-                      (is_packed(model, tile, s) ? 4 : 1);
-    }
-    return cycles + (met_again > 1 ? axes_extent(model, model->all) / (double)model->lanes / 4 : 0);
-}
-
 double price_tile(const Model *model, const RegisterTile *tile) {
-    double cycles = core_cycles(model, *tile) + cache_penalty(model, tile);
+    double cycles = core_cycles(model, *tile) + price_memory(model, tile);
     /* With no accumulators to feed, more copies must save loads, not just some loop overhead. */
     bool is_plain_map = !tile->inner && !has_axis(model->reduced, tile->vector_axis);
     cycles *= is_plain_map && tile->copies[0] > 1 ? 1.12 : 1;

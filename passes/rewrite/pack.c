@@ -12,7 +12,7 @@
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
-enum { LARGEST_BUFFER = 1 << 24, PAGE = 4096, ROWS_AT_ONCE = 8 };
+enum { LARGEST_BUFFER = 1 << 24, ROWS_AT_ONCE = 8 };
 
 typedef struct {
     Op *operand;
@@ -113,7 +113,7 @@ static bool copy_is_exact(const Pack *p) {
 static int64_t padding(const Pack *p) {
     const Op *loop = LIST_LAST(p->axes);
     IntList widths = op_ints_attr(loop, PLAN_VECTORIZE);
-    bool is_aligned = widths.count == 2 && widths.at[1] > 0 && widths.at[1] <= PAGE &&
+    bool is_aligned = widths.count == 2 && widths.at[1] > 0 && widths.at[1] <= PAGE_BYTES &&
                       widths.at[0] % widths.at[1] == 0 &&
                       affs_equal(loop_bounds(loop).lower, AT(aff_const(0))) && copy_is_exact(p);
     /* A loop that it bounds would in turn make it start, in the copy, partway through a vector. */
@@ -135,7 +135,7 @@ static const Type *buffer_type(Pack *p) {
             return NULL;
         shape.at[i] = round_up(range.max - range.min + 1, i == p->axes.count - 1 ? padding(p) : 1);
         /* Rows or panels a whole number of pages apart would fight for the same cache sets. */
-        if (i == 1 && bytes * shape.at[i] % PAGE == 0 && bytes < PAGE)
+        if (i == 1 && bytes * shape.at[i] % PAGE_BYTES == 0 && bytes < PAGE_BYTES)
             shape.at[i] += ceil_div(CACHE_LINE_BYTES, bytes);
         bytes *= shape.at[i];
         if (bytes > LARGEST_BUFFER)
