@@ -13,8 +13,9 @@ enum {
     SHALLOWEST_BLOCK = 64, /* enough to hide loading and storing the accumulators */
     TILES_PER_RUN = 8,     /* so that copying across rows uses whole cache lines */
     STREAMS_AT_ONCE = 8,   /* as many as a core's prefetcher follows well */
-    TRANSPOSED_BLOCK = 64, /* elements a side */
 };
+/* A transposed block, as rows and the elements that it takes of each: from L2, and from beyond. */
+enum { NEAR_ROWS = 32, NEAR_RUN = 64, FAR_ROWS = 16, FAR_RUN = 512 };
 
 int64_t tile_size(const Plan *plan, int axis) {
     const RegisterTile *tile = &plan->tile;
@@ -164,11 +165,10 @@ static void block_streaming(Plan *plan, const Stream *stream, bool keep_sums) {
     fit_all(plan, model->all & ~plan->tile.inner & ~axis_bit(v), 1);
 }
 
-/* Where arrays run along different axes, square blocks let both use their cache lines whole. */
+/* Where arrays run along different axes, blocks let both use their cache lines whole. */
 static void block_transposition(Plan *plan) {
     const Model *model = plan->model;
     int v = plan->tile.vector_axis;
-    int64_t side = model->job->tiny_tiles ? 3 : TRANSPOSED_BLOCK;
     FOR_EACH_STREAM(s, model) {
         if (llabs(s->strides[v]) * s->element_bytes < 64 ||
             (s->footprint < (double)model->job->target.l1_bytes && !model->job->tiny_tiles))
@@ -176,8 +176,11 @@ static void block_transposition(Plan *plan) {
         for (int i = 0; i < model->axis_count; i++) {
             if (llabs(s->strides[i]) != 1)
                 continue;
-            fit(plan, i, side);
-            fit(plan, v, side / 2);
+            bool is_far = s->footprint > (double)model->job->target.l2_bytes;
+            int64_t rows =
+                is_far ? max64(CACHE_LINE_BYTES / s->element_bytes, FAR_ROWS) : NEAR_ROWS;
+            fit(plan, i, model->job->tiny_tiles ? 3 : is_far ? FAR_RUN : NEAR_RUN);
+            fit(plan, v, model->job->tiny_tiles ? 1 : rows);
             fit_all(plan, model->all & ~axis_bit(i) & ~axis_bit(v), 1);
             return;
         }
