@@ -25,7 +25,8 @@ enum {
     SHORTEST_RUN = 256,   /* along the contiguous axis */
     FEWEST_TILES = 8,     /* across the space, so that a wavefront has several */
     LEAST_WORK = 1 << 20, /* iterations, to repay the threads' meeting after each wavefront */
-    LONG_EXTENT = 2048,   /* is assumed where none is known */
+    USUAL_WIDTH = 2048,   /* of a plane whose size is unknown */
+    USUAL_DEPTH = 256,    /* of a volume */
 };
 
 typedef struct {
@@ -37,7 +38,8 @@ typedef struct {
 
 static double extent_of(const Waves *w, const Op *loop) {
     int64_t extent = largest_extent(loop, w->nest.accesses);
-    return extent == DYNAMIC ? LONG_EXTENT : (double)extent;
+    bool is_volume = w->busiest && w->busiest->loops.count > 3;
+    return extent != DYNAMIC ? (double)extent : is_volume ? USUAL_DEPTH : USUAL_WIDTH;
 }
 
 static double iterations(const Waves *w, const Access *access, int from) {
