@@ -8,16 +8,7 @@
  * An ordinary store first reads its cache line, which is a third of the traffic of a copy. This
  * pays only where whole lines are written in turn, and nothing has read them. Such stores reach
  * other threads in any order, so each thread ends its part with a fence. */
-#include "passes/analysis/access.h"
-#include "passes/rewrite/edit.h"
-
-enum { L2S_IN_LARGE_ARRAY = 64, SHORTEST_RUN = 1024 /* bytes */ };
-
-static bool is_large(const Job *job, const Value *memref) {
-    int64_t count = type_element_count(memref->type);
-    return count != DYNAMIC && (double)count * (double)type_byte_size(memref->type->element) >=
-                                   (double)job->target.l2_bytes * L2S_IN_LARGE_ARRAY;
-}
+#include "passes/rewrite/streams.h"
 
 static bool is_read_in(const Op *root, const Value *memref) {
     WALK(op, root)
@@ -25,20 +16,6 @@ static bool is_read_in(const Op *root, const Value *memref) {
             memref_root(access_memref(op)) == memref_root(memref))
             return true;
     return false;
-}
-
-/* True if the loop's stores to that array leave no gap, along one long row. */
-static bool fills_lines(const Job *job, const Op *loop, Op *store) {
-    const Value *memref = access_memref(store);
-    Access access = {store, access_memref(store), .is_affine = true, .subscripts = op_affs(store)};
-    int64_t stride = access_stride(&access, loop_iv(loop)), written = 0;
-    FOR_EACH_OP(op, op_body(loop))
-        if (op->kind == OP_AFFINE_VECTOR_STORE && access_memref(op) == memref)
-            written += type_element_count(op_operand(op, 0)->type);
-    double run = (double)stride * (double)type_byte_size(memref->type->element) *
-                 (double)facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
-    return stride > 0 && stride <= written && written == stride * loop_step(loop) &&
-           (run >= SHORTEST_RUN || job->tiny_tiles);
 }
 
 /* The loop that is the store's thread's part of its nest: a task, or the outermost. */
@@ -50,10 +27,9 @@ static Op *outermost_loop(Op *op) {
 }
 
 static bool bypass(const Job *job, Op *store) {
-    Op *loop = op_parent(store), *nest = outermost_loop(store);
-    if (loop->kind != OP_AFFINE_FOR || contains_loop(loop) ||
-        !(is_large(job, access_memref(store)) || job->tiny_tiles) ||
-        is_read_in(nest, access_memref(store)) || !fills_lines(job, loop, store))
+    Op *nest = outermost_loop(store);
+    if (!is_beyond_caches(job, access_memref(store)) || !streamed_bytes(job, store) ||
+        is_read_in(nest, access_memref(store)))
         return false;
     op_set_attr(store, ATTR_BYPASS, attr_unit(job->ctx));
     Op *end = nest->kind == OP_AFFINE_PARALLEL ? op_body(nest)->last->prev : nest;

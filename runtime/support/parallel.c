@@ -3,7 +3,7 @@
  * Each thread has a share of consecutive tasks, the same in every loop of that length, so that it
  * finds its data in its own cache. One that runs out takes from the far ends of the others' shares.
  * A caller that finds the pool busy, with its own outer loop or another thread's, runs its tasks
- * itself. */
+ * itself. So does one whose threads have lately had no core to run on. */
 #include "runtime/support/internal.h"
 
 #include <pthreadpool.h>
@@ -11,7 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 1024, GRACE_NANOSECONDS = 50000 };
+enum {
+    MOST_THREADS = 1024,
+    GRACE_NANOSECONDS = 50000,
+    STALL_NANOSECONDS = 1000000,
+    RESTS_PER_STALL = 8
+};
 
 /* Both fields name a process, so that the child of a fork() takes its copy of the pool, which has
  * no threads, for nobody's. */
@@ -29,13 +34,16 @@ typedef struct {
     int64_t first;
     atomic_bool is_started;
 } Share;
-static Share shares[MOST_THREADS]; /* they belong to the pool's user */
+/* These belong to the pool's user. */
+static Share shares[MOST_THREADS];
+static int64_t resting_until;
 
 typedef struct {
     Call *caller;
     Task *task;
     const void *captures;
     size_t share_count;
+    _Atomic int64_t last_busy; /* when a thread that had tasks last ran out */
     /* The fault of the lowest task that failed, as on one thread. Later tasks are skipped. */
     atomic_flag fault_lock;
     _Atomic int64_t failed_task;
@@ -101,15 +109,18 @@ static void work(void *data, size_t worker) {
     Call call = {.file = loop->caller->file, .caller = loop->caller};
     Share *own = &shares[worker];
     own->is_started = true;
-    for (int64_t task = own->first; take_from(own); task++)
-        run_task(loop, &call, task);
-    int64_t deadline = 0;
+    int64_t task = own->first, deadline = 0;
+    while (take_from(own))
+        run_task(loop, &call, task++);
+    bool was_busy = task != own->first;
     for (size_t i = 1; i < loop->share_count; i++) {
         Share *other = &shares[(worker + i) % loop->share_count];
         wait_for_owner(other, &deadline);
-        while (take_from(other))
+        for (; take_from(other); was_busy = true)
             run_task(loop, &call, atomic_fetch_sub(&other->end, 1) - 1);
     }
+    if (was_busy)
+        loop->last_busy = now();
     weft_end_call(&call, FAULT_NONE);
     atomic_fetch_add(&handovers, 1);
 }
@@ -132,6 +143,9 @@ static int run_on_pool(Call *call, Task *task, const void *captures, int64_t cou
     atomic_fetch_add(&handovers, 1);
     pthreadpool_parallelize_1d(pool, work, &loop, loop.share_count, 0);
     (void)atomic_load(&handovers);
+    /* The pool waits for every thread, even one that has no core and nothing left to do. */
+    int64_t end = now(), stall = end - loop.last_busy;
+    resting_until = stall > STALL_NANOSECONDS ? end + RESTS_PER_STALL * stall : 0;
     if (loop.status)
         weft_thread_fault = report;
     return loop.status;
@@ -150,7 +164,8 @@ int weft_parallel(Call *call, Task *task, const void *captures, int64_t count, i
     threads = threads < MOST_THREADS ? threads : MOST_THREADS;
     pid_t self = threads > 1 && count > 1 && !call->caller ? getpid() : 0;
     if (self && claim_pool(self)) {
-        bool has_pool = grow_pool(self, (size_t)threads);
+        bool has_pool =
+            (!resting_until || now() > resting_until) && grow_pool(self, (size_t)threads);
         int status = has_pool ? run_on_pool(call, task, captures, count, threads) : FAULT_NONE;
         atomic_store(&pool_user, 0);
         if (has_pool)
