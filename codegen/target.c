@@ -29,56 +29,56 @@ typedef struct {
     const char *name;
     int level; /* of x86-64, or ARM */
     const char *extras;
-    int l1_kib, l2_kib, l3_mib;
+    int l1_kib, l2_kib;
 } Model;
 
 #define DOT "+neon,+dotprod"
 #define VNNI "+avx512vnni"
 #define BF16 VNNI ",+avx512bf16"
 static const Model models[] = {
-    {"x86-64", 1, "", 32, 256, 8},
-    {"x86-64-v2", 2, "", 32, 256, 8},
-    {"x86-64-v3", 3, "", 32, 512, 16},
-    {"x86-64-v4", 4, "", 32, 1024, 16},
-    {"nehalem", 2, "", 32, 256, 8},
-    {"westmere", 2, "", 32, 256, 8},
-    {"sandybridge", 2, "+avx", 32, 256, 8},
-    {"ivybridge", 2, "+avx,+f16c", 32, 256, 8},
-    {"haswell", 3, "", 32, 256, 8},
-    {"broadwell", 3, "", 32, 256, 8},
-    {"skylake", 3, "", 32, 256, 8},
-    {"alderlake", 3, "+avxvnni", 48, 1280, 24},
-    {"raptorlake", 3, "+avxvnni", 48, 2048, 24},
-    {"meteorlake", 3, "+avxvnni", 48, 2048, 24},
-    {"arrowlake", 3, "+avxvnni", 48, 3072, 24},
-    {"sierraforest", 3, "+avxvnni", 32, 1024, 32},
-    {"skylake-avx512", 4, "", 32, 1024, 24},
-    {"cascadelake", 4, VNNI, 32, 1024, 24},
-    {"cooperlake", 4, BF16, 32, 1024, 24},
-    {"icelake-client", 4, VNNI, 48, 512, 8},
-    {"icelake-server", 4, VNNI, 48, 1280, 32},
-    {"tigerlake", 4, VNNI, 48, 1280, 12},
-    {"rocketlake", 4, VNNI, 48, 512, 16},
-    {"sapphirerapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
-    {"emeraldrapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
-    {"graniterapids", 4, BF16 ",+avxvnni", 48, 2048, 32},
-    {"znver1", 3, "", 32, 512, 8},
-    {"znver2", 3, "", 32, 512, 16},
-    {"znver3", 3, "", 32, 512, 32},
-    {"znver4", 4, BF16, 32, 1024, 32},
-    {"znver5", 4, BF16 ",+avxvnni", 48, 1024, 32},
-    {"aarch64", ARM, "+neon", 64, 512, 8},
-    {"cortex-a53", ARM, "+neon", 32, 512, 1},
-    {"cortex-a57", ARM, "+neon", 32, 512, 2},
-    {"cortex-a72", ARM, "+neon", 32, 512, 2},
-    {"cortex-a76", ARM, DOT, 64, 512, 2},
-    {"cortex-a78", ARM, DOT, 64, 512, 4},
-    {"neoverse-n1", ARM, DOT, 64, 1024, 32},
-    {"neoverse-n2", ARM, DOT ",+bf16", 64, 1024, 32},
-    {"neoverse-v1", ARM, DOT ",+bf16", 64, 1024, 32},
-    {"neoverse-v2", ARM, DOT ",+bf16", 64, 2048, 32},
-    {"apple-m1", ARM, DOT, 128, 3072, 8},
-    {"apple-m2", ARM, DOT ",+bf16", 128, 4096, 8},
+    {"x86-64", 1, "", 32, 256},
+    {"x86-64-v2", 2, "", 32, 256},
+    {"x86-64-v3", 3, "", 32, 512},
+    {"x86-64-v4", 4, "", 32, 1024},
+    {"nehalem", 2, "", 32, 256},
+    {"westmere", 2, "", 32, 256},
+    {"sandybridge", 2, "+avx", 32, 256},
+    {"ivybridge", 2, "+avx,+f16c", 32, 256},
+    {"haswell", 3, "", 32, 256},
+    {"broadwell", 3, "", 32, 256},
+    {"skylake", 3, "", 32, 256},
+    {"alderlake", 3, "+avxvnni", 48, 1280},
+    {"raptorlake", 3, "+avxvnni", 48, 2048},
+    {"meteorlake", 3, "+avxvnni", 48, 2048},
+    {"arrowlake", 3, "+avxvnni", 48, 3072},
+    {"sierraforest", 3, "+avxvnni", 32, 1024},
+    {"skylake-avx512", 4, "", 32, 1024},
+    {"cascadelake", 4, VNNI, 32, 1024},
+    {"cooperlake", 4, BF16, 32, 1024},
+    {"icelake-client", 4, VNNI, 48, 512},
+    {"icelake-server", 4, VNNI, 48, 1280},
+    {"tigerlake", 4, VNNI, 48, 1280},
+    {"rocketlake", 4, VNNI, 48, 512},
+    {"sapphirerapids", 4, BF16 ",+avxvnni", 48, 2048},
+    {"emeraldrapids", 4, BF16 ",+avxvnni", 48, 2048},
+    {"graniterapids", 4, BF16 ",+avxvnni", 48, 2048},
+    {"znver1", 3, "", 32, 512},
+    {"znver2", 3, "", 32, 512},
+    {"znver3", 3, "", 32, 512},
+    {"znver4", 4, BF16, 32, 1024},
+    {"znver5", 4, BF16 ",+avxvnni", 48, 1024},
+    {"aarch64", ARM, "+neon", 64, 512},
+    {"cortex-a53", ARM, "+neon", 32, 512},
+    {"cortex-a57", ARM, "+neon", 32, 512},
+    {"cortex-a72", ARM, "+neon", 32, 512},
+    {"cortex-a76", ARM, DOT, 64, 512},
+    {"cortex-a78", ARM, DOT, 64, 512},
+    {"neoverse-n1", ARM, DOT, 64, 1024},
+    {"neoverse-n2", ARM, DOT ",+bf16", 64, 1024},
+    {"neoverse-v1", ARM, DOT ",+bf16", 64, 1024},
+    {"neoverse-v2", ARM, DOT ",+bf16", 64, 2048},
+    {"apple-m1", ARM, DOT, 128, 3072},
+    {"apple-m2", ARM, DOT ",+bf16", 128, 4096},
 };
 
 uint64_t target_feature_bits(const Target *target) {
@@ -119,7 +119,6 @@ static void describe_model(Context *ctx, const Model *model, Target *target) {
     target->features = add_features(ctx, model->extras, bits);
     target->l1_bytes = (int64_t)model->l1_kib << 10;
     target->l2_bytes = (int64_t)model->l2_kib << 10;
-    target->l3_bytes = (int64_t)model->l3_mib << 20;
     describe_registers(target);
 }
 
@@ -152,7 +151,6 @@ static void describe_host(Context *ctx, Target *target) {
     target->features = add_features(ctx, target->features, host_feature_bits());
     target->l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, target->l1_bytes);
     target->l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, target->l2_bytes);
-    target->l3_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, target->l3_bytes);
     describe_registers(target);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     bool unchecked;  /* no bounds checks */
     bool tiny_tiles; /* for tests: plan as if caches were tiny and threads free, to reach every edge
                       */
-    bool knows_unit_strides; /* a `?` stride in an argument is not 1, or the type would say so */
+    bool sees_arguments; /* the JIT has put any unit stride or short row into the types */
     bool verify_each;
     FILE *dump;    /* if set, gets the IR after each pass that changed it */
     FILE *timings; /* if set, gets each pass's time and the number of functions it changed */

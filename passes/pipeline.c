@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-typedef enum { ALWAYS, OPTIMIZED, GPU } Stage;
+typedef enum { ALWAYS, OPTIMIZED, GUARDED, CPU, GPU } Stage;
 
 typedef struct {
     const char *name;
@@ -29,6 +29,14 @@ static double milliseconds(void) {
 
 static bool has_failed(const Job *job) { return diag_error_count(job->ctx) > 0; }
 
+/* This holds for a pass that is asked for by name too, so that each is sound when run alone. */
+static bool may_run_on(const Job *job, const Pass *pass, const Op *func) {
+    bool is_guarded = op_attr(func, ATTR_IN_BOUNDS);
+    return pass->stage == GUARDED ? is_guarded
+           : pass->stage == CPU   ? is_guarded && job->target.device == DEVICE_CPU
+                                  : !op_attr(func, ATTR_FALLBACK);
+}
+
 static bool run_on_function(const Job *job, const Pass *pass, Op *func) {
     const Attr *version = op_attr(func, ATTR_VERSION);
     diag_qualify_remarks(job->ctx, version && version->kind == ATTR_STRING ? version->text : NULL);
@@ -49,7 +57,7 @@ static int run_on_functions(const Job *job, const Pass *pass, const Op *module) 
             continue;
         if (op->kind == OP_MODULE)
             changed += run_on_functions(job, pass, op);
-        else if (op->kind == OP_FUNC && !op_attr(op, ATTR_FALLBACK))
+        else if (op->kind == OP_FUNC && may_run_on(job, pass, op))
             changed += run_on_function(job, pass, op);
     }
     return changed;
@@ -72,7 +80,7 @@ static bool run_pass(const Job *job, const Pass *pass, Op *module) {
 
 static bool is_selected(const Job *job, const Pass *pass) {
     return pass->stage == ALWAYS ||
-           (job->optimize && (pass->stage == OPTIMIZED || job->target.device != DEVICE_CPU));
+           (job->optimize && (pass->stage != GPU || job->target.device != DEVICE_CPU));
 }
 
 static const Pass *find_pass(const char *name, size_t length) {

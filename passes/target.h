@@ -19,7 +19,7 @@ typedef struct {
     bool has_fma;
     bool has_mask_registers; /* masked loads and stores cost no more than plain ones */
     bool has_exact_extrema;  /* one instruction gives a float maximum, with NaN and signed zeros */
-    int64_t l1_bytes, l2_bytes, l3_bytes;
+    int64_t l1_bytes, l2_bytes;
     int threads; /* the most that the code will be run on */
 
     Device device;

@@ -60,7 +60,7 @@ weft_status compilation_begin(Compilation *c, weft_module *module, const weft_fu
         c->module = op_parent(c->entry);
         keep_only(c->entry);
         specialize(c->entry, only, pattern);
-        c->job.knows_unit_strides = pattern && module->options.specialize != SPECIALIZE_NONE;
+        c->job.sees_arguments = pattern && module->options.specialize != SPECIALIZE_NONE;
     } else if (module->options.definitions.count) {
         status = bind_public_functions(module, funcs, error);
     }

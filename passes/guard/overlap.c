@@ -59,7 +59,7 @@ static void require_contiguous_rows(Guard *guard, Array *array) {
     int64_t strides[MAX_RANK], offset;
     type_strides(type, strides, &offset);
     if (!type->rank || strides[type->rank - 1] != DYNAMIC || array->memref->op ||
-        guard->job->knows_unit_strides)
+        guard->job->sees_arguments)
         return;
     for (int i = 0; i < type->rank; i++)
         if (strides[i] == 1)

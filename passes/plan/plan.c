@@ -181,8 +181,6 @@ static void plan_block(const Job *job, const Block *block, bool threads) {
 }
 
 bool pass_plan(const Job *job, Op *func) {
-    if (!op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     plan_block(job, op_body(func), job->target.threads > 1);
     return has_plan(func);
 }

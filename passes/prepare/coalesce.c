@@ -59,7 +59,7 @@ bool pass_coalesce(const Job *job, Op *func) {
     enum { MOST_CELLS = 256 };
     (void)job;
     bool changed = false;
-    OpList cells = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_MEMREF_ALLOCA) : (OpList){0};
+    OpList cells = op_collect(func, OP_MEMREF_ALLOCA);
     for (int i = 0; i < cells.count && i < MOST_CELLS; i++)
         changed |= coalesce(cells.at[i]);
     return changed;

@@ -209,8 +209,6 @@ static bool collapse_pair(const Job *job, Group *group) {
 }
 
 bool pass_collapse(const Job *job, Op *func) {
-    if (!op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     LIST(OpList) bands = {0};
     FOR_EACH_OP(op, op_body(func))
         if (band_is_innermost(band_at(op)) && !has_plan(op))

@@ -126,4 +126,4 @@ static bool cut_band(const Job *job, Op *first) {
     return true;
 }
 
-bool pass_cut(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, cut_band); }
+bool pass_cut(const Job *job, Op *func) { return rewrite_bands(job, func, cut_band); }

@@ -127,5 +127,5 @@ static bool demote_in(const Block *block) {
 
 bool pass_demote(const Job *job, Op *func) {
     (void)job;
-    return op_attr(func, ATTR_IN_BOUNDS) && demote_in(op_body(func));
+    return demote_in(op_body(func));
 }

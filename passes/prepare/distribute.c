@@ -414,7 +414,6 @@ bool distribute_nest(const Job *job, Op *root) {
 bool pass_distribute(const Job *job, Op *func) {
     bool changed = false;
     FOR_EACH_OP(op, op_body(func))
-        changed |= op_attr(func, ATTR_IN_BOUNDS) && !context_out_of_memory(job->ctx) &&
-                   distribute_nest(job, op);
+        changed |= !context_out_of_memory(job->ctx) && distribute_nest(job, op);
     return changed;
 }

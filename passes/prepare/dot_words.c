@@ -325,4 +325,4 @@ static bool gather_words(const Job *job, Op *first) {
     return true;
 }
 
-bool pass_dot_words(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, gather_words); }
+bool pass_dot_words(const Job *job, Op *func) { return rewrite_bands(job, func, gather_words); }

@@ -80,7 +80,7 @@ static void interchange(Op *outer, Op *inner) {
 bool pass_flip_solves(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
-    OpList loops = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_AFFINE_FOR) : (OpList){0};
+    OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = loops.count - 1; i >= 0; i--) {
         Op *outer = loops.at[i], *inner = op_body(outer)->first;
         if (has_solve_shape(outer, inner) && !has_plan(outer) &&

@@ -74,6 +74,4 @@ static bool merge_in(const Job *job, const Block *block) {
     return changed;
 }
 
-bool pass_merge(const Job *job, Op *func) {
-    return op_attr(func, ATTR_IN_BOUNDS) && merge_in(job, op_body(func));
-}
+bool pass_merge(const Job *job, Op *func) { return merge_in(job, op_body(func)); }

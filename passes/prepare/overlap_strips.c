@@ -237,8 +237,7 @@ static Op *join_chain(const Job *job, Op *last, bool *changed) {
 
 bool pass_overlap_strips(const Job *job, Op *func) {
     bool changed = false;
-    if (job->target.device == DEVICE_CPU && op_attr(func, ATTR_IN_BOUNDS))
-        for (Op *op = op_body(func)->last; op && !context_out_of_memory(job->ctx);)
-            op = join_chain(job, op, &changed);
+    for (Op *op = op_body(func)->last; op && !context_out_of_memory(job->ctx);)
+        op = join_chain(job, op, &changed);
     return changed;
 }

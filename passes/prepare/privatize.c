@@ -83,7 +83,7 @@ bool pass_privatize(const Job *job, Op *func) {
     enum { MOST_CELLS = 256 };
     (void)job;
     bool changed = false;
-    OpList buffers = op_attr(func, ATTR_IN_BOUNDS) ? local_buffers(func) : (OpList){0};
+    OpList buffers = local_buffers(func);
     for (int i = 0, cells = 0; i < buffers.count && cells < MOST_CELLS; i++) {
         Value *buffer = op_result(buffers.at[i], 0);
         if (type_element_count(buffer->type) != 1 || !is_only_subscripted(buffer) ||

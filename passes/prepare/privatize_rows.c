@@ -111,6 +111,6 @@ bool pass_privatize_rows(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
     FOR_EACH_OP(op, op_body(func))
-        changed |= op_attr(func, ATTR_IN_BOUNDS) && privatize_if_short(op);
+        changed |= privatize_if_short(op);
     return changed;
 }

@@ -93,7 +93,7 @@ static bool relax_everything(const Job *job, const Op *func) {
 }
 
 bool pass_relax(const Job *job, Op *func) {
-    if (job->fp == FP_STRICT || !op_attr(func, ATTR_IN_BOUNDS))
+    if (job->fp == FP_STRICT)
         return false;
     bool changed = false;
     FOR_EACH_OP(op, op_body(func))

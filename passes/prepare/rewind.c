@@ -75,4 +75,4 @@ static bool rewind_loop(const Job *job, Op *first) {
     return true;
 }
 
-bool pass_rewind(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, rewind_loop); }
+bool pass_rewind(const Job *job, Op *func) { return rewrite_bands(job, func, rewind_loop); }

@@ -115,14 +115,14 @@ static bool sink_choice(Op *choice) {
 bool pass_select(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
-    OpList branches = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_SCF_IF) : (OpList){0};
+    OpList branches = op_collect(func, OP_SCF_IF);
     for (int i = branches.count - 1; i >= 0; i--) {
         if (is_convertible(branches.at[i])) {
             convert(branches.at[i]);
             changed = true;
         }
     }
-    OpList choices = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_SELECT) : (OpList){0};
+    OpList choices = op_collect(func, OP_SELECT);
     for (int i = 0; i < choices.count; i++)
         changed |= name_extremum(choices.at[i]) || sink_choice(choices.at[i]);
     return changed;

@@ -141,7 +141,7 @@ static bool belongs_inside(Op *loop) {
 }
 
 /* `hoist` could not then take a division back out, so it stays, and its result goes by a cell. */
-static bool pass_by_cell(Op *op) {
+static bool hand_over_by_cell(Op *op) {
     Op *user = op->next;
     while (user && !(user->kind == OP_AFFINE_FOR && first_user_from(user, op->results) == user))
         user = user->next;
@@ -166,7 +166,7 @@ static bool sink_in(const Job *job, const Block *block, bool is_in_loop) {
             changed |= reload(op);
         if (has_regions && is_sinkable(op) && op_cost(op) > 1 && job->target.device == DEVICE_CPU &&
             belongs_inside(block->region->op))
-            changed |= pass_by_cell(op);
+            changed |= hand_over_by_cell(op);
         changed |= has_regions && is_sinkable(op) && sink_value(op);
     }
     FOR_EACH_OP(op, block) {
@@ -180,6 +180,4 @@ static bool sink_in(const Job *job, const Block *block, bool is_in_loop) {
     return changed;
 }
 
-bool pass_sink(const Job *job, Op *func) {
-    return op_attr(func, ATTR_IN_BOUNDS) && sink_in(job, op_body(func), false);
-}
+bool pass_sink(const Job *job, Op *func) { return sink_in(job, op_body(func), false); }

@@ -131,4 +131,4 @@ static bool skew_band(const Job *job, Op *first) {
            skew(job, band.at[band.count - 2], LIST_LAST(band));
 }
 
-bool pass_skew(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, skew_band); }
+bool pass_skew(const Job *job, Op *func) { return rewrite_bands(job, func, skew_band); }

@@ -202,8 +202,6 @@ static bool fold_parts(const Op *func, int part) {
 }
 
 bool pass_split_complex(const Job *job, Op *func) {
-    if (!op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     bool changed = split_arguments(func);
     OpList ops = {0};
     WALK(op, func)

@@ -188,4 +188,4 @@ static bool split_rows(const Job *job, Op *root) {
     return true;
 }
 
-bool pass_split_rows(const Job *job, Op *func) { return rewrite_cpu_nests(job, func, split_rows); }
+bool pass_split_rows(const Job *job, Op *func) { return rewrite_nests(job, func, split_rows); }

@@ -371,4 +371,4 @@ static bool split_scan(const Job *job, Op *first) {
     return true;
 }
 
-bool pass_split_scans(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_scan); }
+bool pass_split_scans(const Job *job, Op *func) { return rewrite_bands(job, func, split_scan); }

@@ -282,6 +282,4 @@ static bool split_band(const Job *job, Op *first) {
     return split_into_lanes(job, search.loop) || has_blocks;
 }
 
-bool pass_split_search(const Job *job, Op *func) {
-    return rewrite_cpu_bands(job, func, split_band);
-}
+bool pass_split_search(const Job *job, Op *func) { return rewrite_bands(job, func, split_band); }

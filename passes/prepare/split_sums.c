@@ -314,4 +314,4 @@ static bool split_band(const Job *job, Op *first, int level) {
 
 static bool split_sums(const Job *job, Op *first) { return split_band(job, first, 0); }
 
-bool pass_split_sums(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, split_sums); }
+bool pass_split_sums(const Job *job, Op *func) { return rewrite_bands(job, func, split_sums); }

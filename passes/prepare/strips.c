@@ -166,7 +166,4 @@ static bool join_in(const Job *job, const Block *block) {
     return changed;
 }
 
-bool pass_strips(const Job *job, Op *func) {
-    return job->target.device == DEVICE_CPU && op_attr(func, ATTR_IN_BOUNDS) &&
-           join_in(job, op_body(func));
-}
+bool pass_strips(const Job *job, Op *func) { return join_in(job, op_body(func)); }

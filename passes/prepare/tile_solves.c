@@ -237,4 +237,4 @@ static bool tile_solve(const Job *job, Op *root) {
     return matches;
 }
 
-bool pass_tile_solves(const Job *job, Op *func) { return rewrite_cpu_nests(job, func, tile_solve); }
+bool pass_tile_solves(const Job *job, Op *func) { return rewrite_nests(job, func, tile_solve); }

@@ -197,8 +197,6 @@ static bool tile_time(const Job *job, Op *loop) {
 }
 
 bool pass_tile_time(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     bool changed = false;
     FOR_EACH_OP(op, op_body(func))
         changed |= tile_time(job, op);

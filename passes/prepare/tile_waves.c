@@ -212,4 +212,4 @@ static bool tile_waves(const Job *job, Op *root) {
     return true;
 }
 
-bool pass_tile_waves(const Job *job, Op *func) { return rewrite_cpu_nests(job, func, tile_waves); }
+bool pass_tile_waves(const Job *job, Op *func) { return rewrite_nests(job, func, tile_waves); }

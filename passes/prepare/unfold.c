@@ -85,4 +85,4 @@ static bool unfold_band(const Job *job, Op *first) {
     return splits > 0;
 }
 
-bool pass_unfold(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, unfold_band); }
+bool pass_unfold(const Job *job, Op *func) { return rewrite_bands(job, func, unfold_band); }

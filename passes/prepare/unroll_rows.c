@@ -126,7 +126,4 @@ static bool unroll_in(const Job *job, const Block *block) {
     return changed;
 }
 
-bool pass_unroll_rows(const Job *job, Op *func) {
-    return job->target.device == DEVICE_CPU && op_attr(func, ATTR_IN_BOUNDS) &&
-           unroll_in(job, op_body(func));
-}
+bool pass_unroll_rows(const Job *job, Op *func) { return unroll_in(job, op_body(func)); }

@@ -87,8 +87,7 @@ static bool version(const Job *job, Op *call) {
     if (!op_attr(general, ATTR_IN_BOUNDS) || !op_body(general) || has_plan(general))
         return false;
     const Value *rows = find_count(general, counts_rows);
-    const Value *columns =
-        rows || job->knows_unit_strides ? NULL : find_count(general, counts_columns);
+    const Value *columns = rows || job->sees_arguments ? NULL : find_count(general, counts_columns);
     if (rows) {
         add_version(call, general, rows, 1, "with one row");
         add_version(call, general, rows, FEW_ROWS, "with a few rows");

@@ -131,4 +131,4 @@ static bool widen_sums(const Job *job, Op *first) {
     return false;
 }
 
-bool pass_widen_sums(const Job *job, Op *func) { return rewrite_cpu_bands(job, func, widen_sums); }
+bool pass_widen_sums(const Job *job, Op *func) { return rewrite_bands(job, func, widen_sums); }

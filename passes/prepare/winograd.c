@@ -379,7 +379,7 @@ static bool rewrite(const Job *job, Op *loop) {
 }
 
 bool pass_winograd(const Job *job, Op *func) {
-    if (job->fp != FP_FAST || job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
+    if (job->fp != FP_FAST)
         return false;
     bool changed = false;
     FOR_EACH_OP(op, op_body(func))

@@ -43,8 +43,6 @@ static bool bypass(const Job *job, Op *store) {
 }
 
 bool pass_bypass(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     bool changed = false;
     OpList stores = op_collect(func, OP_AFFINE_VECTOR_STORE);
     for (int i = 0; i < stores.count; i++)

@@ -194,9 +194,7 @@ Value *build_scratch(Builder *b, const Type *element, AffList sizes) {
     return buffer;
 }
 
-bool rewrite_cpu_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first)) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
+bool rewrite_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first)) {
     bool changed = false;
     OpList bands = innermost_bands(func);
     for (int i = 0; i < bands.count; i++)

@@ -36,9 +36,9 @@ bool is_unchecked_access(const Op *op);
 bool aff_is_known_on_entry(Aff a);
 Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts,
                      const Attr *otherwise);
-/* Offers `rewrite` the first loop of each innermost band of a guarded function for the CPU. Returns
+/* Offers `rewrite` the first loop of each innermost band. Returns
  * whether it changed any. */
-bool rewrite_cpu_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first));
+bool rewrite_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first));
 /* The allocations in `root`. */
 OpList local_buffers(const Op *root);
 /* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */

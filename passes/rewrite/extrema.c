@@ -340,7 +340,6 @@ static void split_in(Runs *runs, const Block *block) {
 
 bool pass_extrema(const Job *job, Op *func) {
     Runs runs = {.job = job};
-    if (op_attr(func, ATTR_IN_BOUNDS))
-        split_in(&runs, op_body(func));
+    split_in(&runs, op_body(func));
     return runs.changed;
 }

@@ -104,8 +104,6 @@ static bool erase_if_unread(Op *alloc) {
 
 bool pass_forward(const Job *job, Op *func) {
     (void)job;
-    if (!op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     bool changed = forward_in(op_body(func));
     OpList buffers = local_buffers(func);
     for (int i = 0; i < buffers.count; i++)

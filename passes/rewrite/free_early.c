@@ -38,8 +38,7 @@ static bool free_early(Op *alloc) {
 }
 
 bool pass_free_early(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
+    (void)job;
     bool changed = false;
     OpList allocs = op_collect(func, OP_MEMREF_ALLOC);
     for (int i = 0; i < allocs.count; i++)

@@ -222,7 +222,6 @@ static bool rewrite_in(const Job *job, const Block *block, NestRewriter *rewrite
     return changed;
 }
 
-bool rewrite_cpu_nests(const Job *job, Op *func, NestRewriter *rewrite) {
-    return job->target.device == DEVICE_CPU && op_attr(func, ATTR_IN_BOUNDS) &&
-           rewrite_in(job, op_body(func), rewrite);
+bool rewrite_nests(const Job *job, Op *func, NestRewriter *rewrite) {
+    return rewrite_in(job, op_body(func), rewrite);
 }

@@ -35,9 +35,9 @@ void build_parts(Builder *b, const Grid *grid, const PartList *parts);
 
 /* False on one thread, and inside a parallel loop, which the planner does better to share whole. */
 bool may_use_threads(const Job *job, const Op *op);
-/* Offers `rewrite` the unplanned nests of a guarded function for the CPU, and then the nests inside
+/* Offers `rewrite` the unplanned nests of the function, and then the nests inside
  * those that it leaves alone. Returns whether it changed any. */
 typedef bool NestRewriter(const Job *job, Op *root);
-bool rewrite_cpu_nests(const Job *job, Op *func, NestRewriter *rewrite);
+bool rewrite_nests(const Job *job, Op *func, NestRewriter *rewrite);
 
 #endif

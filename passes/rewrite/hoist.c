@@ -19,7 +19,7 @@ static bool is_invariant(const Op *op, const Op *loop) {
 bool pass_hoist(const Job *job, Op *func) {
     (void)job;
     bool changed = false;
-    OpList loops = op_attr(func, ATTR_IN_BOUNDS) ? op_collect(func, OP_AFFINE_FOR) : (OpList){0};
+    OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = loops.count - 1; i >= 0; i--) {
         Op *loop = loops.at[i];
         FOR_EACH_OP(op, op_body(loop)) {

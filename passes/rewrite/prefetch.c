@@ -42,8 +42,6 @@ static bool prefetch(const Job *job, const Op *loop) {
 }
 
 bool pass_prefetch(const Job *job, Op *func) {
-    if (job->target.device != DEVICE_CPU || !op_attr(func, ATTR_IN_BOUNDS))
-        return false;
     bool changed = false;
     OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = 0; i < loops.count; i++)

@@ -142,7 +142,7 @@ bool pass_shrink(const Job *job, Op *func) {
     /* A GPU thread has room for a few values of its own, not for a row. */
     int64_t most_bytes = job->target.device == DEVICE_CPU ? LARGEST_BUFFER : CACHE_LINE_BYTES;
     bool changed = false;
-    OpList buffers = op_attr(func, ATTR_IN_BOUNDS) ? local_buffers(func) : (OpList){0};
+    OpList buffers = local_buffers(func);
     for (int i = 0; i < buffers.count; i++)
         changed |= shrink(buffers.at[i], most_bytes);
     return changed;

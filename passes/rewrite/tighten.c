@@ -94,5 +94,5 @@ static bool tighten_block(Block *block, Facts facts) {
 }
 
 bool pass_tighten(const Job *job, Op *func) {
-    return op_attr(func, ATTR_IN_BOUNDS) && tighten_regions(func, (Facts){job->ctx, NULL});
+    return tighten_regions(func, (Facts){job->ctx, NULL});
 }

@@ -135,7 +135,7 @@ class Emitter:
         op = "alloc" if on_heap else "alloca"
         array.name = self.value(f"memref.{op}({sizes}) : {array.spelling()}")[1:]
         yield array
-        if on_heap:
+        if on_heap and self.choose.chance(0.5):  # the rest are freed when the call returns
             self.line(f"memref.dealloc %{array.name} : {array.spelling()}")
 
     # Indices

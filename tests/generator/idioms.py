@@ -349,7 +349,7 @@ def image_filter(g):
     sides = [g.size(g.choose.pick([5, 12, 19, 28])) for _ in range(2)]
     taps = [g.choose.pick({3: 4, 1: 1, 2: 1, 4: 1, 5: 2, 7: 1}) for _ in sides]
     channels = [g.size(g.choose.pick([8, 16, 19]))] * g.choose.chance(0.65)
-    border = g.choose.pick({None: 2, "skip": 2, "zero": 4})
+    border = g.choose.pick({None: 2, "skip": 2, "zero": 7})
     pads = [g.choose.pick([n // 2, n // 2, n - 1, 0]) if border else 0 for n in taps]
     given = sides if border else [n + (t - 1) for n, t in zip(sides, taps, strict=True)]
     window = [index(t) for t in taps]
