@@ -7,6 +7,7 @@
 enum {
     CACHE_LINE_BYTES = 64,
     PAGE_BYTES = 4096,
+    L2S_IN_L3 = 64,     /* the size that libc reports for L3 may be that of a whole socket */
     SHUFFLE_BYTES = 16, /* the part of a register within which any shuffle is cheap */
 };
 

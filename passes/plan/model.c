@@ -74,11 +74,10 @@ double axes_extent(const Model *model, AxisSet axes) {
 }
 
 bool comes_from_memory(const Model *model) {
-    enum { L2S_IN_L3 = 32 }; /* the size that libc reports may be that of a whole socket */
     double bytes = 0;
     FOR_EACH_STREAM(s, model)
         bytes += s->access->is_write || !s->is_written ? s->footprint : 0;
-    return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3;
+    return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3 / 2;
 }
 
 double axis_reach(const Model *model, int axis) {

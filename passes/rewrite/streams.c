@@ -1,13 +1,13 @@
 /* passes/rewrite/streams.c: vector loops that sweep arrays too large for any cache. */
 #include "passes/rewrite/streams.h"
 
-enum { L2S_IN_LARGE_ARRAY = 64, SHORTEST_RUN = 1024 /* bytes */ };
+enum { SHORTEST_RUN = 1024 /* bytes */ };
 
 bool is_beyond_caches(const Job *job, const Value *memref) {
     int64_t count = type_element_count(memref->type);
     return job->tiny_tiles ||
            (count != DYNAMIC && (double)count * (double)type_byte_size(memref->type->element) >=
-                                    (double)job->target.l2_bytes * L2S_IN_LARGE_ARRAY);
+                                    (double)job->target.l2_bytes * L2S_IN_L3);
 }
 
 int64_t streamed_bytes(const Job *job, Op *op) {
