@@ -111,14 +111,19 @@ static bool comes_from_afar(const Plan *plan, const Stream *stream) {
            stream->footprint > (double)plan->model->job->target.l2_bytes;
 }
 
-/* A few rows are cheap to read again, so they can take the other operand in blocks that fit L1. */
+/* A few rows are cheap to read again, so they can take the other operand in blocks that fit L1,
+ * unless it nearly does whole. */
 static bool suits_small_blocks(const Plan *plan, double rows) {
     const Model *model = plan->model;
-    bool suits = rows < FEW_ROWS && !comes_from_memory(model);
-    FOR_EACH_STREAM(s, model)
-        if (!has_axis(s->axes, plan->tile.vector_axis))
-            suits &= !is_packed(model, &plan->tile, s) &&
-                     s->footprint <= 2 * (double)model->job->target.l2_bytes;
+    const Target *target = &model->job->target;
+    bool suits = rows < FEW_ROWS && !comes_from_memory(model, false);
+    FOR_EACH_STREAM(s, model) {
+        bool is_copied = is_packed(model, &plan->tile, s);
+        if (has_axis(s->axes, plan->tile.vector_axis))
+            suits &= !is_copied || s->footprint > 2 * (double)target->l1_bytes;
+        else
+            suits &= !is_copied && s->footprint <= 2 * (double)target->l2_bytes;
+    }
     return suits;
 }
 

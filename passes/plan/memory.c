@@ -39,7 +39,7 @@ static double streaming_delay(const Model *model, const RegisterTile *tile, cons
     if (llabs(s->strides[v]) > 2)
         return llabs(s->strides[v]) * s->element_bytes > PAGE_BYTES / 8 ? ROWS_IN_FLIGHT : 0;
     int64_t bytes = tile_width(model, tile) * s->element_bytes * llabs(s->strides[v]);
-    if (!comes_from_memory(model))
+    if (!comes_from_memory(model, false))
         return (rows > 1 || tile->inner) && bytes % CACHE_LINE_BYTES ? 1 : (rows > 1) * 0.1;
     if (!has_axis(model->reduced, v))
         return rows - 1 + (bytes > 2 * CACHE_LINE_BYTES || bytes % CACHE_LINE_BYTES);
@@ -61,7 +61,7 @@ static double rereading_delay(const Model *model, const RegisterTile *tile, cons
 /* In cycles for each line of a stream that does not stay in L2. */
 static double far_delay(const Model *model, const RegisterTile *tile, const Stream *s) {
     double cycles = rereading_delay(model, tile, s);
-    if (loses_prefetcher(model, tile, s) && comes_from_memory(model))
+    if (loses_prefetcher(model, tile, s) && comes_from_memory(model, true))
         cycles += CYCLES_PER_LATE_LINE;
     if (is_read_across_rows(model, tile, s))
         cycles += CYCLES_PER_MISSED_LINE / (is_packed(model, tile, s) ? 4.0 : 1.0);

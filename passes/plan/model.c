@@ -73,10 +73,14 @@ double axes_extent(const Model *model, AxisSet axes) {
     return product;
 }
 
-bool comes_from_memory(const Model *model) {
+bool comes_from_memory(const Model *model, bool in_all) {
     double bytes = 0;
-    FOR_EACH_STREAM(s, model)
-        bytes += s->access->is_write || !s->is_written ? s->footprint : 0;
+    FOR_EACH_STREAM(s, model) {
+        double whole =
+            (double)type_element_count(s->access->memref->type) * (double)s->element_bytes;
+        if (s->access->is_write || !s->is_written)
+            bytes += in_all ? fmax(s->footprint, whole) : s->footprint;
+    }
     return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3 / 2;
 }
 

@@ -67,8 +67,8 @@ static inline bool is_contiguous(const Stream *stream, int axis) {
 Model build_model(const Job *job, const Nest *nest, OpList band, int first);
 /* The product of their extents. */
 double axes_extent(const Model *model, AxisSet axes);
-/* True if its arrays together are too large for the caches. */
-bool comes_from_memory(const Model *model);
+/* True if what the band touches is too large for the caches; or, `in_all`, its arrays whole. */
+bool comes_from_memory(const Model *model, bool in_all);
 /* The further an axis moves the streams, the further out it belongs. Stores count double. */
 double axis_reach(const Model *model, int axis);
 /* In issue slots, for one vector or scalar. Loads and stores are priced elsewhere. */

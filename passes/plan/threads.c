@@ -7,7 +7,7 @@
 
 #define SMALLEST_TASK_CYCLES 12e3 /* a few times what it costs to wake a thread */
 #define USUAL_TASK_CYCLES 60e3    /* where sizes are unknown */
-#define GOOD_BALANCE 0.92
+#define GOOD_BALANCE 0.95
 enum {
     USUAL_SHARED_ROWS = 192,
     USUAL_SHARED_COLUMNS = 64,
