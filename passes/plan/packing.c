@@ -7,6 +7,7 @@ enum {
     REUSE_TO_GATHER = 4,       /* for a copy that saves a gather or some arithmetic on every use */
     REUSE_FROM_AFAR = 7,       /* for one that only brings the operand nearer */
     REUSE_FROM_NEAR = 28,      /* the same, when it is nearly as good where it is */
+    REUSE_IF_MISALIGNED = 20,  /* ...but its vectors straddle cache lines */
     SHALLOWEST_COPY = 16,      /* steps of the inner axes */
     CONFLICTING_STRIDE = 1024, /* rows a multiple of this apart fight over a few cache sets */
 };
@@ -43,7 +44,8 @@ static bool repays_plain_copy(const Model *model, const RegisterTile *tile, cons
     bool is_ragged =
         has_dear_masks(model, tile) && extent < 4 * model->lanes && reuse >= REUSE_FROM_NEAR;
     bool is_near = stream->footprint <= (double)target->l2_bytes * 1.5 && step % CONFLICTING_STRIDE;
-    bool is_reused = reuse >= (is_near ? REUSE_FROM_NEAR : REUSE_FROM_AFAR) &&
+    int64_t near_reuse = step % target->vector_bytes ? REUSE_IF_MISALIGNED : REUSE_FROM_NEAR;
+    bool is_reused = reuse >= (double)(is_near ? near_reuse : REUSE_FROM_AFAR) &&
                      axes_extent(model, tile->inner) >= SHALLOWEST_COPY;
     return (is_ragged || (is_large && !is_one_panel)) && (is_reused || model->job->tiny_tiles);
 }
