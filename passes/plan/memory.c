@@ -8,6 +8,7 @@
 enum {
     ROWS_IN_FLIGHT = 4,   /* that it takes to keep memory busy */
     PREFETCHED_ROWS = 10, /* of a window */
+    ROWS_OF_A_WINDOW = 3,
     CYCLES_PER_FAR_LINE = 3,
     CYCLES_PER_LATE_LINE = 6,
     CYCLES_PER_MISSED_LINE = 20,
@@ -19,10 +20,13 @@ static bool loses_prefetcher(const Model *model, const RegisterTile *tile, const
         (s->is_written && !s->access->is_write))
         return false;
     int64_t row = s->strides[tile->unrolled[0]] * s->element_bytes;
-    double rows = (double)(tile->copies[0] * tile->taps) * loaded_share(model, tile, s);
+    /* Where the copies share no row of a window, each has a few of its own. */
+    double rows =
+        (double)tile->copies[0] * (sliding_subscript(model, tile, s) < 0
+                                       ? ROWS_OF_A_WINDOW
+                                       : (double)tile->taps * loaded_share(model, tile, s));
     return row > tile_width(model, tile) * s->element_bytes &&
-           (row <= PAGE_BYTES / 3 ||
-            (sliding_subscript(model, tile, s) >= 0 && rows > PREFETCHED_ROWS));
+           (row <= PAGE_BYTES / 3 || (s->is_window && rows > PREFETCHED_ROWS));
 }
 
 /* In cycles for each line, where a reduction reads the stream just once. Memory wants several rows

@@ -23,10 +23,10 @@ DTYPES = dict(f32=np.float32, f64=np.float64, i64=np.int64, i32=np.int32, i16=np
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 # Weighted so that every pass changes at least one program in twenty.
 NESTS = {
-    tangle: 7,
-    by_hand: 7.5,
-    dialects: 5,
-    idioms.contraction: 5,
+    tangle: 9,
+    by_hand: 8.5,
+    dialects: 8,
+    idioms.contraction: 7,
     idioms.convolution: 2,
     idioms.image_filter: 26,
     idioms.half_product: 17,
@@ -46,15 +46,15 @@ NESTS = {
     streams.extremum_from_first: 6.5,
     streams.pixels: 3,
     sweeps.solve: 7.5,
-    sweeps.search: 8,
-    sweeps.folded: 1,
-    sweeps.relaxation: 22,
-    sweeps.pivot: 5.3,
+    sweeps.search: 9,
+    sweeps.folded: 3.5,
+    sweeps.relaxation: 23,
+    sweeps.pivot: 6,
     sweeps.in_two_parts: 6.5,
     sweeps.rows_by_table: 1,
     sweeps.scratch_row: 6,
     sweeps.long_scan: 3,
-    sweeps.complex_sum: 3,
+    sweeps.complex_sum: 5,
 }
 # The passes that these are for seldom fire under `strict`, or at their usual sizes.
 NEED_REORDERING = {idioms.half_product, solves.chain}
