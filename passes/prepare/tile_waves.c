@@ -105,9 +105,9 @@ static bool is_stencil(const Waves *w) {
     return has_neighbours;
 }
 
-static bool outgrows(const Job *job, const Waves *w, double l2s) {
+static bool outgrows_cache(const Job *job, const Waves *w) {
     double bytes = w->point_bytes * iterations(w, w->busiest, 1);
-    return is_swept(w->busiest) && (job->tiny_tiles || bytes > l2s * (double)job->target.l2_bytes);
+    return is_swept(w->busiest) && (job->tiny_tiles || bytes > 2 * (double)job->target.l2_bytes);
 }
 
 /* Holds for one thread too, so that the code, and with it the bits, is the same for any number. */
@@ -158,9 +158,7 @@ static bool choose_sizes(const Job *job, Waves *w, int axes) {
         sizes->count -= is_whole && axis == sizes->count - 1;
         room /= fmin((double)sizes->at[axis], extent);
     }
-    /* Tiles that overflow L2 are no better than sweeps, unless those overflow L3. */
-    return sizes->count > 1 &&
-           (room >= 1 || outgrows(job, w, L2S_IN_L3) || lacks_parallel_loop(job, w));
+    return sizes->count > 1;
 }
 
 /* A nest is tiled already if it has long loops that do not move its store, or bounds that move with
@@ -191,7 +189,7 @@ static bool match_waves(const Job *job, Waves *w) {
     w->nest = analyze_nest(root);
     if (w->nest.obstacle || w->nest.dependences.count > MOST_DEPENDENCES ||
         !carried_dependence(&w->nest, root, true) ||
-        !(outgrows(job, w, 2) || lacks_parallel_loop(job, w)))
+        !(outgrows_cache(job, w) || lacks_parallel_loop(job, w)))
         return false;
     int axes = schedule_places(&w->nest, all);
     return axes > 1 && follows_root(w) && choose_sizes(job, w, axes) && grid_is_bounded(&w->grid);
