@@ -32,8 +32,8 @@ static bool spread_cell(Solve *s, Op *alloca) {
     if (alloca->results->type->rank || !is_only_subscripted(alloca->results) || !home.count)
         return false;
     for (const Access *a = all.at; a < all.at + all.count; a++)
-        for (int i = 1; i < a->loops.count; i++)
-            if (affs_use(home, loop_iv(a->loops.at[i])))
+        for (int i = 0; i < a->loops.count; i++)
+            if (a->loops.at[i] != op_parent(alloca) && affs_use(home, loop_iv(a->loops.at[i])))
                 return false;
     Builder b = builder_before(s->grid.root); /* a stand-in, until there is a tile to size it by */
     Value *cell = build_alloca(&b, type_memref(alloca->results->type->element, INTS(1, 1)));

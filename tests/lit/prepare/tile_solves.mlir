@@ -18,6 +18,8 @@
 // RUN: %{agree}
 // REDEFINE: %{call} = -e by_length 101x101xi32=random
 // RUN: %{agree}
+// REDEFINE: %{call} = -e cell_under_a_test 101x101xi32=random 101x101xi32=random 90
+// RUN: %{agree}
 
 !Matrix = memref<101x101xi32>
 #at = affine_map<(i) -> (i)>
@@ -117,6 +119,35 @@ func.func @shortest_paths(%D: !Matrix) {
         %old = affine.load %D[%i, %j] : !Matrix
         %new = arith.minsi %old, %through : i32
         affine.store %new, %D[%i, %j] : !Matrix
+      }
+    }
+  }
+  return
+}
+
+// The temporary carries a value along the row, so it is at no one place.
+func.func @cell_under_a_test(%X: !Matrix, %L: !Matrix, %n: index) {
+  affine.for %i = 0 to 101 {
+    affine.for %j = 0 to 101 {
+      affine.for %k = 0 to #at(%i) {
+        %l = affine.load %L[%i, %k] : !Matrix
+        %b = affine.load %X[%k, %j] : !Matrix
+        %x = affine.load %X[%i, %j] : !Matrix
+        %p = arith.muli %l, %b : i32
+        %s = arith.subi %x, %p : i32
+        affine.store %s, %X[%i, %j] : !Matrix
+      }
+    }
+    affine.if affine_set<(i)[n] : (n - i >= 0)>(%i)[%n] {
+      %c = memref.alloca() : memref<i32>
+      affine.for %j = 0 to 101 {
+        %x = affine.load %X[%i, %j] : !Matrix
+        affine.if affine_set<(j) : (-j >= 0)>(%j) {
+          affine.store %x, %c[] : memref<i32>
+        }
+        %y = affine.load %c[] : memref<i32>
+        %s = arith.addi %x, %y : i32
+        affine.store %s, %X[%i, %j] : !Matrix
       }
     }
   }
