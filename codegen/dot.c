@@ -91,11 +91,11 @@ static LLVMValueRef dot(const Emitter *e, OpKind kind, Parts args) {
 }
 
 /* A sum stays a plain addition through the passes, which know that for a reduction; it joins its
- * dot product here. */
+ * dot product here. An unguarded function may be cut into sections between the two. */
 static int dot_operand(const Emitter *e, const Op *sum) {
     bool may_join =
         sum->kind == OP_ADDI || (sum->kind == OP_ADDF && op_fastmath(sum) & FASTMATH_REASSOC);
-    for (int i = 0; may_join && i < 2; i++) {
+    for (int i = 0; e->in_bounds && may_join && i < 2; i++) {
         const Value *value = op_operand(sum, i);
         if (is_dot(value->op) && value->op->block == sum->block && value_has_one_use(value) &&
             LLVMIsNull(operand_of(e, value->op, 2)))

@@ -97,3 +97,16 @@ def test_a_view_is_checked_against_a_distant_allocation():
     f = compiled(f"%A: {ROW}, %k: index, %n: index, %x: i32", lines)
     with pytest.raises(weft.FaultError, match=r"reinterpret_cast .* out of bounds"):
         f(np.zeros(9, "i4"), 4, 5, 1)
+
+
+def test_a_dot_product_far_from_its_sum():
+    lines = [
+        "%zero = arith.constant 0 : i32",
+        '%dot = "weft.dot_i16"(%x, %x, %zero) : (i32, i32, i32) -> i32',
+        *[f"memref.store %x, %A[%k] : {ROW}"] * 700,
+        "%sum = arith.addi %dot, %x : i32",
+        f"memref.store %sum, %A[%k] : {ROW}",
+    ]
+    data = np.zeros(1, "i4")
+    compiled(f"%A: {ROW}, %k: index, %x: i32", lines)(data, 0, 3)
+    assert data[0] == 12
