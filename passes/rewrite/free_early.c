@@ -16,8 +16,10 @@ static bool find_users(const Value *memref, const Block *block, Map *users) {
         if (user->kind == OP_MEMREF_COLLAPSE_SHAPE ? !find_users(user->results, block, users)
                                                    : !is_unchecked_access(user))
             return false;
-        while (user->block != block)
+        while (user && user->block != block)
             user = op_parent(user);
+        if (!user) /* a branch leads there */
+            return false;
         map_put(user->ctx, users, user, user);
     }
     return true;

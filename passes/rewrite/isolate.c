@@ -82,7 +82,8 @@ static bool isolate(Op *loop) {
     int64_t step = steps.at[0];
     if (op_attr(loop, PLAN_VECTORIZE) || (bounds_are_constant(own) && aff_is_const(end))) {
         Aff head = aff_sub(start, first);
-        start = head.count ? start : aff_plus(first, round_up(max64(head.constant, 0), step));
+        Aff steps_before = aff_const(ceil_div(max64(head.constant, 0), step));
+        start = head.count ? start : aff_add(first, aff_scale(steps_before, step));
         end = aff_add(start, aff_scale(aff_floordiv(aff_sub(end, start), step), step));
     }
     build_end(loop, (Bounds){{0}, AT(start)}, step);

@@ -23,6 +23,7 @@ int64_t streamed_bytes(const Job *job, Op *op) {
                 (op_has(op, WRITES) ? op_operand(other, 0) : op_result(other, 0))->type);
     double run = (double)stride * (double)bytes *
                  (double)facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
-    bool is_dense = stride > 0 && stride <= moved && moved == stride * loop_step(loop);
+    bool is_dense =
+        stride > 0 && stride <= moved && moved % stride == 0 && moved / stride == loop_step(loop);
     return is_dense && (run >= SHORTEST_RUN || job->tiny_tiles) ? moved * bytes : 0;
 }

@@ -22,7 +22,7 @@ struct ColumnGroup {
     Value *columns[MOST_COLUMNS];
 };
 
-/* True if they lie a known number of elements apart, whatever the lane. */
+/* True if they lie a known number of elements apart, whatever the lane, that fits in memory. */
 static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
     int64_t strides[MAX_RANK], offset;
     if (memref_alias(a->memref, b->memref) != ALIAS_BY_SUBSCRIPT ||
@@ -36,7 +36,7 @@ static bool column_gap(const Access *a, const Access *b, int64_t *gap) {
         total = aff_add(total, aff_scale(difference, strides[axis]));
     }
     *gap = total.constant;
-    return aff_is_const(total);
+    return aff_is_const(total) && *gap > INT64_MIN / 2 && *gap < INT64_MAX / 2;
 }
 
 /* True if the lanes differ along an axis of unknown stride. They then share no row. */
@@ -59,6 +59,8 @@ static bool collect_group(ColumnGroup *group, const Access *start, int direction
     for (Op *op = start->op; op && found < group->count && distance++ < LOOKAHEAD; op = op->next) {
         if (!op_may_write(op, start->memref, true))
             continue;
+        if (!start->is_write && op->kind == OP_AFFINE_STORE && map_get(taken, op))
+            return false; /* its group may still hold back a store from before `start` */
         int64_t gap = 0;
         if (!is_unchecked_access(op) || !column_gap(start, collect_accesses(op).at, &gap)) {
             if (start->is_write || op_may_write(op, start->memref, false))

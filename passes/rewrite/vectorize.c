@@ -117,7 +117,8 @@ static Value *build_narrowed(Builder *b, const Reduction *sum, Value *partials, 
     return both;
 }
 
-static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partials) {
+/* `width` is that of the first partials. */
+static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partials, int64_t width) {
     ValueList totals = loop_inits(v->chunker.loop);
     b->loc = v->chunker.loop->loc;
     for (int i = 0; i < totals.count; i++) {
@@ -127,7 +128,7 @@ static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partial
         op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
         if (type_is_float(total->type))
             op_set_fastmath(total->op, FASTMATH_REASSOC);
-        bool has_initial = repeats_initial_value(combiner) || partials.at[i]->type->shape[0] == 1;
+        bool has_initial = repeats_initial_value(combiner) || width == 1;
         totals.at[i] = has_initial ? total : build_binary(b, combiner, totals.at[i], total);
     }
     return totals;
@@ -135,7 +136,7 @@ static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partial
 
 static ValueList build_masked_loop(const Vectorizer *v, Builder *b, Bounds bounds, int64_t width) {
     ValueList partials = build_first_partials(v, b, width);
-    return build_totals(v, b, build_steps(*v, b, bounds, width, partials));
+    return build_totals(v, b, build_steps(*v, b, bounds, width, partials), width);
 }
 
 /* A loop's range, where just one of the upper bounds can leave part of a step. */
@@ -226,7 +227,7 @@ static ValueList build_long_stream(const Vectorizer *v, Builder *b, Span span) {
     Bounds registers = part_of(b->ctx, span, middle, end_of_steps(span, v->edge_width));
     if (v->width > v->edge_width)
         partials = build_steps(*v, b, registers, v->edge_width, partials);
-    return build_totals(v, b, build_remainder(v, b, span, partials));
+    return build_totals(v, b, build_remainder(v, b, span, partials), v->width);
 }
 
 static ValueList build_stream(const Vectorizer *v, Builder *b, Bounds bounds, Span span) {
@@ -247,12 +248,26 @@ static ValueList build_stream(const Vectorizer *v, Builder *b, Bounds bounds, Sp
     return op_results(test);
 }
 
+/* True if some expression would overflow between the first lane and the last. */
+static bool is_too_steep(const Op *op, const Value *iv) {
+    AffList affs = affs_in(op);
+    for (int i = 0; i < affs.count; i++) {
+        int64_t coeff = aff_coeff(affs.at[i], iv);
+        if (coeff > INT64_MAX / MOST_LANES || coeff < INT64_MIN / MOST_LANES)
+            return true;
+    }
+    return false;
+}
+
 static bool has_vector_form(const Op *loop) {
     if (loop->kind != OP_AFFINE_FOR || loop_step(loop) != 1 || op_without_vector_form(loop))
         return false;
-    WALK(op, loop) /* an accumulator that `promote` could not take out of memory */
-        if (op->kind == OP_AFFINE_STORE && !affs_use(op_affs(op), loop_iv(loop)))
+    WALK(op, loop) {
+        /* One that `promote` could not take out of memory. */
+        bool is_accumulator = op->kind == OP_AFFINE_STORE && !affs_use(op_affs(op), loop_iv(loop));
+        if (is_accumulator || is_too_steep(op, loop_iv(loop)))
             return false;
+    }
     return true;
 }
 

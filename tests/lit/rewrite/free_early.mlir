@@ -36,3 +36,14 @@ func.func @returned(%x: i32) -> memref<8xi32> attributes {weft.in_bounds} {
   affine.store %x, %result[0] : memref<8xi32>
   return %result : memref<8xi32>
 }
+
+// CHECK-LABEL: @used_after_a_branch
+// CHECK-NOT:     memref.dealloc
+func.func @used_after_a_branch(%x: i32) -> i32 attributes {weft.in_bounds} {
+  %T = memref.alloc() : memref<8xi32>
+  affine.store %x, %T[0] : memref<8xi32>
+  cf.br ^next
+^next:
+  %y = affine.load %T[0] : memref<8xi32>
+  return %y : i32
+}
