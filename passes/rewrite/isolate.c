@@ -68,6 +68,13 @@ static void build_end(Op *loop, Bounds range, int64_t step) {
     tighten_loop(end, facts_in(end->block));
 }
 
+/* A buffer's padding spares the masks only of steps that start at a whole vector. */
+static void forget_padding(const Op *loop) {
+    WALK(op, loop)
+        if (is_unchecked_access(op) && access_memref(op)->op)
+            op_set_attr(access_memref(op)->op, PLAN_PADDED, NULL);
+}
+
 static bool isolate(Op *loop) {
     IntList steps = take_ints(loop, PLAN_ISOLATE, 1, INT32_MAX);
     if (steps.count != 1 || !is_band_loop(loop))
@@ -82,6 +89,8 @@ static bool isolate(Op *loop) {
     int64_t step = steps.at[0];
     if (op_attr(loop, PLAN_VECTORIZE) || (bounds_are_constant(own) && aff_is_const(end))) {
         Aff head = aff_sub(start, first);
+        if (head.count && op_attr(loop, PLAN_VECTORIZE))
+            forget_padding(loop);
         Aff steps_before = aff_const(ceil_div(max64(head.constant, 0), step));
         start = head.count ? start : aff_add(first, aff_scale(steps_before, step));
         end = aff_add(start, aff_scale(aff_floordiv(aff_sub(end, start), step), step));
