@@ -106,10 +106,13 @@ static bool copy_safely(Call *call, int64_t element_size, int64_t rank, const De
     Copy copy = {.rank = rank, .run_bytes = element_size, .sizes = from->dims};
     int64_t bytes = element_size;
     bool too_large = false;
-    for (int64_t i = rank - 1; i >= 0 && !too_large; i--)
-        too_large = __builtin_mul_overflow(bytes, copy.sizes[i], &bytes);
-    if (too_large || !bytes)
-        return !too_large;
+    for (int64_t i = 0; i < rank; i++) {
+        if (!copy.sizes[i])
+            return true;
+        too_large |= __builtin_mul_overflow(bytes, copy.sizes[i], &bytes);
+    }
+    if (too_large)
+        return false;
     Side source = side_of(&copy, from), target = side_of(&copy, to);
     if (ends_before(&copy, &source, &target) || ends_before(&copy, &target, &source)) {
         copy_between(copy, &source, &target);

@@ -15,6 +15,7 @@ enum {
     MOST_THREADS = 1024,
     GRACE_NANOSECONDS = 50000,
     STALL_NANOSECONDS = 1000000,
+    LONGEST_STALL_NANOSECONDS = 30000000, /* any longer, and the whole process was suspended */
     RESTS_PER_STALL = 8
 };
 
@@ -145,6 +146,7 @@ static int run_on_pool(Call *call, Task *task, const void *captures, int64_t cou
     (void)atomic_load(&handovers);
     /* The pool waits for every thread, even one that has no core and nothing left to do. */
     int64_t end = now(), stall = end - loop.last_busy;
+    stall = stall < LONGEST_STALL_NANOSECONDS ? stall : LONGEST_STALL_NANOSECONDS;
     resting_until = stall > STALL_NANOSECONDS ? end + RESTS_PER_STALL * stall : 0;
     if (loop.status)
         weft_thread_fault = report;
