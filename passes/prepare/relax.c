@@ -79,14 +79,31 @@ static bool relax_reductions(const Job *job, Op *root) {
     return changed;
 }
 
+/* Even on finite data, a maxnumf or minnumf meets NaN where that stands for a missing term. */
+static bool holds_nan_identity(const Op *func) {
+    WALK(op, func) {
+        const Type *type = op->kind == OP_CONSTANT ? op->results->type : NULL;
+        if (!type || !type_is_float(type_lane(type)))
+            continue;
+        const Attr *nan = combiner_identity(OP_MAXNUMF, type_lane(type));
+        if (attr_equal(value_constant(op->results),
+                       type->kind == TYPE_VECTOR ? attr_splat(type, nan) : nan))
+            return true;
+    }
+    return false;
+}
+
 static bool relax_everything(const Job *job, const Op *func) {
     OpList ops = {0};
     WALK(op, func)
         if (op->kind == OP_ADDF || op->kind == OP_SUBF || op->kind == OP_DIVF ||
             repeats_initial_value(op->kind))
             LIST_PUSH(job->ctx, ops, op);
+    bool has_nan = holds_nan_identity(func);
     for (int i = 0; i < ops.count; i++) {
-        grant(ops.at[i], FASTMATH_NNAN | FASTMATH_NSZ | FASTMATH_ARCP);
+        bool meets_nan =
+            has_nan && (ops.at[i]->kind == OP_MAXNUMF || ops.at[i]->kind == OP_MINNUMF);
+        grant(ops.at[i], (meets_nan ? 0 : FASTMATH_NNAN) | FASTMATH_NSZ | FASTMATH_ARCP);
         fuse_product(job, ops.at[i], NULL);
     }
     return ops.count > 0;
