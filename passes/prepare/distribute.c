@@ -109,14 +109,18 @@ static void find_span(const Body *body, const Value *value, int *first, int *las
 static Bounds outer_bounds(const Op *loop) {
     Bounds own = loop_bounds(loop), outer = {0};
     Range range = facts_range(facts_in(op_body(loop)), aff_var(loop_iv(loop)));
-    if (range.min != INT64_MIN)
-        LIST_PUSH(loop->ctx, outer.lower, aff_const(range.min));
+    if (range.min == INT64_MIN)
+        return outer;
+    LIST_PUSH(loop->ctx, outer.lower, aff_const(range.min));
+    for (int i = 0; i < own.lower.count; i++)
+        if (aff_is_known_on_entry(own.lower.at[i]))
+            LIST_PUSH(loop->ctx, outer.lower, own.lower.at[i]);
     for (int i = 0; i < own.upper.count; i++)
         if (aff_is_known_on_entry(own.upper.at[i]))
             LIST_PUSH(loop->ctx, outer.upper, own.upper.at[i]);
     if (range.max != INT64_MAX)
         LIST_PUSH(loop->ctx, outer.upper, aff_const(range.max + 1));
-    return outer;
+    return facts_tighten(facts_in(loop->block), outer);
 }
 
 /* A loop over blocks is there to keep the temporaries inside it small. */
@@ -138,9 +142,13 @@ static bool is_short_row(const Value *temporary) {
 /* True if the temporary would become a few short rows, or no larger than one of the program's own
  * arrays. */
 static bool is_affordable(const Value *temporary, Op *loop) {
-    if (is_short_row(temporary) &&
-        facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max <= FEW_ROWS)
+    Facts facts = facts_in(loop->block);
+    int64_t copies = facts_trip_count(facts, outer_bounds(loop)).max;
+    if (is_short_row(temporary) && copies <= FEW_ROWS)
         return true;
+    /* A window that slides would get a copy for every place that it ever reaches. */
+    if (temporary->type->rank && facts_trip_count(facts, loop_bounds(loop)).max < copies / 2)
+        return false;
     AccessList all = collect_accesses(loop);
     for (const Access *own = all.at; own < all.at + all.count; own++) {
         for (const Access *other = all.at; own->memref == temporary && other < all.at + all.count;
@@ -166,12 +174,17 @@ static bool can_expand(const Op *alloca, Op *loop) {
            is_only_subscripted(alloca->results) && is_affordable(alloca->results, loop);
 }
 
+static Aff build_bound(Builder *b, OpKind kind, AffList sides) {
+    return sides.count == 1 ? sides.at[0] : aff_of(build_extremum(b, kind, sides));
+}
+
 static void expand(Op *alloca, Op *loop) {
     Context *ctx = loop->ctx;
     Value *old = op_result(alloca, 0);
     Bounds bounds = outer_bounds(loop);
     Builder b = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
-    Aff extent = aff_sub(bounds.upper.at[0], bounds.lower.at[0]);
+    Aff first = build_bound(&b, OP_AFFINE_MAX, bounds.lower);
+    Aff extent = aff_sub(build_bound(&b, OP_AFFINE_MIN, bounds.upper), first);
     IntList shape = {0};
     ValueList sizes = {0}, old_sizes = op_operands(alloca);
     LIST_PUSH(ctx, shape, aff_is_const(extent) ? max64(extent.constant, 0) : DYNAMIC);
@@ -185,7 +198,7 @@ static void expand(Op *alloca, Op *loop) {
     while (old->uses) {
         Op *access = old->uses->op;
         AffList subscripts = {0}, inner = op_affs(access);
-        LIST_PUSH(ctx, subscripts, aff_sub(aff_var(loop_iv(loop)), bounds.lower.at[0]));
+        LIST_PUSH(ctx, subscripts, aff_sub(aff_var(loop_iv(loop)), first));
         LIST_APPEND(ctx, subscripts, inner);
         redirect_access(access, wide, subscripts);
     }

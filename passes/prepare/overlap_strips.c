@@ -204,10 +204,12 @@ static void join(const Chain *chain, int64_t size) {
     clear_gap(LIST_LAST(chain->nests).op, last);
     Bounds rows = loop_bounds(last);
     Builder b = builder_before(last);
-    Aff strip =
-        builder_enter_for(&b, aff_ceildiv(aff_sub(rows.upper.at[0], rows.lower.at[0]), size));
-    aff_as_value(strip)->name = "strip";
-    Aff first = aff_add(rows.lower.at[0], aff_scale(strip, size));
+    for (int i = 0; i < rows.upper.count; i++)
+        rows.upper.at[i] = aff_ceildiv(aff_sub(rows.upper.at[i], rows.lower.at[0]), size);
+    Op *strips = build_for(&b, (Bounds){AT(aff_const(0)), rows.upper}, 1, NO_VALUES);
+    loop_iv(strips)->name = "strip";
+    builder_enter(&b, op_body(strips));
+    Aff first = aff_add(rows.lower.at[0], aff_scale(aff_var(loop_iv(strips)), size));
     for (int i = chain->nests.count - 1; i >= 0; i--) {
         Stage nest = chain->nests.at[i];
         move_nest(&b, nest.op, aff_plus(first, nest.rows.min),
@@ -224,7 +226,8 @@ static Op *join_chain(const Job *job, Op *last, bool *changed) {
     Chain chain = {0};
     for (Op *op = last; op && add_stage(&chain, op); op = neighbour_of(op, -1))
         best = choose_strip(job, &chain) ? chain.nests.count : best;
-    if (!best || !aff_is_known_on_entry(loop_bounds(last).lower.at[0]))
+    AffList start = best ? loop_bounds(last).lower : (AffList){0};
+    if (start.count != 1 || !aff_is_known_on_entry(start.at[0]))
         return last->prev;
     chain = (Chain){0};
     for (Op *op = last; chain.nests.count < best; op = neighbour_of(op, -1))

@@ -13,7 +13,7 @@
 #include "passes/rewrite/grid.h"
 
 enum { BLOCKS = 16, FEWEST_ROWS = 64, USUAL_ROWS = 128, TINY_ROWS = 3 };
-enum { SMALLEST_MATRIX = 8 /* L2 caches */, MOST_ACCESSES = 64 };
+enum { SMALLEST_MATRIX = 8 /* L2 caches */, MOST_ACCESSES = 64, LATEST_START = 1024 };
 
 /* A sum that all the rows add to. */
 typedef struct {
@@ -79,10 +79,22 @@ static bool find_totals(Split *s) {
     return s->totals.count > 0;
 }
 
+/* Partial sums are numbered from 0, so a loop that starts far from there must have an array that
+ * reaches as far. */
+static bool starts_within_reach(const Op *loop, const Access *access) {
+    Facts facts = facts_in(op_body(loop));
+    for (int i = 0; i < access->subscripts.count; i++)
+        if (facts_range(facts, aff_sub(aff_var(loop_iv(loop)), access->subscripts.at[i])).max <=
+            LATEST_START)
+            return true;
+    AffList starts = loop_bounds(loop).lower;
+    return starts.count == 1 && facts_range(facts, starts.at[0]).max <= LATEST_START;
+}
+
 /* True if the loop runs, from 0 or later, up to a bound that is known on entry. */
-static bool is_sized(const Op *loop) {
+static bool is_sized(const Op *loop, const Access *access) {
     Bounds bounds = loop_bounds(loop);
-    return is_band_loop(loop) && bounds.upper.count == 1 &&
+    return is_band_loop(loop) && starts_within_reach(loop, access) && bounds.upper.count == 1 &&
            aff_is_known_on_entry(bounds.upper.at[0]) &&
            facts_prove(facts_in(loop->block), bounds.upper.at[0]) &&
            facts_prove(facts_in(op_body(loop)), aff_var(loop_iv(loop)));
@@ -159,14 +171,14 @@ static bool split_rows(const Job *job, Op *root) {
     Split s = {0};
     if (only_op(root->block) && is_band_loop(op_parent(root)))
         return false; /* it is the inside of a deeper band */
-    if (!find_matrix(&s, root) || !is_sized(s.rows) ||
+    if (!find_matrix(&s, root) || !is_sized(s.rows, s.matrix) ||
         facts_trip_count(facts_in(root->block), loop_bounds(s.rows)).min < 1 ||
         bounds_use(loop_bounds(s.rows), loop_iv(root)))
         return false;
     s.nest = analyze_nest(root);
     int64_t size = !s.nest.obstacle && find_totals(&s) ? choose_block(job, &s) : 0;
     for (int i = 0; i < s.totals.count; i++)
-        size = is_sized(s.totals.at[i].columns) ? size : 0;
+        size = is_sized(s.totals.at[i].columns, s.totals.at[i].store) ? size : 0;
     if (!size)
         return false;
     diag_remark(job->ctx, root->loc, "each block of %lld rows has sums of its own, then combined",
