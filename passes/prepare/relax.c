@@ -9,6 +9,8 @@
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
+#include <math.h>
+
 static void grant(Op *op, unsigned flags) { op_set_fastmath(op, op_fastmath(op) | flags); }
 
 static Op *product_feeding(const Op *sum, int operand) {
@@ -79,17 +81,28 @@ static bool relax_reductions(const Job *job, Op *root) {
     return changed;
 }
 
-/* Even on finite data, a maxnumf or minnumf meets NaN where that stands for a missing term. */
-static bool holds_nan_identity(const Op *func) {
-    WALK(op, func) {
-        const Type *type = op->kind == OP_CONSTANT ? op->results->type : NULL;
-        if (!type || !type_is_float(type_lane(type)))
-            continue;
-        const Attr *nan = combiner_identity(OP_MAXNUMF, type_lane(type));
-        if (attr_equal(value_constant(op->results),
-                       type->kind == TYPE_VECTOR ? attr_splat(type, nan) : nan))
+static bool is_nan_constant(const Op *op) {
+    if (op->kind != OP_CONSTANT || !type_is_float(type_lane(op->results->type)))
+        return false;
+    const Attr *value = value_constant(op->results);
+    return isnan(
+        attr_float_value(value->kind == ATTR_DENSE ? attr_dense_element(value, 0) : value));
+}
+
+/* Even on finite data, a maxnumf or minnumf meets NaN where that stands for a missing term. It may
+ * come from any function, as an argument or through memory. */
+static bool may_meet_nan_identity(const Op *func) {
+    bool drops_nan = false;
+    WALK(op, func)
+        drops_nan |= op->kind == OP_MAXNUMF || op->kind == OP_MINNUMF;
+    if (!drops_nan)
+        return false;
+    const Op *program = func;
+    while (op_enclosing(program, OP_MODULE))
+        program = op_enclosing(program, OP_MODULE);
+    WALK(op, program)
+        if (is_nan_constant(op))
             return true;
-    }
     return false;
 }
 
@@ -99,7 +112,7 @@ static bool relax_everything(const Job *job, const Op *func) {
         if (op->kind == OP_ADDF || op->kind == OP_SUBF || op->kind == OP_DIVF ||
             repeats_initial_value(op->kind))
             LIST_PUSH(job->ctx, ops, op);
-    bool has_nan = holds_nan_identity(func);
+    bool has_nan = may_meet_nan_identity(func);
     for (int i = 0; i < ops.count; i++) {
         bool meets_nan =
             has_nan && (ops.at[i]->kind == OP_MAXNUMF || ops.at[i]->kind == OP_MINNUMF);
