@@ -139,6 +139,32 @@ static bool is_short_row(const Value *temporary) {
     return facts_range(facts_in(alloca->block), aff_of(op_operand(alloca, 0))).max <= LONG_ROW;
 }
 
+static bool are_known_on_entry(AffList sides) {
+    for (int i = 0; i < sides.count; i++)
+        if (!aff_is_known_on_entry(sides.at[i]))
+            return false;
+    return true;
+}
+
+/* Bounds that move may cover far more than the loop ever runs through. True if the array that this
+ * access is to must be about as long as they are. */
+static bool vouches_for_span(const Access *access, const Op *loop, int64_t copies) {
+    Bounds own = loop_bounds(loop);
+    bool has_fixed_end = are_known_on_entry(own.upper);
+    if (copies <= LONG_ROW || (has_fixed_end && are_known_on_entry(own.lower)))
+        return true;
+    Facts facts = facts_in(op_body(loop));
+    Aff iv = aff_var(loop_iv(loop)), done = aff_sub(iv, aff_const(facts_range(facts, iv).min));
+    for (int i = 0; i < access->subscripts.count; i++) {
+        Aff subscript = access->subscripts.at[i];
+        if (aff_uses(subscript, loop_iv(loop)) &&
+            (copies / 2 <= access->memref->type->shape[i] ||
+             (has_fixed_end && facts_range(facts, aff_sub(done, subscript)).max <= LONG_ROW)))
+            return true;
+    }
+    return false;
+}
+
 /* True if the temporary would become a few short rows, or no larger than one of the program's own
  * arrays. */
 static bool is_affordable(const Value *temporary, Op *loop) {
@@ -158,7 +184,7 @@ static bool is_affordable(const Value *temporary, Op *loop) {
             for (int i = 0; i < own->loops.count; i++)
                 covers &= (i && !affs_use(own->subscripts, loop_iv(own->loops.at[i]))) ||
                           affs_use(other->subscripts, loop_iv(own->loops.at[i]));
-            if (covers)
+            if (covers && vouches_for_span(other, loop, copies))
                 return true;
         }
     }

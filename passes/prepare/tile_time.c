@@ -20,7 +20,8 @@ enum {
     FEWEST_ROWS = 16,
     FEWEST_STRIPS = 4,
     MOST_STEPS = 16,
-    LARGEST_STRIP = 6, /* caches */
+    LONGEST_LEAD = 1024, /* rows before row 0 */
+    LARGEST_STRIP = 6,   /* caches */
     MOST_ACCESSES = 128
 };
 
@@ -112,18 +113,33 @@ static bool match_stencil(Stencil *s) {
     return find_reach(s);
 }
 
-/* A range of rows that covers every sweep's; false if there is none. */
-static bool find_rows(const Stencil *s, int64_t *first, AffList *ends) {
+/* The first row of any sweep; false if there is none, or an end is not known on entry. */
+static bool find_first_row(const Stencil *s, int64_t *first) {
     *first = INT64_MAX;
     for (const Sweep *sweep = s->sweeps.at; sweep < s->sweeps.at + s->sweeps.count; sweep++) {
         Aff row = sweep->is_one_row ? aff_const(sweep->row) : aff_var(loop_iv(sweep->loop));
         *first = min64(*first, facts_range(facts_in(op_body(sweep->loop)), row).min);
-        LIST_PUSH(s->time->ctx, *ends,
-                  sweep->is_one_row ? aff_plus(row, 1) : loop_bounds(sweep->loop).upper.at[0]);
-        if (*first == INT64_MIN || !aff_is_known_on_entry(LIST_LAST(*ends)))
-            return false;
+        AffList ends = loop_bounds(sweep->loop).upper;
+        for (int i = 0; !sweep->is_one_row && i < ends.count; i++)
+            if (!aff_is_known_on_entry(ends.at[i]))
+                return false;
     }
-    return true;
+    return *first >= -LONGEST_LEAD;
+}
+
+/* Where the last sweep to end does so. */
+static Aff build_end(const Stencil *s) {
+    Builder top = builder_before(op_body(op_enclosing(s->time, OP_FUNC))->first);
+    AffList ends = {0};
+    for (const Sweep *sweep = s->sweeps.at; sweep < s->sweeps.at + s->sweeps.count; sweep++) {
+        AffList own = loop_bounds(sweep->loop).upper;
+        Aff end = sweep->is_one_row ? aff_const(sweep->row + 1)
+                  : own.count == 1  ? own.at[0]
+                                    : aff_of(build_extremum(&top, OP_AFFINE_MIN, own));
+        LIST_PUSH(top.ctx, ends, end);
+    }
+    ends = facts_tighten(facts_in(top.block), (Bounds){ends, {0}}).lower;
+    return aff_of(build_extremum(&top, OP_AFFINE_MAX, ends));
 }
 
 static void build_sweep(Builder *b, const Sweep *sweep, Bounds rows, Map *copies) {
@@ -172,8 +188,7 @@ static void tile(const Job *job, const Stencil *s, int64_t first, Aff end, int64
 static bool tile_time(const Job *job, Op *loop) {
     Stencil s = {.time = loop};
     int64_t first;
-    AffList ends = {0};
-    if (!match_stencil(&s) || !find_rows(&s, &first, &ends))
+    if (!match_stencil(&s) || !find_first_row(&s, &first))
         return false;
     double cache = (double)job->target.l2_bytes;
     int64_t per_step = 2 * s.reach * s.sweeps.count;
@@ -190,9 +205,7 @@ static bool tile_time(const Job *job, Op *loop) {
     diag_remark(job->ctx, loop->loc,
                 "loop %s is tiled: strips of %lld rows go through %lld steps at a time",
                 value_label(loop_iv(loop)), (long long)height, (long long)steps);
-    Builder top = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
-    ends = facts_tighten(facts_in(top.block), (Bounds){ends, {0}}).lower;
-    tile(job, &s, first, aff_of(build_extremum(&top, OP_AFFINE_MAX, ends)), height, steps);
+    tile(job, &s, first, build_end(&s), height, steps);
     return true;
 }
 

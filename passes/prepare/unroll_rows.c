@@ -24,7 +24,7 @@ static int64_t unrolled_size(const Block *block) {
             bool is_plain = is_band_loop(op) && bounds_are_constant(loop_bounds(op));
             trips = is_plain ? facts_trip_count(facts_in(block), loop_bounds(op)).max : INT64_MAX;
         }
-        if (trips > LONGEST_ROW || (op->region_count && op->kind != OP_AFFINE_FOR))
+        if (!trips || trips > LONGEST_ROW || (op->region_count && op->kind != OP_AFFINE_FOR))
             return MOST_OPS + 1;
         size += op->region_count ? trips * unrolled_size(op_body(op)) : 1;
     }

@@ -331,7 +331,25 @@ static bool promises_gain(const Winograd *w) {
     return w->job->tiny_tiles || (own < 0.8 * direct && resident <= LARGEST_RESIDENT_BYTES);
 }
 
-/* Fills in the sizes, and the conditions under which the window is 3x3. */
+/* The transforms touch every weight and output, of which only those that meet the image are known
+ * to exist. All do if the windows in the four corners reach it. */
+static AffList corners_meet_image(const Winograd *w) {
+    AffList conditions = {0};
+    for (int corner = 0; corner < 4; corner++) {
+        Aff indices[CONV_ROLES] = {{0}};
+        for (int axis = 0; axis < 2; axis++) {
+            if (corner >> axis & 1)
+                indices[CONV_ROW + axis] = aff_plus(w->extents[CONV_ROW + axis], -1);
+            else
+                indices[CONV_WINDOW_ROW + axis] = aff_const(WINDOW - 1);
+        }
+        AffList own = at_indices(w, w->conv.in_image, indices);
+        LIST_APPEND(w->job->ctx, conditions, own);
+    }
+    return conditions;
+}
+
+/* Fills in the sizes, and the conditions under which the window is 3x3 and meets the image. */
 static bool measure(Winograd *w, OpList band, AffList *is_3x3) {
     Context *ctx = w->job->ctx;
     AccessList accesses = collect_accesses(band.at[0]);
@@ -355,6 +373,11 @@ static bool measure(Winograd *w, OpList band, AffList *is_3x3) {
     w->tiles = aff_binary(ctx, ATOM_PRODUCT, w->extents[CONV_BATCH],
                           aff_binary(ctx, ATOM_PRODUCT, w->tiles_down, w->tiles_across));
     w->panels = aff_ceildiv(w->extents[CONV_FILTER], w->panel);
+    const Op *batch = w->conv.loops[CONV_BATCH];
+    if (batch && affs_use(w->conv.in_image, loop_iv(batch)))
+        return false;
+    AffList corners = corners_meet_image(w);
+    LIST_APPEND(ctx, *is_3x3, corners);
     *is_3x3 = facts_unproved(facts, *is_3x3);
     return type_is_float(w->element) && w->element->width >= 32 && !facts_refute(facts, *is_3x3);
 }
