@@ -14,6 +14,7 @@
 #include "passes/rewrite/edit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static bool can_tile_all(const Model *model) {
     for (int i = 0; i < model->axis_count; i++)
@@ -111,6 +112,25 @@ static bool has_simple_bounds(OpList loops) {
            constraints.count <= 2 * loops.count + MOST_EXTRA_BOUNDS;
 }
 
+/* True if one loop makes another leap far past its own end. Put outside, that one would have to
+ * walk through the gaps. */
+static bool leaves_gaps(OpList loops) {
+    enum { LONGEST_FREE_LEAP = 1024 };
+    for (int inner = 1; inner < loops.count; inner++) {
+        Bounds bounds = loop_bounds(loops.at[inner]);
+        int64_t leap = 0;
+        for (int outer = 0; outer < inner; outer++)
+            for (int i = 0; i < bounds.lower.count; i++)
+                leap = max64(leap, llabs(aff_coeff(bounds.lower.at[i], loop_iv(loops.at[outer]))));
+        if (leap <= LONGEST_FREE_LEAP)
+            continue;
+        int64_t trips = facts_trip_count(facts_in(loops.at[inner]->block), bounds).max;
+        if (trips == INT64_MAX || trips < leap / 2)
+            return true;
+    }
+    return false;
+}
+
 static void plan_band(const Job *job, OpList band, bool threads) {
     Nest nest = analyze_nest(band.at[0]);
     const Op *innermost = LIST_LAST(band);
@@ -120,7 +140,7 @@ static void plan_band(const Job *job, OpList band, bool threads) {
     for (int first = (int)max64(0, band.count - MOST_AXES); !nest.obstacle && first < band.count;
          first++) {
         OpList loops = {band.at + first, band.count - first, 0};
-        if (loops.count > 1 && !has_simple_bounds(loops))
+        if (loops.count > 1 && (!has_simple_bounds(loops) || leaves_gaps(loops)))
             continue;
         Model *model = NEW(job->ctx, Model);
         *model = build_model(job, &nest, band, first);
