@@ -247,7 +247,17 @@ static Value *build_test(Builder *b, Aff nonnegative) {
 typedef struct {
     AffList atoms;
     double magnitude;
+    AffList definitions; /* sizes of arrays, and choices of minima and maxima */
+    Map extrema;
 } Operands;
+
+static void add_choices(Operands *operands, Value *value) {
+    if (!is_extremum(value) || map_get(&operands->extrema, value))
+        return;
+    map_put(value->op->ctx, &operands->extrema, value, value);
+    AffList choices = op_affs(value->op);
+    LIST_APPEND(value->op->ctx, operands->definitions, choices);
+}
 
 static void add_operands(const Guard *guard, Operands *operands, Aff a) {
     operands->magnitude = fmax(operands->magnitude, aff_magnitude(aff_plus(a, -a.constant)));
@@ -265,6 +275,26 @@ static void add_operands(const Guard *guard, Operands *operands, Aff a) {
             LIST_PUSH(a.ctx, operands->atoms, atom);
         else if (term->lhs)
             add_operands(guard, operands, *term->lhs);
+        if (is_new && term->value)
+            add_choices(operands, term->value);
+    }
+}
+
+/* Proofs look into how sizes, minima and maxima were computed, so that must not have wrapped
+ * either. A bare value cannot have, and may be huge to stand for "no limit". */
+static void add_definitions(const Prover *p, Operands *operands) {
+    for (int i = 0; i < p->guard->accesses.count; i++) {
+        const Value *memref = p->guard->accesses.at[i].memref;
+        const Aff *sizes = map_get(&p->sizes, memref);
+        for (int axis = 0; sizes && axis < memref->type->rank; axis++)
+            LIST_PUSH(p->solver.ctx, operands->definitions, sizes[axis]);
+    }
+    for (int i = 0; i < operands->definitions.count; i++) {
+        Value *value = aff_as_value(operands->definitions.at[i]);
+        if (value)
+            add_choices(operands, value);
+        else
+            add_operands(p->guard, operands, operands->definitions.at[i]);
     }
 }
 
@@ -288,6 +318,7 @@ static void require_small_indices(Prover *p) {
                 add_operands(guard, &operands, affs.at[j]);
         }
     }
+    add_definitions(p, &operands);
     int64_t limit = (int64_t)fmin(LARGEST_INDEX, 0x1p61 / operands.magnitude);
     Value *sizes = NULL; /* which are not negative, so that one test serves for all */
     for (int i = 0; i < operands.atoms.count; i++) {
