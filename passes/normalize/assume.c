@@ -81,7 +81,9 @@ static bool is_no_larger_than_its_dividend(const AffTerm *term) {
             __builtin_fabs((double)term->coeff) <= (double)term->rhs->constant);
 }
 
-void assume_no_overflow(Assumptions *as, Aff bound) {
+void assume_no_overflow(Assumptions *as, Aff bound, int64_t scale) {
+    as->is_impossible |= __builtin_fabs((double)bound.constant * (double)scale) > LARGEST_TERM;
+    bound = aff_scale(bound, scale);
     for (const AffTerm *term = bound.terms; term < bound.terms + bound.count; term++) {
         ValueList values = {0};
         if (!is_no_larger_than_its_dividend(term))

@@ -32,9 +32,9 @@ Assumptions assumptions_for(Op *op);
 /* `a >= 0` whenever `at` runs, which is anywhere in the run of loops. */
 void assume(Assumptions *as, const Op *at, Aff a);
 void assume_in_bounds(Assumptions *as, const Op *at, AffList subscripts, AffList sizes);
-/* A new loop bound does not wrap, though an argument may be the largest or smallest number, for "no
- * limit". Sizes and counters are taken to be far from those. */
-void assume_no_overflow(Assumptions *as, Aff bound);
+/* A new loop bound, `bound * scale`, does not wrap, though an argument or a constant may be the
+ * largest or smallest number, for "no limit". Sizes and counters are taken to be far from those. */
+void assume_no_overflow(Assumptions *as, Aff bound, int64_t scale);
 /* The two memrefs share no memory. */
 void assume_disjoint(Assumptions *as, Value *a, Value *b);
 

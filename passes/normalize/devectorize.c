@@ -63,10 +63,21 @@ static bool read_limits(const LaneAccess *access, AffList *limits) {
     return (!access->mask || read_mask(access->mask, limits)) && affs_are_valid(*limits);
 }
 
+/* A choice that loses may stand for "no limit", and would win if what the mask adds made it wrap.
+ */
+static void assume_no_wrap(Assumptions *as, const Op *at, Aff limit) {
+    for (int i = 0; i < limit.count; i++)
+        if (limit.terms[i].coeff == 1 && is_at_most(at, limit, aff_atom(at->ctx, &limit.terms[i])))
+            return;
+    assume_no_overflow(as, limit, 1);
+}
+
 /* Also in lanes that the new code will not touch, or a fault would be lost. */
 static void assume_no_fault(Assumptions *as, Op *op, const LaneAccess *access) {
     AffList limits = {0}, sizes = memref_sizes(access->memref);
     as->is_impossible |= !read_limits(access, &limits);
+    for (int i = 0; access->mask && i < limits.count; i++)
+        assume_no_wrap(as, op, limits.at[i]);
     assume_in_bounds(as, op, access->subscripts, sizes);
     if (as->is_impossible || !is_vector(access->data))
         return;

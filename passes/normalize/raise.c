@@ -228,7 +228,7 @@ static bool remove_step(Op *loop) {
         if (bounds.lower.count > 1 || is_near_the_limits(start) || is_near_the_limits(end))
             return false;
         if (!aff_is(start, 0) && !(is_nonnegative(loop, start) && is_nonnegative(loop, end)))
-            assume_no_overflow(&as, span);
+            assume_no_overflow(&as, span, 1);
         bounds.upper.at[i] = aff_ceildiv(span, step);
     }
     if (!commit_assumptions(&as))

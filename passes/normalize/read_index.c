@@ -215,7 +215,7 @@ static bool can_spread(Reader *r, Aff a, Value *value, OpKind kind, AffList choi
         return true;
     for (int i = 0; i < choices.count; i++)
         if (!aff_as_value(aff_replace(a, value, choices.at[i])))
-            assume_no_overflow(as, aff_scale(choices.at[i], coeff));
+            assume_no_overflow(as, choices.at[i], coeff);
     return !as->is_impossible;
 }
 

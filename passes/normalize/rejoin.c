@@ -27,6 +27,17 @@ static bool drop_needless_guard(Op *loop) {
     return true;
 }
 
+/* An end may stand for "no limit", and must not wrap when it moves up. */
+static Aff move_end(Assumptions *as, const Op *at, Aff end, Aff shift) {
+    Aff moved = expand_mods(aff_add(end, shift));
+    bool is_under_a_value = aff_as_value(aff_plus(moved, -moved.constant)) && moved.constant <= 0 &&
+                            end.constant <= INT32_MAX;
+    if (!is_under_a_value && !is_at_most(at, shift, aff_const(0)) &&
+        range_at(at, end).max > INT32_MAX)
+        assume_no_overflow(as, end, 1);
+    return moved;
+}
+
 static bool join_with_previous(Op *second) {
     Op *first = second->prev;
     while (first && is_speculatable(first))
@@ -45,7 +56,7 @@ static bool join_with_previous(Op *second) {
         assume(&as, first, aff_sub(seam, head.lower.at[i]));
     for (int i = 0; i < tail.upper.count; i++) {
         assume(&as, first, aff_sub(tail.upper.at[i], tail.lower.at[0]));
-        tail.upper.at[i] = expand_mods(aff_add(tail.upper.at[i], shift));
+        tail.upper.at[i] = move_end(&as, first, tail.upper.at[i], shift);
     }
     /* Both loops must end up behind the test. */
     bool share_a_test = as.scope != first || first->next == second;

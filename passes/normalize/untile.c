@@ -182,7 +182,8 @@ static void absorb_guard(Op *loop, Bounds *bounds) {
     AffList conditions = if_conditions(guard), kept = {0};
     for (int i = 0; i < conditions.count; i++) {
         Aff limit = aff_plus(aff_add(conditions.at[i], aff_var(loop_iv(loop))), 1);
-        bool may_wrap = limit.count && limit.constant > 0; /* as one past the largest number */
+        /* It may be one past the largest number. */
+        bool may_wrap = conditions.at[i].constant >= (limit.count ? 0 : INT64_MAX);
         if (may_wrap || aff_varies_in(limit, loop) || has_unsafe_division(guard))
             LIST_PUSH(loop->ctx, kept, conditions.at[i]);
         else
@@ -220,7 +221,7 @@ static bool untile(Op *loop) {
     Assumptions as = assumptions_for(loop);
     AffList counts = affs_in(loop);
     for (int i = 0; i < counts.count; i++)
-        assume_no_overflow(&as, aff_scale(counts.at[i], t.size));
+        assume_no_overflow(&as, counts.at[i], t.size);
     if ((t.between.count && !assume_reordering_is_legal(&t, &as)) || !commit_assumptions(&as))
         return false;
     diag_remark(loop->ctx, loop->loc, "loop %s is merged with the loop over its tile",

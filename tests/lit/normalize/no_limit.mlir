@@ -75,3 +75,57 @@ func.func @far_apart(%A: memref<8xi32>, %x: i32, %limit: index) {
   }
   return
 }
+
+// The same where the limit is a constant.
+// RUN: weft run %s --specialize=values -e one_past %{most} | grep -x 10
+// RUN: weft run %s --specialize=values -e cut_short 16xi32=0 1 %{most} | grep sum=16
+// RUN: weft run %s -e tiled_without_limit 16xi32=0 1 3 | grep sum=12
+func.func @tiled_without_limit(%A: memref<16xi32>, %x: i32, %to: index) {
+  affine.for %t = 0 to min affine_map<()[a] -> (a, 9223372036854775807)>()[%to] {
+    affine.for %j = 0 to 4 {
+      affine.store %x, %A[%t * 4 + %j] : memref<16xi32>
+    }
+  }
+  return
+}
+
+// RUN: weft run %s -e remainder 16xi32=0 1 4 %{most} | grep sum=12
+// RUN: weft run %s -e remainder 16xi32=0 1 4 -1 | grep sum=8
+// RUN: weft run %s -e remainder 16xi32=0 1 4 -Darg3=%{most} | grep sum=12
+func.func @remainder(%A: memref<16xi32>, %x: i32, %rest: index, %limit: index) {
+  %most = affine.max affine_map<()[a] -> (a, 0)>()[%limit]
+  affine.for %i = 0 to 8 {
+    affine.store %x, %A[%i] : memref<16xi32>
+  }
+  affine.for %i = 0 to min affine_map<()[a, b] -> (a, b)>()[%rest, %most] {
+    affine.store %x, %A[%i + 8] : memref<16xi32>
+  }
+  return
+}
+
+// RUN: weft run %s -e masked 16xi32=0 1 9 %{most} | grep sum=10
+// RUN: weft run %s --specialize=values -e masked 16xi32=0 1 9 %{most} | grep sum=10
+// RUN: weft run %s -e masked 16xi32=0 1 9 4 | grep sum=5
+func.func @masked(%A: memref<16xi32>, %x: i32, %last: index, %limit: index) {
+  %v = vector.broadcast %x : i32 to vector<4xi32>
+  affine.for %i = 0 to 16 step 4 {
+    %gap = affine.min affine_map<(i)[a, b] -> (a - i, b - i)>(%i)[%last, %limit]
+    %count = affine.apply affine_map<(g) -> (g + 1)>(%gap)
+    %mask = vector.create_mask %count : vector<4xi1>
+    vector.maskedstore %A[%i], %mask, %v : memref<16xi32>, vector<4xi1>, vector<4xi32>
+  }
+  return
+}
+
+// RUN: weft run %s -e masked_once 16xi32=0 1 9 %{most} | grep sum=10
+// RUN: weft run %s -e masked_once 16xi32=0 1 9 4 | grep sum=5
+func.func @masked_once(%A: memref<16xi32>, %x: i32, %last: index, %limit: index) {
+  %v = vector.broadcast %x : i32 to vector<4xi32>
+  %stop = affine.min affine_map<()[a, b] -> (a, b)>()[%last, %limit]
+  affine.for %i = 0 to 16 step 4 {
+    %count = affine.apply affine_map<(i)[s] -> (s + 1 - i)>(%i)[%stop]
+    %mask = vector.create_mask %count : vector<4xi1>
+    vector.maskedstore %A[%i], %mask, %v : memref<16xi32>, vector<4xi1>, vector<4xi32>
+  }
+  return
+}
