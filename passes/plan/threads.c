@@ -98,12 +98,20 @@ static double smallest_task(const Model *model) {
     return model->job->tiny_tiles ? 0 : SMALLEST_TASK_CYCLES * (is_repeated ? 8 : 1);
 }
 
+/* The tasks of one loop form a box, so an axis that another of them bounds cannot join them. */
+static bool is_bounded_by(const Model *model, int axis, AxisSet others) {
+    for (int i = 0; i < axis; i++)
+        if (has_axis(others, i) &&
+            bounds_use(loop_bounds(model->axes[axis].loop), loop_iv(model->axes[i].loop)))
+            return true;
+    return false;
+}
+
 /* Its blocks then differ in work, and only a good many of them even out. */
 static bool is_triangular(const Model *model) {
     for (int i = 0; i < model->axis_count; i++)
-        for (int j = 0; j < i; j++)
-            if (bounds_use(loop_bounds(model->axes[i].loop), loop_iv(model->axes[j].loop)))
-                return true;
+        if (is_bounded_by(model, i, model->all))
+            return true;
     return false;
 }
 
@@ -175,7 +183,7 @@ void choose_tasks(Plan *plan) {
     bool is_sized = true;
     for (int i = 0; i < model->axis_count; i++) {
         if (!model->axes[i].is_parallel || !model->axes[i].can_tile ||
-            has_axis(plan->tile.inner, i))
+            has_axis(plan->tile.inner, i) || is_bounded_by(model, i, axes))
             continue;
         axes |= axis_bit(i);
         is_sized &= largest_extent(model->axes[i].loop, model->nest->accesses) != DYNAMIC;
