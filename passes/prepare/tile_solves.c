@@ -44,17 +44,11 @@ static Aff has_left(const Solve *s, const Exit *exit) {
     return exit->is_low ? aff_not(offset) : aff_plus(offset, -side(s, exit->axis));
 }
 
-static AffList concatenated(Context *ctx, AffList a, AffList b) {
-    a.capacity = 0;
-    LIST_APPEND(ctx, a, b);
-    return a;
-}
-
 /* A band over the rows and columns of the tile, counted from its origin, and the bulk's steps. */
 static void build_bulk(Builder b, const Solve *s, Sum sum) {
     Context *ctx = b.ctx;
     AffList given =
-        concatenated(ctx, sum.statement->domain, in_tile(&s->grid, sum.statement->place));
+        affs_joined(ctx, sum.statement->domain, in_tile(&s->grid, sum.statement->place));
     for (int i = 0; i < sum.exits.count; i++)
         LIST_PUSH(ctx, given, has_left(s, &sum.exits.at[i]));
     for (int axis = 0; axis < 2; axis++)
@@ -83,7 +77,7 @@ static void build_bulk(Builder b, const Solve *s, Sum sum) {
 
 static bool can_hold(Context *ctx, AffList conditions, AffList context) {
     Solver solver = {.ctx = ctx};
-    bool can = solver_ranges(&solver, concatenated(ctx, conditions, context), (AffList){0}, NULL);
+    bool can = solver_ranges(&solver, affs_joined(ctx, conditions, context), (AffList){0}, NULL);
     solver_release(&solver);
     return can;
 }
@@ -92,14 +86,14 @@ static bool can_hold(Context *ctx, AffList conditions, AffList context) {
 static PartList find_rest(const Solve *s, const Sum *sum, AffList context) {
     Context *ctx = s->grid.root->ctx;
     AffList tile = in_tile(&s->grid, sum->statement->place), left = {0}, needed = {0};
-    context = concatenated(ctx, context, sum->statement->domain);
+    context = affs_joined(ctx, context, sum->statement->domain);
     for (int i = 0; i < sum->exits.count; i++)
         LIST_PUSH(ctx, left, has_left(s, &sum->exits.at[i]));
     PartList before = {0}, after = {0};
     for (int i = 0; i < left.count; i++) {
-        AffList part = concatenated(ctx, concatenated(ctx, tile, needed), AT(aff_not(left.at[i])));
+        AffList part = affs_joined(ctx, affs_joined(ctx, tile, needed), AT(aff_not(left.at[i])));
         AffList later = {left.at + i + 1, left.count - i - 1, 0};
-        if (!can_hold(ctx, concatenated(ctx, part, later), context))
+        if (!can_hold(ctx, affs_joined(ctx, part, later), context))
             continue; /* the others imply it */
         PartList *parts = is_early_exit(sum, &sum->exits.at[i]) ? &after : &before;
         LIST_PUSH(ctx, *parts, part);
@@ -139,7 +133,7 @@ static void build_phase(Builder *b, const Solve *s, bool is_opening_phase, AffLi
     for (int i = 0; i < all.count; i++) {
         AffList tile = in_tile(&s->grid, all.at[i].place);
         if (is_opening(s, &all.at[i]) == is_opening_phase &&
-            can_hold(b->ctx, concatenated(b->ctx, tile, all.at[i].domain), context))
+            can_hold(b->ctx, affs_joined(b->ctx, tile, all.at[i].domain), context))
             LIST_PUSH(b->ctx, parts[i], tile);
     }
     for (const Sum *sum = s->sums.at; !is_opening_phase && sum < s->sums.at + s->sums.count; sum++)

@@ -110,12 +110,6 @@ static bool find_tightest(Facts facts, AffList written, CopyList copies, int sig
     return tightest->count <= 1;
 }
 
-static AffList joined(Context *ctx, AffList a, AffList b) {
-    a.capacity = 0;
-    LIST_APPEND(ctx, a, b);
-    return a;
-}
-
 /* Where the range slides with the copy, all share the middle, and each runs its own ends. */
 static bool jam_middle(Builder *b, const Op *loop, CopyList copies) {
     Context *ctx = b->ctx;
@@ -127,17 +121,17 @@ static bool jam_middle(Builder *b, const Op *loop, CopyList copies) {
         return false;
     for (int c = 0; middle.lower.count && c < copies.count; c++) {
         Bounds own = copies.at[c]->bounds;
-        jam_range(b, loop, (Bounds){own.lower, joined(ctx, own.upper, middle.lower)},
+        jam_range(b, loop, (Bounds){own.lower, affs_joined(ctx, own.upper, middle.lower)},
                   (CopyList){&copies.at[c], 1, 0});
     }
-    jam_range(
-        b, loop,
-        (Bounds){joined(ctx, first.lower, middle.lower), joined(ctx, first.upper, middle.upper)},
-        copies);
+    jam_range(b, loop,
+              (Bounds){affs_joined(ctx, first.lower, middle.lower),
+                       affs_joined(ctx, first.upper, middle.upper)},
+              copies);
     for (int c = 0; middle.upper.count && c < copies.count; c++) {
         Bounds own = copies.at[c]->bounds;
-        AffList past_middle = joined(ctx, middle.lower, middle.upper);
-        jam_range(b, loop, (Bounds){joined(ctx, own.lower, past_middle), own.upper},
+        AffList past_middle = affs_joined(ctx, middle.lower, middle.upper);
+        jam_range(b, loop, (Bounds){affs_joined(ctx, own.lower, past_middle), own.upper},
                   (CopyList){&copies.at[c], 1, 0});
     }
     return true;
