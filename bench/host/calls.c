@@ -146,14 +146,17 @@ static void vary_shapes(void) {
     weft_module_free(module);
 }
 
-/* The argument is the number of cycles that compile; 10,000 more load from the disk cache. */
+/* The argument is the number of cycles of each kind. */
 int main(int argc, char **argv) {
+    if (argc != 2)
+        return 2;
     time_calls();
     time_guard("shapes");
     time_guard("none");
     fflush(stdout);
     vary_shapes();
-    cycle_modules(10000, "1");
-    cycle_modules(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 10000, "0");
+    int cycles = (int)strtol(argv[1], NULL, 10);
+    cycle_modules(cycles, "1");
+    cycle_modules(cycles, "0");
     return 0;
 }

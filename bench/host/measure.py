@@ -79,7 +79,7 @@ def show(label: str, figure: float, unit: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("calls", help="the program built from calls.c")
-    parser.add_argument("--cycles", default="10000", help="load, compile and free cycles")
+    parser.add_argument("--cycles", default="200", help="load, compile and free cycles")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch
@@ -94,7 +94,7 @@ def main() -> None:
     show("entry and guard of three buffers, static", c["guard_shapes_ns"], "ns")
     show("the same with `?` shapes", c["guard_none_ns"], "ns")
     show("growth over 10000 shapes", c["shapes_kib"], f"KiB, {c['shapes_kernels']:.0f} kernels")
-    show("growth over 10000 cycles from the cache", c["cached_cycles_kib"], "KiB")
+    show(f"growth over {options.cycles} cycles from the cache", c["cached_cycles_kib"], "KiB")
     show(f"growth over {options.cycles} cycles that compile", c["compiled_cycles_kib"], "KiB")
 
 
