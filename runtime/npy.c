@@ -15,7 +15,7 @@
 #include <string.h>
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = 6, PREFIX_SIZE = 10, HEADER_ALIGNMENT = 64 };
+enum { MAGIC_SIZE = 6, PREFIX_SIZE = 10, HEADER_ALIGNMENT = 64, LONGEST_HEADER = 16 << 20 };
 
 /* NumPy has no bf16; the ml_dtypes package saves it as two opaque bytes. */
 static const char *const type_codes[] = {
@@ -136,20 +136,32 @@ static const char *read_header(Cursor c, Header *header) {
     return accept(&c, "}") ? NULL : malformed;
 }
 
-/* Leaves the cursor at the first element. */
-static const char *read_preamble(Cursor *c, Header *header) {
-    if (c->end - c->at < PREFIX_SIZE + 2 || memcmp(c->at, MAGIC, MAGIC_SIZE) != 0)
+/* Leaves the file at the first element. */
+static const char *read_preamble(FILE *file, Header *header) {
+    unsigned char start[MAGIC_SIZE + 2];
+    if (!fread(start, sizeof start, 1, file) || memcmp(start, MAGIC, MAGIC_SIZE) != 0)
         return "it does not start as a .npy file does";
-    int version = (unsigned char)c->at[MAGIC_SIZE];
+    int version = start[MAGIC_SIZE];
     if (version < 1 || version > 3)
         return "its format version is not 1, 2 or 3";
-    weft_type length_type = version == 1 ? WEFT_U16 : WEFT_U32;
-    int64_t length = scalar_load(length_type, c->at + MAGIC_SIZE + 2).integer;
-    const char *text = c->at + MAGIC_SIZE + 2 + weft_type_size(length_type);
-    if (length > c->end - text)
-        return "it ends inside its header";
-    c->at = text + length;
-    return read_header((Cursor){text, c->at}, header);
+    const char *cut_short = "it ends inside its header";
+    uint32_t length = 0;
+    if (!fread(&length, version == 1 ? 2 : 4, 1, file))
+        return cut_short;
+    char *text = length <= LONGEST_HEADER ? malloc(length + 1) : NULL;
+    if (!text)
+        return "its header is too long";
+    const char *problem = fread(text, 1, length, file) == length
+                              ? read_header((Cursor){text, text + length}, header)
+                              : cut_short;
+    free(text);
+    return problem;
+}
+
+/* Negative for a pipe. */
+static int64_t bytes_left(FILE *file) {
+    off_t at = ftello(file), end = at >= 0 && fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
+    return end >= 0 && fseeko(file, at, SEEK_SET) == 0 ? end - at : -1;
 }
 
 static void reverse_bytes(char *data, size_t size, size_t width) {
@@ -161,39 +173,61 @@ static void reverse_bytes(char *data, size_t size, size_t width) {
         }
 }
 
-weft_status npy_decode(const char *name, const void *bytes, size_t size, weft_value *buffer,
-                       weft_error **error) {
-    Cursor c = {bytes, (const char *)bytes + size};
-    Header header = {0};
-    size_t needed = 0;
-    const char *problem = read_preamble(&c, &header);
-    if (!problem && !dense_size(header.type, header.rank, header.shape, &needed))
-        problem = "its shape is too large";
-    if (problem)
-        return fail(error, WEFT_BAD_INPUT, "cannot load '%s': %s", name, problem);
-    if (needed != (size_t)(c.end - c.at))
-        return fail(error, WEFT_BAD_INPUT,
-                    "cannot load '%s': its shape calls for %zu bytes of data, but it has %td", name,
-                    needed, c.end - c.at);
+static weft_status refuse(FILE *file, const char *name, const char *problem, weft_error **error) {
+    return ferror(file) ? fail_on_file(error, "read", name)
+                        : fail(error, WEFT_BAD_INPUT, "cannot load '%s': %s", name, problem);
+}
 
-    weft_value stored = weft_buffer((void *)c.at, header.type, header.rank, header.shape);
+static weft_status clone_column_major(weft_value stored, weft_value *buffer, weft_error **error) {
     int64_t strides[WEFT_MAX_RANK] = {1};
-    for (int axis = 1; axis < header.rank; axis++)
-        strides[axis] = strides[axis - 1] * header.shape[axis - 1];
-    stored.strides = header.fortran_order ? strides : NULL;
-    weft_status status = buffer_clone(&stored, buffer, error);
-    if (!status && header.big_endian)
-        reverse_bytes(buffer->data, needed,
-                      weft_type_size(header.type) / (is_complex_type(header.type) ? 2 : 1));
+    for (int axis = 1; axis < stored.rank; axis++)
+        strides[axis] = strides[axis - 1] * stored.shape[axis - 1];
+    stored.strides = strides;
+    return buffer_clone(&stored, buffer, error);
+}
+
+static weft_status read_elements(FILE *file, const char *name, const Header *header, size_t size,
+                                 weft_value *buffer, weft_error **error) {
+    weft_value stored;
+    weft_status status = weft_allocate(header->type, header->rank, header->shape, &stored, error);
+    if (status)
+        return status;
+    if (fread(stored.data, 1, size, file) != size || getc(file) != EOF)
+        status = refuse(file, name, "its data does not have the size of its shape", error);
+    else if (header->big_endian)
+        reverse_bytes(stored.data, size,
+                      weft_type_size(header->type) / (is_complex_type(header->type) ? 2 : 1));
+    if (!status && !header->fortran_order) {
+        *buffer = stored;
+        return WEFT_OK;
+    }
+    status = status ? status : clone_column_major(stored, buffer, error);
+    weft_value_free(&stored);
     return status;
 }
 
+weft_status npy_read(FILE *file, const char *name, weft_value *buffer, weft_error **error) {
+    Header header = {0};
+    size_t size = 0;
+    const char *problem = read_preamble(file, &header);
+    if (!problem && !dense_size(header.type, header.rank, header.shape, &size))
+        problem = "its shape is too large";
+    if (problem)
+        return refuse(file, name, problem, error);
+    int64_t left = bytes_left(file);
+    if (left >= 0 && (size_t)left != size)
+        return fail(error, WEFT_BAD_INPUT,
+                    "cannot load '%s': its shape calls for %zu bytes of data, but it has %" PRId64,
+                    name, size, left);
+    return read_elements(file, name, &header, size, buffer, error);
+}
+
 weft_status weft_npy_load(const char *path, weft_value *buffer, weft_error **error) {
-    Bytes file;
-    if (!file_read(path, PTRDIFF_MAX, &file))
+    FILE *file = fopen(path, "rbe");
+    if (!file)
         return fail_on_file(error, "read", path);
-    weft_status status = npy_decode(path, file.data, file.size, buffer, error);
-    free(file.data);
+    weft_status status = npy_read(file, path, buffer, error);
+    fclose(file);
     return status;
 }
 

@@ -4,8 +4,9 @@
 
 #include "weft.h"
 
-/* Decodes a whole file into a row-major buffer that the caller owns. `name` appears in errors. */
-weft_status npy_decode(const char *name, const void *bytes, size_t size, weft_value *buffer,
-                       weft_error **error);
+#include <stdio.h>
+
+/* Reads a whole file into a row-major buffer that the caller owns. `name` appears in errors. */
+weft_status npy_read(FILE *file, const char *name, weft_value *buffer, weft_error **error);
 
 #endif

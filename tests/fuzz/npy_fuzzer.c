@@ -4,8 +4,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    FILE *file = fmemopen((void *)data, size, "r");
     weft_value array;
-    if (npy_decode("fuzz.npy", data, size, &array, NULL) == WEFT_OK)
+    if (file && npy_read(file, "fuzz.npy", &array, NULL) == WEFT_OK)
         weft_value_free(&array);
-    return 0;
+    return file ? fclose(file) : 0;
 }
