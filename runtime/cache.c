@@ -10,14 +10,19 @@
 #include "runtime/error.h"
 #include "runtime/jit.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct weft_kernel {
     weft_kernel *next;
     atomic_int references;
-    bool is_ready;
+    /* Until it is ready: the process whose thread is building it. The child of a fork() has no
+     * such thread, and passes the kernel over. */
+    pid_t builder;
+    sem_t built; /* each thread that it lets through posts it again */
     Code code;
     int count;
     int64_t pattern[];
@@ -28,6 +33,7 @@ weft_address weft_kernel_address(const weft_kernel *kernel) { return kernel->cod
 void weft_kernel_free(weft_kernel *kernel) {
     if (kernel && atomic_fetch_sub(&kernel->references, 1) == 1) {
         jit_unload(&kernel->code);
+        sem_destroy(&kernel->built);
         free(kernel);
     }
 }
@@ -41,11 +47,16 @@ static void release_list(weft_kernel *first) {
 
 void cache_clear(weft_function *function) { release_list(function->kernels); }
 
+static bool serves(const weft_kernel *kernel, Pattern pattern) {
+    return kernel->count == pattern.count &&
+           memcmp(kernel->pattern, pattern.words, pattern.count * sizeof(int64_t)) == 0 &&
+           (!kernel->builder || kernel->builder == getpid());
+}
+
 /* The link to the pattern's kernel, or the NULL that ends the list. */
 static weft_kernel **find(weft_function *function, Pattern pattern) {
     weft_kernel **link = &function->kernels;
-    while (*link && ((*link)->count != pattern.count ||
-                     memcmp((*link)->pattern, pattern.words, pattern.count * sizeof(int64_t)) != 0))
+    while (*link && !serves(*link, pattern))
         link = &(*link)->next;
     return link;
 }
@@ -61,7 +72,7 @@ static void evict(weft_function *function, weft_kernel **evicted) {
     weft_module *module = function->module;
     int kept = 0;
     for (weft_kernel **link = &function->kernels; *link;)
-        if ((*link)->is_ready && ++kept > module->options.max_kernels) {
+        if (!(*link)->builder && ++kept > module->options.max_kernels) {
             move_to(evicted, link);
             module->statistics.evicted++;
         } else {
@@ -92,30 +103,47 @@ static weft_status add(weft_function *function, Pattern pattern, weft_kernel **a
     size_t size = pattern.count * sizeof(int64_t);
     weft_kernel *kernel = malloc(sizeof *kernel + size), *dropped = NULL;
     if (kernel) {
-        *kernel = (weft_kernel){.next = function->kernels, .references = 1, .count = pattern.count};
+        *kernel = (weft_kernel){.next = function->kernels,
+                                .references = 1,
+                                .builder = getpid(),
+
+                                .count = pattern.count};
         memcpy(kernel->pattern, pattern.words, size);
+        sem_init(&kernel->built, 0, 0);
         function->kernels = kernel;
     }
     pthread_mutex_unlock(&module->lock);
     if (!kernel)
         return fail_out_of_memory(error);
 
+    Code code = {0};
     bool was_on_disk = false;
-    weft_status status = build(function, pattern, &kernel->code, &was_on_disk, error);
+    weft_status status = build(function, pattern, &code, &was_on_disk, error);
 
     pthread_mutex_lock(&module->lock);
+    kernel->code = code;
+    kernel->builder = 0;
+    sem_post(&kernel->built);
     move_to(status ? &dropped : &function->kernels, find(function, pattern));
     if (!status) {
-        kernel->is_ready = true;
         atomic_fetch_add(&kernel->references, 1);
         *added = kernel;
         ++*(was_on_disk ? &module->statistics.loaded_from_disk : &module->statistics.compiled);
         evict(function, &dropped);
     }
-    pthread_cond_broadcast(&module->kernel_done);
     pthread_mutex_unlock(&module->lock);
     release_list(dropped);
     return status;
+}
+
+/* Called with the lock held, which it lets go meanwhile. A signal may end the wait early. */
+static void wait_for(weft_module *module, weft_kernel *kernel) {
+    atomic_fetch_add(&kernel->references, 1);
+    pthread_mutex_unlock(&module->lock);
+    if (sem_wait(&kernel->built) == 0)
+        sem_post(&kernel->built);
+    weft_kernel_free(kernel);
+    pthread_mutex_lock(&module->lock);
 }
 
 weft_status cache_acquire(weft_function *function, Pattern pattern, weft_kernel **kernel,
@@ -123,8 +151,8 @@ weft_status cache_acquire(weft_function *function, Pattern pattern, weft_kernel 
     weft_module *module = function->module;
     pthread_mutex_lock(&module->lock);
     weft_kernel **link;
-    while (*(link = find(function, pattern)) && !(*link)->is_ready)
-        pthread_cond_wait(&module->kernel_done, &module->lock);
+    while (*(link = find(function, pattern)) && (*link)->builder)
+        wait_for(module, *link);
     if (!*link)
         return add(function, pattern, kernel, error);
     *kernel = *link;

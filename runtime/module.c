@@ -105,8 +105,7 @@ static weft_status load(const char *name, Bytes text, const weft_options *option
     *module = (weft_module){.text = text,
                             .options = options_copy(ctx, options),
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .ctx = ctx,
-                            .kernel_done = PTHREAD_COND_INITIALIZER};
+                            .ctx = ctx};
     weft_status status = choose_target(module, error);
     if (!status)
         status = check_passes(module, error);
@@ -151,7 +150,6 @@ void weft_module_free(weft_module *module) {
     for (int i = 0; i < module->libraries.count; i++)
         dlclose(module->libraries.at[i]);
     pthread_mutex_destroy(&module->lock);
-    pthread_cond_destroy(&module->kernel_done);
     free(module->text.data);
     context_destroy(module->ctx);
 }
@@ -196,7 +194,9 @@ weft_status weft_find(weft_module *module, const char *name, weft_function **fun
     if (module->is_metal)
         return metal_find(module, name, function, error);
     pthread_mutex_lock(&module->lock);
-    weft_function *found = function_named(module, name ? name + (*name == '@') : "main");
+    weft_function *found = function_named(module, name ? name : "main");
+    if (!found && name && *name == '@')
+        found = function_named(module, name + 1);
     if (!found && !name && module->public_names.count == 1)
         found = function_named(module, module->public_names.at[0]);
     weft_status status =

@@ -59,7 +59,6 @@ struct weft_module {
 
     pthread_mutex_t lock; /* over `ctx`, what follows, and each function's kernels */
     Context *ctx;
-    pthread_cond_t kernel_done;
     Map globals; /* from a memref.global to its storage */
     LIST(void *) global_allocations;
     weft_statistics statistics;
