@@ -57,9 +57,11 @@ static bool holds(weft_type type, weft_value scalar) {
     if (type >= WEFT_F16)
         return type >= WEFT_COMPLEX_F32 || scalar.type < WEFT_COMPLEX_F32;
     int bits = type == WEFT_BOOL ? 1 : 8 * (int)weft_type_size(type);
+    if (scalar.type < WEFT_F16 && (bits == 64 || scalar.type == WEFT_U64))
+        return bits == 64;
     double number = scalar.type < WEFT_F16 ? (double)scalar.integer : scalar.real;
     return scalar.type < WEFT_COMPLEX_F32 && number == floor(number) &&
-           number >= -ldexp(1, bits - 1) && number < ldexp(1, bits);
+           number >= -ldexp(1, bits - 1) && number < fmin(ldexp(1, bits), 0x1p63);
 }
 
 static int fill(const weft_value *buffer, const char *with, uint64_t seed) {

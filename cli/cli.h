@@ -35,6 +35,7 @@ typedef struct {
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Prints and frees `*error`. */
 int exit_status_of(weft_status status, weft_error **error);
+int flush_output(void);
 /* calloc(), or exit. */
 void *allocate(size_t count, size_t size);
 

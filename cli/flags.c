@@ -34,7 +34,7 @@ static const char help[] =
     "  --specialize=LEVEL    what to compile in of the ARGs: none, classes, shapes (the\n"
     "                        default), or values (integer scalars too)\n"
     "  --shared-libs A,B     libraries that define external functions\n"
-    "  --entry-point-result=TYPE   as in mlir-runner: void, i32, i64 or f32\n"
+    "  --entry-point-result=TYPE   as in mlir-runner: void, i32, i64, f32 or f64\n"
     "  --unchecked           no bounds checks\n"
     "  --no-cache            neither read nor write the cache in $XDG_CACHE_HOME/weft\n"
     "  --cache-size KIB      the most that the cache may hold (262144)\n"
@@ -184,10 +184,10 @@ static int apply(Request *request, int code, const char *name, char *value, cons
         return 0;
     case 'h':
         fputs(help, stdout);
-        exit(0);
+        exit(flush_output());
     case VERSION:
         printf("weft %s\n", weft_version());
-        exit(0);
+        exit(flush_output());
     case ':':
         return complain(EXIT_USAGE, "the option '%s' needs a value", spelling);
     default:

@@ -28,6 +28,12 @@ int exit_status_of(weft_status status, weft_error **error) {
     return status == WEFT_BAD_OPTION ? EXIT_USAGE : EXIT_ERROR;
 }
 
+int flush_output(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    return complain(EXIT_ERROR, "cannot write to standard output: %s", strerror(errno));
+}
+
 void *allocate(size_t count, size_t size) {
     void *memory = calloc(count + 1, size);
     if (!memory)
@@ -139,8 +145,8 @@ int main(int argc, char **argv) {
     int failure = read_command_line(argc, argv, &request);
     if (!failure)
         failure = perform(&request);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && !failure)
-        failure = complain(EXIT_ERROR, "cannot write to standard output: %s", strerror(errno));
+    if (!failure)
+        failure = flush_output();
     weft_options_free(request.options);
     free(request.words);
     return failure;

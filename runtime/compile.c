@@ -49,7 +49,8 @@ weft_status compilation_begin(Compilation *c, weft_module *module, const weft_fu
     Context *ctx = context_create();
     if (!ctx)
         return fail_out_of_memory(error);
-    *c = (Compilation){.job = make_job(ctx, module), .module = parse_again(ctx, module)};
+    *c = (Compilation){
+        .job = make_job(ctx, module), .module = parse_again(ctx, module), .blame = WEFT_BAD_INPUT};
     if (!c->module)
         return compilation_end(c, error);
 
@@ -71,18 +72,19 @@ weft_status compilation_begin(Compilation *c, weft_module *module, const weft_fu
 
 weft_status compilation_end(Compilation *c, weft_error **error) {
     Context *ctx = c->job.ctx;
-    weft_status status = diag_error_count(ctx) ? fail_from(error, WEFT_BAD_INPUT, ctx) : WEFT_OK;
+    weft_status status = diag_error_count(ctx) ? fail_from(error, c->blame, ctx) : WEFT_OK;
     context_destroy(ctx);
     return status;
 }
 
-Bytes bytes_from_arena(Context *ctx, const void *data, size_t size) {
-    Bytes copy = {calloc(1, size + 1), size};
-    if (copy.data)
-        memcpy(copy.data, data, size);
-    else
-        diag_error(ctx, (Loc){0}, "out of memory");
-    return copy;
+static void keep_object(Compilation *c, Output output, Bytes *object) {
+    *object = (Bytes){calloc(1, output.size + 1), output.size};
+    if (object->data) {
+        memcpy(object->data, output.data, output.size);
+    } else {
+        c->blame = WEFT_OUT_OF_MEMORY;
+        diag_error(c->job.ctx, (Loc){0}, "out of memory");
+    }
 }
 
 weft_status compile_kernel(const weft_function *function, Pattern pattern, Bytes *object,
@@ -99,6 +101,6 @@ weft_status compile_kernel(const weft_function *function, Pattern pattern, Bytes
     Output output;
     if (run_pipeline(&c.job, c.module, module->options.passes) &&
         codegen_module(&c.job, c.module, &options, &output))
-        *object = bytes_from_arena(c.job.ctx, output.data, output.size);
+        keep_object(&c, output, object);
     return compilation_end(&c, error);
 }

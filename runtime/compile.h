@@ -7,7 +7,8 @@
 typedef struct {
     Job job;
     Op *module;
-    Op *entry; /* NULL if the whole module is compiled */
+    Op *entry;         /* NULL if the whole module is compiled */
+    weft_status blame; /* the status of an error: at first WEFT_BAD_INPUT */
 } Compilation;
 
 /* Parses the text and specialises it: for `only` and `pattern`, either of which may be NULL. On
@@ -20,7 +21,5 @@ weft_status compilation_end(Compilation *c, weft_error **error);
 /* The object that the JIT loads. */
 weft_status compile_kernel(const weft_function *function, Pattern pattern, Bytes *object,
                            weft_error **error);
-/* A copy that outlives the context, which records a failure. */
-Bytes bytes_from_arena(Context *ctx, const void *data, size_t size);
 
 #endif

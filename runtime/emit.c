@@ -4,6 +4,7 @@
 #include "ir/print.h"
 #include "runtime/compile.h"
 #include "runtime/error.h"
+#include "runtime/explain.h"
 #include "runtime/link.h"
 #include "runtime/metal/metal.h"
 
@@ -21,55 +22,25 @@ static void write_mlir(Compilation *c, const weft_options *options, FILE *out) {
         print_op(out, c->module);
 }
 
-static int compare_circumstances(const Diagnostic *a, const Diagnostic *b) {
-    return strcmp(a->circumstance ? a->circumstance : "", b->circumstance ? b->circumstance : "");
-}
-
-static int by_place_then_order(const void *left, const void *right) {
-    const Diagnostic *a = *(const Diagnostic *const *)left, *b = *(const Diagnostic *const *)right;
-    if (compare_circumstances(a, b))
-        return compare_circumstances(a, b);
-    return a->loc.line != b->loc.line ? a->loc.line - b->loc.line : (a > b) - (a < b);
-}
-
-static bool repeats(const Diagnostic *const *remarks, int index) {
-    for (int i = index - 1; i >= 0 && remarks[i]->loc.line == remarks[index]->loc.line; i--)
-        if (!strcmp(remarks[i]->message, remarks[index]->message) &&
-            !compare_circumstances(remarks[i], remarks[index]))
-            return true;
-    return false;
-}
-
 static void write_explanation(Compilation *c, const weft_options *options, FILE *out) {
-    Context *ctx = c->job.ctx;
-    if (!run_pipeline(&c->job, c->module, options->passes))
-        return;
-    DiagnosticList all = diag_list(ctx);
-    LIST(const Diagnostic *) remarks = {0};
-    for (int i = 0; i < all.count; i++)
-        if (all.at[i].severity == DIAG_REMARK)
-            LIST_PUSH(ctx, remarks, &all.at[i]);
-    const char *file = context_source(ctx).name;
-    if (!remarks.count) {
-        fprintf(out, "%s: %s\n", file,
-                c->job.optimize ? "there is no loop nest to plan"
-                                : "-O0 runs every loop as written");
-        return;
-    }
-    qsort(remarks.at, (size_t)remarks.count, sizeof *remarks.at, by_place_then_order);
-    for (int i = 0; i < remarks.count; i++) {
-        const Diagnostic *remark = remarks.at[i];
-        if (remark->circumstance && (!i || compare_circumstances(remark, remarks.at[i - 1])))
-            fprintf(out, "%s: %s, another version runs:\n", file, remark->circumstance);
-        if (!repeats(remarks.at, i))
-            fprintf(out, "%s:%d:%d: %s\n", file, remark->loc.line, remark->loc.column,
-                    remark->message);
-    }
+    if (run_pipeline(&c->job, c->module, options->passes))
+        print_remarks(&c->job, out);
+}
+
+/* To a linker, what follows an @ is a version. */
+static bool can_export(const Compilation *c) {
+    WALK(op, c->module)
+        if (op->kind == OP_FUNC && op_body(op) && symbol_is_public(op) &&
+            strchr(symbol_name(op), '@'))
+            return diag_error(c->job.ctx, op->loc,
+                              "a library cannot export a name that contains '@'");
+    return true;
 }
 
 static void write_header(Compilation *c, const weft_options *options, FILE *out) {
     (void)options;
-    codegen_header(c->module, out);
+    if (can_export(c))
+        codegen_header(c->module, out);
 }
 
 /* Empty after an error. */
@@ -78,7 +49,7 @@ static Piece generate(Compilation *c, const weft_options *options, OutputKind ki
         c->job.target.threads = (int)max64(c->job.target.threads, MOST_THREADS_EXPECTED);
     Output output;
     bool ok =
-        run_pipeline(&c->job, c->module, options->passes) &&
+        can_export(c) && run_pipeline(&c->job, c->module, options->passes) &&
         codegen_module(&c->job, c->module,
                        &(CodegenOptions){.kind = kind, .threads = options->code.threads}, &output);
     return ok ? (Piece){output.data, output.size} : (Piece){0};
@@ -97,21 +68,27 @@ static void write_assembly(Compilation *c, const weft_options *options, FILE *ou
     write_piece(generate(c, options, OUTPUT_ASSEMBLY), out);
 }
 
-static void write_object(Compilation *c, const weft_options *options, FILE *out) {
+static void write_linked(Compilation *c, const weft_options *options, LinkKind kind, FILE *out) {
     Piece object = generate(c, options, OUTPUT_OBJECT);
-    if (object.size && can_link(object))
-        link_support(c->job.ctx, object, LINK_OBJECT, options, out);
-    else
+    if (!object.size)
+        return;
+    if (can_link(object)) {
+        c->blame = WEFT_SYSTEM_ERROR;
+        link_support(c->job.ctx, object, kind, options, out);
+    } else if (kind == LINK_OBJECT) {
         write_piece(object, out);
+    } else {
+        diag_error(c->job.ctx, (Loc){0},
+                   "a .so can be linked only for this machine's architecture; write a .o instead");
+    }
+}
+
+static void write_object(Compilation *c, const weft_options *options, FILE *out) {
+    write_linked(c, options, LINK_OBJECT, out);
 }
 
 static void write_library(Compilation *c, const weft_options *options, FILE *out) {
-    Piece object = generate(c, options, OUTPUT_OBJECT);
-    if (object.size && can_link(object))
-        link_support(c->job.ctx, object, LINK_SHARED, options, out);
-    else if (object.size)
-        diag_error(c->job.ctx, (Loc){0},
-                   "a .so can be linked only for this machine's architecture; write a .o instead");
+    write_linked(c, options, LINK_SHARED, out);
 }
 
 static void write_gpu_code(Compilation *c, const weft_options *options, FILE *out) {

@@ -1,6 +1,8 @@
 /* runtime/file.c: whole files, read and written. */
 #include "runtime/file.h"
 
+#include "runtime/support/interrupts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -87,24 +89,35 @@ static bool replace(const char *path, const struct stat *old, mode_t mode, Piece
     if (snprintf(draft, sizeof draft, "%.*s.weft-%" PRIx64, folder, path, unique) >= PATH_MAX)
         return errno = ENAMETOOLONG, false;
 
+    sigset_t mask = defer_interrupts();
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0 && old)
         (void)fchmod(fd, old->st_mode & ACCESSPERMS);
-    if (write_and_close(fd, head, body) && rename(draft, path) == 0)
-        return true;
+    bool ok = write_and_close(fd, head, body) && rename(draft, path) == 0;
     int reason = errno;
-    unlink(draft);
-    return errno = reason, false;
+    if (!ok)
+        unlink(draft);
+    resume_interrupts(&mask);
+    return errno = reason, ok;
+}
+
+static bool is_open_as(int fd, const struct stat *file) {
+    struct stat open_file;
+    return fstat(fd, &open_file) == 0 && open_file.st_dev == file->st_dev &&
+           open_file.st_ino == file->st_ino;
 }
 
 bool file_write(const char *path, mode_t mode, Piece head, Piece body) {
     if (!strcmp(path, "-"))
         return write_and_close(dup(STDOUT_FILENO), head, body);
     struct stat old;
-    if (stat(path, &old) != 0)
+    if (lstat(path, &old) != 0)
         return replace(path, NULL, mode, head, body);
-    if (!S_ISREG(old.st_mode))
-        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), head, body);
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode)) /* a link to nothing, a device or a pipe */
+        return write_and_close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode), head, body);
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (is_open_as(fd, &old)) /* as in -o /dev/stdout >> log */
+            return write_and_close(dup(fd), head, body);
     char resolved[PATH_MAX]; /* a symbolic link stays one */
     return realpath(path, resolved) && replace(resolved, &old, mode, head, body);
 }

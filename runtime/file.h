@@ -22,8 +22,8 @@ typedef struct {
 } Piece;
 
 bool file_write_fd(int fd, Piece piece);
-/* Replaces the file with `head` and then `body`, in one step or not at all. A device, a pipe or "-"
- * (standard output) is written in place. A new file gets `mode`, less the umask. */
+/* Replaces the file with `head` and then `body`, in one step or not at all. A device, a pipe, and
+ * standard output ("-") or error are written in place. A new file gets `mode`, less the umask. */
 bool file_write(const char *path, mode_t mode, Piece head, Piece body);
 
 #endif

@@ -2,6 +2,7 @@
  * travels inside weft, so neither an installed copy nor a C compiler is needed. */
 #include "runtime/link.h"
 
+#include "runtime/support/interrupts.h"
 #include "runtime/symbols.h"
 
 #include <elf.h>
@@ -72,13 +73,20 @@ static Command linker_command(Context *ctx, Paths paths, LinkKind kind,
     return command;
 }
 
-static bool run(Context *ctx, Command command, const char *log) {
+/* With the signal mask of the host, so that Ctrl-C stops it. */
+static bool run(Context *ctx, Command command, const char *log, const sigset_t *mask) {
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
     pid_t child;
-    int failure = posix_spawnp(&child, command.at[0], &actions, NULL, (char **)command.at, environ);
+    int failure =
+        posix_spawnp(&child, command.at[0], &actions, &attributes, (char **)command.at, environ);
     posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
     if (failure)
         return diag_error(ctx, (Loc){0}, "cannot run the linker, %s (from binutils): %s",
                           command.at[0], strerror(failure));
@@ -117,8 +125,10 @@ void link_support(Context *ctx, Piece object, LinkKind kind, const weft_options 
     const char *temporary = secure_getenv("TMPDIR");
     temporary = temporary && *temporary == '/' ? temporary : P_tmpdir;
     char *folder = (char *)arena_format(ctx, "%s/weft-XXXXXX", temporary);
+    sigset_t mask = defer_interrupts();
     if (!mkdtemp(folder)) {
         report_file(ctx, "make a folder in", temporary);
+        resume_interrupts(&mask);
         return;
     }
     Paths paths = {arena_format(ctx, "%s/kernel.o", folder),
@@ -126,9 +136,10 @@ void link_support(Context *ctx, Piece object, LinkKind kind, const weft_options 
                    arena_format(ctx, "%s/result", folder), arena_format(ctx, "%s/log", folder)};
     Piece archive = {support_archive, (size_t)(support_archive_end - support_archive)};
     if (put(ctx, paths.object, object) && put(ctx, paths.archive, archive) &&
-        run(ctx, linker_command(ctx, paths, kind, options), paths.log))
+        run(ctx, linker_command(ctx, paths, kind, options), paths.log, &mask))
         forward(ctx, paths.result, out);
     const char *made[] = {paths.object, paths.archive, paths.result, paths.log, folder};
     for (int i = 0; i < COUNT_OF(made); i++)
         (void)remove(made[i]);
+    resume_interrupts(&mask);
 }

@@ -5,6 +5,7 @@
  * A caller that finds the pool busy, with its own outer loop or another thread's, runs its tasks
  * itself. So does one whose threads have lately had no core to run on. */
 #include "runtime/support/internal.h"
+#include "runtime/support/interrupts.h"
 
 #include <pthreadpool.h>
 #include <stdatomic.h>
@@ -60,7 +61,9 @@ static bool grow_pool(pid_t self, size_t threads) {
     pool_creator = self;
     if (!pool || pthreadpool_get_threads_count(pool) < threads) {
         pthreadpool_destroy(pool);
+        sigset_t mask = defer_interrupts();
         pool = pthreadpool_create(threads);
+        resume_interrupts(&mask);
     }
     return pool != NULL;
 }

@@ -2,10 +2,13 @@
 
 import io
 import json
+import os
 import re
 import resource
+import signal
 import stat
 import subprocess
+import threading
 
 import numpy as np
 import pytest
@@ -50,6 +53,8 @@ def test_version_and_help_agree_with_the_docs(root):
         ("run FILE -D T", 2, "NAME=VALUE"),
         ("run FILE 2x2xf33=0", 2, "shape such as"),
         ("run FILE 2x2xi8=300", 2, "cannot be filled"),
+        ("run FILE 2xi8=18446744073709551615", 2, "cannot be filled"),
+        ("run FILE 2xi64=1e19", 2, "cannot be filled"),
         ("compile FILE -o k.exe", 2, "ends in"),
         ("compile FILE --device=vulkan -o k.ptx", 2, "--device=cuda"),
         ("run absent.mlir", 1, "cannot read 'absent.mlir'"),
@@ -86,6 +91,58 @@ def test_a_failure_leaves_the_old_output(matmul, tmp_path):
     weft("compile", "-", "-o", out, input="func.func @f(", status=1)
     weft("compile", matmul, "-O0", "-o", out, status=1, preexec_fn=limit_file_size)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("k.ll", "old")]
+
+
+def test_output_to_dev_stdout_keeps_what_is_there(matmul, tmp_path):
+    (log := tmp_path / "log").write_text("old\n")
+    with log.open("a") as out:
+        subprocess.run(["weft", "opt", matmul, "-O0", "-o", "/dev/stdout"], stdout=out, check=True)
+    assert log.read_text() == "old\n" + weft("opt", matmul, "-O0")
+
+
+def test_a_link_stays_a_link(matmul, tmp_path):
+    (link := tmp_path / "k.h").symlink_to("real.h")
+    for element, declared in [("f32", "float *"), ("f64", "double *")]:
+        weft("compile", matmul, "-D", f"T={element}", "-o", link)
+        assert link.is_symlink() and declared in (tmp_path / "real.h").read_text()
+
+
+@pytest.mark.parametrize("line", ["--help", "--version", "opt -", "run -"])
+def test_a_full_standard_output_is_an_error(line):
+    text = b"func.func @f(%a: memref<f32>) -> memref<f32> { return %a : memref<f32> }"
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(["weft", *line.split(), "=0"], input=text, stdout=full, stderr=-1)
+    assert done.returncode == 1 and b"No space left" in done.stderr
+
+
+def test_an_interrupt_while_linking_leaves_no_files(matmul, tmp_path):
+    (linker := tmp_path / "ld").write_text("#!/bin/sh\nkill -TERM $PPID $$\n")
+    linker.chmod(0o755)
+    settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    words = ["compile", matmul, "-O0", "-o", tmp_path / "k.so"]
+    weft(*words, status=-signal.SIGTERM, env=os.environ | settings)
+    assert list(tmp_path.iterdir()) == [linker]
+
+
+def test_an_interrupt_while_saving_leaves_a_whole_file(matmul, tmp_path):
+    shapes = ["4000x1xf32=2", "1x4000xf32=3", "4000x4000xf32=0"]
+    with subprocess.Popen(["weft", "run", matmul, *shapes, "--threads=2", "-o", tmp_path]) as run:
+        while not os.listdir(tmp_path) and run.poll() is None:
+            pass
+        run.terminate()
+    assert os.listdir(tmp_path) == ["arg2.npy"]
+    assert (np.load(tmp_path / "arg2.npy") == 6).all()
+
+
+def test_a_name_with_an_at_sign_runs_but_is_not_exported(tmp_path):
+    text = 'func.func @"@x"() -> i32 { %c = arith.constant 7 : i32 return %c : i32 }'
+    assert weft("check", "-", input=text) == ""
+    assert (
+        weft("run", "-", "-e", "@x", input=text) == weft("run", "-", "-e@@x", input=text) == "7\n"
+    )
+    for name in ["k.h", "k.o", "k.so"]:
+        said = weft("compile", "-", "-o", tmp_path / name, input=text, status=1)
+        assert said.startswith("<stdin>:1:1: error: a library cannot export")
 
 
 def npy_bytes(array, version=(1, 0)):
@@ -127,6 +184,8 @@ GOOD = npy_bytes(np.zeros((2, 3), np.float32))
         (b"", "does not start"),
         (GOOD[:40], "ends inside its header"),
         (GOOD[:-1], "calls for 24 bytes of data, but it has 23"),
+        (GOOD + GOOD, "calls for 24 bytes of data, but it has 176"),
+        (GOOD[:6] + b"\2\0\xff\xff\xff\xff" + GOOD[10:], "header is too long"),
         (GOOD.replace(b"Y\x01", b"Y\x04"), "version"),
         (GOOD.replace(b"(2, 3)", b"(-2,3)"), "not a tuple of sizes"),
         (GOOD.replace(b"shape", b"descr"), "not a dictionary"),
@@ -137,6 +196,29 @@ GOOD = npy_bytes(np.zeros((2, 3), np.float32))
 )
 def test_malformed_npy(tmp_path, data, message):
     assert message in through_weft(tmp_path, data, status=1)
+
+
+def test_npy_with_a_long_header(tmp_path):
+    header = GOOD[10:127].ljust(1 << 20) + b"\n"
+    data = GOOD[:6] + b"\2\0" + len(header).to_bytes(4, "little") + header + GOOD[128:]
+    assert through_weft(tmp_path, data).shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("data", "status", "said"),
+    [(GOOD, 0, "2x3xf32"), (GOOD[:-1], 1, "size of its shape"), (GOOD + b"!", 1, "size of its")],
+    ids=["whole", "short", "long"],
+)
+def test_npy_from_a_pipe(tmp_path, data, status, said):
+    os.mkfifo(path := tmp_path / "pipe.npy")
+    threading.Thread(target=path.write_bytes, args=[data], daemon=True).start()
+    assert said in weft("run", "-", path, input=IDENTITY, status=status)
+
+
+def test_a_huge_file_that_is_not_npy_is_refused_unread(tmp_path):
+    (path := tmp_path / "zeros.npy").touch()
+    os.truncate(path, 1 << 40)
+    assert "does not start" in weft("run", "-", path, input=IDENTITY, status=1)
 
 
 def test_bench_counts_the_work(matmul):
