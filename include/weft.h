@@ -3,7 +3,8 @@
  * A function that can fail returns a status, which is zero on success. Its last parameter may be
  * NULL; otherwise a failure stores there a weft_error that the caller frees.
  *
- * Any number of threads may use a module, its functions and its kernels at once. */
+ * Any number of threads may use a module, its functions and its kernels at once. They must have
+ * returned before the process calls exit(), which destroys LLVM's globals. */
 #ifndef WEFT_H
 #define WEFT_H
 
@@ -142,7 +143,7 @@ void weft_options_free(weft_options *options);
  *   O           0 runs the loops as written; 1 to 3 (the default) optimise
  *   fp          strict, reorder (the default) or fast
  *   threads     by default WEFT_NUM_THREADS, else the CPUs that the process may use
- *   cpu         the CPU to compile for, as LLVM names it; by default this one
+ *   cpu         the CPU to compile for, such as x86-64-v3; by default this one
  *   device      cpu (the default), cuda or vulkan; `arch` names the GPU, as in sm_90
  *   grid, group for a Metal kernel: its threads as X,Y,Z, in all and in each threadgroup
  *   specialize  what the JIT compiles in: none, classes (the default), shapes or values

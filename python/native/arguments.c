@@ -161,6 +161,11 @@ bool borrow(PyObject *object, weft_value *value, Loan *loan) {
     return borrow_other(object, value, loan);
 }
 
+PyObject *renew(const Loan *loan) {
+    return loan->view.obj ? PyMemoryView_FromObject(loan->view.obj)
+                          : Py_NewRef(loan->capsule ? loan->capsule : Py_None);
+}
+
 void give_back(Loan *loan) {
     if (loan->view.obj)
         PyBuffer_Release(&loan->view);

@@ -18,14 +18,6 @@ typedef struct {
 
 static PyTypeObject *module_type;
 
-/* The library never touches a Python object, so every call into it runs without the GIL. */
-#define WITHOUT_GIL(statement)                                                                     \
-    do {                                                                                           \
-        PyThreadState *thread = PyEval_SaveThread();                                               \
-        statement;                                                                                 \
-        PyEval_RestoreThread(thread);                                                              \
-    } while (0)
-
 static void free_object(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
@@ -37,7 +29,7 @@ static bool fill_options(weft_options *options, PyObject *entries) {
     for (Py_ssize_t i = 0; i < PyList_Size(entries); i++) {
         const char *kind, *name, *text;
         unsigned long long address;
-        if (!PyArg_ParseTuple(PyList_GetItem(entries, i), "sssK", &kind, &name, &text, &address))
+        if (!PyArg_ParseTuple(PyList_GetItem(entries, i), "syyK", &kind, &name, &text, &address))
             return false;
         weft_error *error = NULL;
         weft_status status =
@@ -83,7 +75,7 @@ static PyObject *module_name(PyObject *self, PyObject *index) {
     long position = PyLong_AsLong(index);
     if (PyErr_Occurred())
         return NULL;
-    return Py_BuildValue("z", weft_function_name(((Module *)self)->module, (int)position));
+    return Py_BuildValue("y", weft_function_name(((Module *)self)->module, (int)position));
 }
 
 static PyObject *module_statistics(PyObject *self, PyObject *unused) {
@@ -116,10 +108,10 @@ static int function_init(PyObject *object, PyObject *args, PyObject *keywords) {
     (void)keywords;
     Function *self = (Function *)object;
     Module *module;
-    const char *name;
+    const char *name = NULL;
     if (self->module)
         return PyErr_SetString(PyExc_TypeError, "a function cannot be initialised again"), -1;
-    if (!PyArg_ParseTuple(args, "O!z", module_type, &module, &name))
+    if (!PyArg_ParseTuple(args, "O!|y", module_type, &module, &name))
         return -1;
     weft_error *error = NULL;
     weft_status status;
@@ -147,7 +139,7 @@ static PyObject *parameters_to_python(const weft_parameter *parameters, int coun
     for (int i = 0; tuple && i < count; i++) {
         const weft_parameter *p = &parameters[i];
         PyObject *item = Py_BuildValue(
-            "(ssNNN)", p->name, p->spelling, PyBool_FromLong(p->flags & WEFT_READ),
+            "(sNNNN)", p->name, decode(p->spelling), PyBool_FromLong(p->flags & WEFT_READ),
             PyBool_FromLong(p->flags & WEFT_WRITTEN), PyBool_FromLong(p->flags & WEFT_BOUND));
         if (!item || PyTuple_SetItem(tuple, i, item) != 0)
             Py_CLEAR(tuple);
@@ -158,7 +150,7 @@ static PyObject *parameters_to_python(const weft_parameter *parameters, int coun
 static PyObject *function_describe(PyObject *self, PyObject *unused) {
     (void)unused;
     const weft_signature *s = signature_of((Function *)self);
-    return s ? Py_BuildValue("(sNN)", s->name,
+    return s ? Py_BuildValue("(yNN)", s->name,
                              parameters_to_python(s->arguments, s->argument_count),
                              parameters_to_python(s->results, s->result_count))
              : NULL;
@@ -203,12 +195,27 @@ static void give_all_back(Borrowed *all) {
     PyMem_Free(all->loans);
 }
 
-static PyObject *results_to_python(weft_value *results, int count, PyObject *args) {
-    if (count <= 1)
-        return count ? result_to_python(results, args) : Py_NewRef(Py_None);
-    PyObject *tuple = PyTuple_New(count);
+/* What keeps the arguments' memory where it is, if a result is a view of it: an mmap cannot then be
+ * closed, nor a bytearray resized. */
+static PyObject *renew_loans(const Borrowed *all, const weft_value *results, int count) {
+    bool is_needed = false;
+    for (int i = 0; i < count; i++)
+        is_needed |= results[i].flags & WEFT_BORROWED;
+    PyObject *loans = PyTuple_New(is_needed ? all->count : 0);
+    for (int i = 0; loans && is_needed && i < all->count; i++) {
+        PyObject *loan = renew(&all->loans[i]);
+        if (!loan || PyTuple_SetItem(loans, i, loan) != 0)
+            Py_CLEAR(loans);
+    }
+    return loans;
+}
+
+static PyObject *results_to_python(weft_value *results, int count, PyObject *loans) {
+    if (loans && count <= 1)
+        return count ? result_to_python(results, loans) : Py_NewRef(Py_None);
+    PyObject *tuple = loans ? PyTuple_New(count) : NULL;
     for (int i = 0; i < count; i++) {
-        PyObject *item = tuple ? result_to_python(&results[i], args) : NULL;
+        PyObject *item = tuple ? result_to_python(&results[i], loans) : NULL;
         if (!tuple)
             weft_value_free(&results[i]);
         else if (!item || PyTuple_SetItem(tuple, i, item) != 0)
@@ -217,14 +224,19 @@ static PyObject *results_to_python(weft_value *results, int count, PyObject *arg
     return tuple;
 }
 
-static PyObject *call(const Function *self, const Borrowed *all, PyObject *args) {
+static PyObject *call(const Function *self, const Borrowed *all) {
     weft_value *results = all->values + all->count;
     weft_error *error = NULL;
     weft_status status;
     WITHOUT_GIL(status = weft_call(self->function, all->values, all->count, results, &error);
                 fflush(stdout));
-    return status ? raise_error(status, error)
-                  : results_to_python(results, signature_of(self)->result_count, args);
+    if (status)
+        return raise_error(status, error);
+    int count = signature_of(self)->result_count;
+    PyObject *loans = renew_loans(all, results, count);
+    PyObject *result = results_to_python(results, count, loans);
+    Py_XDECREF(loans);
+    return result;
 }
 
 static PyObject *function_call(PyObject *self, PyObject *args, PyObject *keywords) {
@@ -232,7 +244,7 @@ static PyObject *function_call(PyObject *self, PyObject *args, PyObject *keyword
         return raise_bad_argument("a kernel takes its arguments by position");
     Borrowed all;
     PyObject *result =
-        borrow_all((Function *)self, args, &all) ? call((Function *)self, &all, args) : NULL;
+        borrow_all((Function *)self, args, &all) ? call((Function *)self, &all) : NULL;
     give_all_back(&all);
     return result;
 }
@@ -273,6 +285,7 @@ static PyType_Spec function_spec = {"weft._native.Function", sizeof(Function), 0
 PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._native", .m_size = -1};
+    await_calls_at_exit();
     PyObject *native = import_helpers() ? PyModule_Create(&definition) : NULL;
     module_type = native ? (PyTypeObject *)PyType_FromSpec(&module_spec) : NULL;
     PyObject *function_type = module_type ? PyType_FromSpec(&function_spec) : NULL;

@@ -28,7 +28,7 @@ static PyObject *raise(weft_status status, PyObject *text, PyObject *diagnostics
     return NULL;
 }
 
-static PyObject *decode(const char *text) {
+PyObject *decode(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
@@ -71,7 +71,7 @@ static PyObject *integers(int count, const int64_t *numbers) {
     return tuple;
 }
 
-static PyObject *buffer_to_python(weft_value *value, PyObject *arguments) {
+static PyObject *buffer_to_python(weft_value *value, PyObject *loans) {
     if (value->flags & WEFT_ON_DEVICE) {
         weft_value_free(value);
         return raise_bad_argument("a result is a view of a CUDA tensor, which NumPy cannot hold");
@@ -85,12 +85,12 @@ static PyObject *buffer_to_python(weft_value *value, PyObject *arguments) {
     PyObject *strides = integers(value->strides ? value->rank : 0, value->strides);
     return call_helper("to_array", "(NsNNi(NO))", PyLong_FromVoidPtr(value->data),
                        weft_type_name(value->type), shape, strides, value->flags & WEFT_READ_ONLY,
-                       owner, value->flags & WEFT_BORROWED ? arguments : Py_None);
+                       owner, value->flags & WEFT_BORROWED ? loans : Py_None);
 }
 
-PyObject *result_to_python(weft_value *value, PyObject *arguments) {
+PyObject *result_to_python(weft_value *value, PyObject *loans) {
     if (value->rank != WEFT_SCALAR)
-        return buffer_to_python(value, arguments);
+        return buffer_to_python(value, loans);
     if (value->type == WEFT_BOOL)
         return PyBool_FromLong(value->integer);
     if (value->type == WEFT_U64)

@@ -7,7 +7,7 @@ import ctypes
 import functools
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
@@ -60,14 +60,14 @@ class Options(TypedDict, total=False):
     cpu: str
     device: Literal["cpu", "cuda", "vulkan"]
     arch: str
-    grid: str
-    group: str
+    grid: str | Sequence[int]
+    group: str | Sequence[int]
     specialize: Literal["none", "classes", "shapes", "values"]
     max_kernels: int
     cache: bool
     cache_size: int
     unchecked: bool
-    passes: str
+    passes: str | Sequence[str]
     print_after_all: bool
     time_passes: bool
     verify_each: bool
@@ -92,12 +92,24 @@ class Statistics(NamedTuple):
     evicted: int
 
 
+_Entry = tuple[Literal["set", "define", "register"], bytes, bytes, int]  # name, text, address
+
+
 class _Recipe(NamedTuple):
     """All that it takes to load a module again, on any machine."""
 
     name: str
     text: bytes
-    entries: tuple[tuple[str, str, str, int], ...]  # ("set" | "define" | "register", name, ...)
+    entries: tuple[_Entry, ...]
+
+
+def _encode(name: str) -> bytes:
+    """A name in MLIR may hold any bytes but NUL; those that are not UTF-8 are surrogates here."""
+    return str.encode(name, errors="surrogateescape")
+
+
+def _decode(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
 
 
 def _portable(recipe: _Recipe) -> _Recipe:
@@ -110,9 +122,10 @@ class Kernel(_native.Function):
     """A function of a module. It returns None, its one result, or a tuple of them."""
 
     def __init__(self, module: _native.Module, name: str | None, recipe: _Recipe) -> None:
-        super().__init__(module, name)
+        super().__init__(module, *([] if name is None else [_encode(name)]))
         self._recipe = recipe
-        self.__name__, arguments, results = self._describe()
+        found, arguments, results = self._describe()
+        self.__name__ = _decode(found)
         self.arguments = tuple(Parameter(*fields) for fields in arguments)
         self.results = tuple(Parameter(*fields) for fields in results)
 
@@ -154,7 +167,7 @@ class Module:
         for index in itertools.count():
             if (name := self._native.name(index)) is None:
                 return
-            yield name
+            yield _decode(name)
 
     def __dir__(self) -> list[str]:
         return list(self)
@@ -176,30 +189,38 @@ def _restore_kernel(recipe: _Recipe, name: str) -> Kernel:
     return _restore_module(recipe)[name]
 
 
-def _entries(options: Mapping[str, Any]) -> Iterator[tuple[str, str, str, int]]:
+def _setting(value: object) -> bytes:
+    """An option's value as the command takes it: a sequence is joined by commas."""
+    if isinstance(value, str | bytes | os.PathLike):
+        return os.fsencode(value)
+    if isinstance(value, Iterable):
+        return b",".join(map(_setting, value))
+    return str(+value if isinstance(value, bool) else value).encode()
+
+
+def _entries(options: Mapping[str, Any]) -> Iterator[_Entry]:
     for key, value in options.items():
         if value is None:
             continue
         if key == "defines":
             for name, text in value.items():
-                yield "define", name, template_text(text), 0
+                yield "define", _encode(name), _encode(template_text(text)), 0
         elif key == "functions":
             for name, pointer in value.items():
                 if not hasattr(pointer, "restype"):
                     raise OptionError(f"the host function '{name}' must be a ctypes function")
-                yield "register", name, "", ctypes.cast(pointer, ctypes.c_void_p).value or 0
-        elif key == "shared_libs":
-            for path in [value] if isinstance(value, str | os.PathLike) else value:
-                yield "set", "shared-libs", os.fspath(path), 0
+                address = ctypes.cast(pointer, ctypes.c_void_p).value or 0
+                yield "register", _encode(name), b"", address
         else:
-            yield "set", key.replace("_", "-"), str(+value if isinstance(value, bool) else value), 0
+            yield "set", _encode(key.replace("_", "-")), _setting(value), 0
 
 
 def compile(text: str | bytes, /, *, name: str = "<text>", **options: Unpack[Options]) -> Module:
     """Parse and verify MLIR text. Each function is compiled when it is first called."""
-    recipe = _Recipe(
-        name, text.encode() if isinstance(text, str) else text, tuple(_entries(options))
-    )
+    if isinstance(text, os.PathLike):
+        raise TypeError("weft.compile takes text; weft.load takes a path")
+    data = _encode(text) if isinstance(text, str) else bytes(memoryview(text))
+    recipe = _Recipe(name, data, tuple(_entries(options)))
     return Module(recipe, dict(options.get("functions") or {}))
 
 

@@ -50,7 +50,7 @@ def _storage(name: str) -> tuple[str, int]:
 
 def template_text(value: object) -> str:
     """A template value as MLIR spells it. A dtype stands for its element type."""
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+    if isinstance(value, np.dtype | type):
         dtype = np.dtype(value)
         bits = 8 * dtype.itemsize
         names = {"b": "i1", "i": f"i{bits}", "u": f"i{bits}", "f": f"f{bits}"}

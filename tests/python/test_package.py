@@ -3,8 +3,13 @@
 import ctypes
 import gc
 import multiprocessing
+import os
 import pickle
+import signal
+import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
@@ -145,6 +150,96 @@ def test_results_outlive_arguments_and_module(element, dtype):
     np.testing.assert_array_equal(fresh, np.full(2, 2.5, dtype), strict=True)
 
 
+def test_a_view_of_an_argument_keeps_its_memory_in_place():
+    same = weft.compile(
+        "func.func @f(%a: memref<?xi8>) -> memref<?xi8> { return %a : memref<?xi8> }"
+    )
+    data = bytearray(b"abc")
+    with memoryview(data) as window:
+        view = same(window)
+    with pytest.raises(BufferError):
+        data.clear()
+    assert view.tobytes() == b"abc"
+    del view
+    data.clear()
+
+
+def test_any_name_can_be_listed_called_and_pickled():
+    text = 'func.func @"NAME"() -> i32 { %c = arith.constant 7 : i32 return %c : i32 }'
+    module = weft.compile("".join(text.replace("NAME", name) for name in ["é", r"\FF", "@x"]))
+    assert list(module) == ["é", "\udcff", "@x"]
+    assert [pickle.loads(pickle.dumps(module[name]))() for name in module] == [7, 7, 7]
+
+
+def test_options_take_sequences_and_any_path(tmp_path):
+    text = """func.func private @cbrt(f64) -> f64
+    func.func @f(%x: f64) -> f64 { %y = call @cbrt(%x) : (f64) -> f64 return %y : f64 }"""
+    (library := tmp_path / os.fsdecode(b"caf\xe9.so")).write_bytes(
+        weft.emit(weft.compile(text), "so")
+    )
+    assert (
+        weft.compile(text, shared_libs=[library, "libm.so.6"], passes=["raise", "inline"])(8) == 2
+    )
+
+
+def test_a_missing_linker_is_a_platform_error(monkeypatch):
+    monkeypatch.setenv("PATH", "/")
+    with pytest.raises(weft.PlatformError, match="cannot run the linker"):
+        weft.emit(weft.compile("func.func @f() { return }"), "so")
+
+
+def in_a_fork(check):
+    """The child's exit status, which is 0 if the check passes in time."""
+    if not (child := os.fork()):
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(60)
+            os._exit(not check())
+        finally:
+            os._exit(2)
+    return os.waitpid(child, 0)[1]
+
+
+@pytest.mark.parametrize("moment", ["during a compilation", "after a threaded call"])
+def test_the_child_of_a_fork_can_call(root, moment):
+    matmul = weft.load(root / "samples/matmul.mlir", threads=2).matmul
+
+    def multiply():
+        a, c = np.ones((300, 300), np.float32), np.zeros((300, 300), np.float32)
+        matmul(a, a, c)
+        return (c == 300).all()
+
+    (thread := threading.Thread(target=multiply)).start()
+    thread.join(0.02 if moment == "during a compilation" else None)
+    assert in_a_fork(multiply) == 0
+    thread.join()
+
+
+def test_many_threads_share_a_module():
+    module = weft.compile(KERNELS, specialize="shapes", max_kernels=2, O=0)
+    with ThreadPoolExecutor(32) as pool:
+        corners = pool.map(lambda i: module.corner(np.full((3, 3 + i % 3), i, "f4")), range(96))
+    assert list(corners) == list(range(96))
+
+
+def test_exit_waits_for_the_call_of_a_daemon_thread():
+    """Had it been compiling, the process would have crashed."""
+    text = """func.func private @usleep(i32) -> i32
+    func.func @f(%started: memref<i32>, %time: i32) {
+      affine.store %time, %started[] : memref<i32>
+      %status = call @usleep(%time) : (i32) -> i32
+      vector.print str "finished"
+      return
+    }"""
+    script = f"""if True:
+        import threading, time, numpy as np, weft
+        started = np.zeros((), np.int32)
+        threading.Thread(target=weft.compile({text!r}), args=[started, 900000], daemon=True).start()
+        while not started:
+            time.sleep(0.01)"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"finished"
+
+
 def test_exceptions_carry_diagnostics(module):
     with pytest.raises(weft.CompileError, match=r"bad\.mlir:2:8: error") as caught:
         weft.compile("func.func @f() -> f32 {\nreturn %x : f32 }", name="bad.mlir")
@@ -263,7 +358,7 @@ def test_memory_that_the_host_knows_of_outlives_the_call():
 
 
 @pytest.mark.parametrize(
-    "dtype", [np.float64, np.dtype("u1"), np.complex64, ml_dtypes.bfloat16, np.bool_]
+    "dtype", [np.float64, float, np.dtype("u1"), np.complex64, ml_dtypes.bfloat16, np.bool_]
 )
 def test_a_dtype_is_a_template_value(dtype):
     source, target = np.ones((2, 2), dtype), np.zeros((2, 2), dtype)
