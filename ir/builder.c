@@ -97,6 +97,12 @@ static Value *build_compare(Builder *b, OpKind kind, int predicate, Value *lhs, 
     return result;
 }
 
+Value *build_both(Builder *b, Value *condition, Value *other) {
+    if (!condition || !other)
+        return condition ? condition : other;
+    return build_binary(b, OP_ANDI, condition, other);
+}
+
 Value *build_cmpi(Builder *b, IntPredicate predicate, Value *lhs, Value *rhs) {
     return build_compare(b, OP_CMPI, (int)predicate, lhs, rhs);
 }

@@ -37,6 +37,8 @@ Value *build_int(Builder *b, const Type *type, int64_t integer);
 Value *build_float(Builder *b, const Type *type, double number);
 /* The result has the type of `lhs`. */
 Value *build_binary(Builder *b, OpKind kind, Value *lhs, Value *rhs);
+/* Both conditions; NULL stands for one that always holds. */
+Value *build_both(Builder *b, Value *condition, Value *other);
 Value *build_cmpi(Builder *b, IntPredicate predicate, Value *lhs, Value *rhs);
 Value *build_cmpf(Builder *b, FloatPredicate predicate, Value *lhs, Value *rhs);
 Value *build_select(Builder *b, Value *condition, Value *if_true, Value *if_false);

@@ -1,6 +1,7 @@
 /* passes/analysis/dependence.c: distances between pairs of accesses. Subscripts that match term
  * for term are solved on sight; the solver takes the rest. */
 #include "passes/analysis/dependence.h"
+#include "passes/analysis/indirect.h"
 #include "passes/analysis/solver.h"
 
 enum {
@@ -178,14 +179,15 @@ static Range intersect(Range a, Range b) {
     return (Range){max64(a.min, b.min), min64(a.max, b.max)};
 }
 
-/* Splits a conflict by the loop that carries it. `system` is empty if `known` is all there is. */
+/* Splits a conflict by the loop that carries it, down to `last`. `system` is empty if `known` is
+ * all there is. */
 static void add_levels(Analysis *an, const Access *source, const Access *sink, const Range *known,
-                       AffList system, AffList gaps) {
+                       int last, AffList system, AffList gaps) {
     Context *ctx = an->nest.root->ctx;
     int depth = common_depth(source, sink);
     Membership from = an->members[source->position], to = an->members[sink->position];
     bool commutes = from.store && to.store && from.combiner == to.combiner;
-    for (int level = 0; level <= depth; level++) {
+    for (int level = 0; level <= last; level++) {
         Range *distance = NEW_ARRAY(ctx, Range, depth);
         bool exists = level < depth ? known[level].max > 0 : source->position < sink->position;
         for (int i = level; i < depth; i++)
@@ -243,8 +245,39 @@ static void add_pair(Analysis *an, const Access *source, const Access *sink) {
             system = conflict_system(&an->nest, source, sink, &gaps);
         }
     }
-    add_levels(an, source, sink, known, system, gaps);
+    add_levels(an, source, sink, known, common_depth(source, sink), system, gaps);
 }
+
+/* True if no loop from `depth` inwards changes the data that the subscript depends on. */
+static bool is_steady_from(const Access *access, int axis, int depth) {
+    for (int i = depth; i < access->loops.count; i++)
+        if (!is_steady(access->subscripts.at[axis], access->loops.at[i]))
+            return false;
+    return true;
+}
+
+/* A subscript that depends on data can be compared while that data stands still: so, in
+ * O[ids[i], j], the first tells nothing about `i`, but the second keeps the steps of `j` apart. */
+static void add_indirect_pair(Analysis *an, const Access *source, const Access *sink) {
+    Access a = *source, b = *sink;
+    a.subscripts = indirect_subscripts(a.op);
+    b.subscripts = indirect_subscripts(b.op);
+    for (int level = 0; level <= common_depth(&a, &b); level++) {
+        Range *known = initial_distances(&a, &b);
+        bool may_meet = true;
+        for (int axis = 0; axis < a.subscripts.count; axis++)
+            if (is_steady_from(&a, axis, level) && is_steady_from(&b, axis, level))
+                may_meet &= compare_subscripts(&a, &b, axis, known) != INDEPENDENT;
+        for (int i = 0; i < level; i++) {
+            may_meet &= known[i].min <= 0 && known[i].max >= 0;
+            known[i] = (Range){0, 0};
+        }
+        if (may_meet)
+            add_levels(an, source, sink, known, level, (AffList){0}, (AffList){0});
+    }
+}
+
+static bool is_scalar_access(const Access *a) { return a->is_affine || is_indirect(a->op); }
 
 static Membership *find_reductions(AccessList accesses, Context *ctx) {
     Membership *members = NEW_ARRAY(ctx, Membership, accesses.count);
@@ -284,7 +317,10 @@ Nest analyze_nest(Op *root) {
                           ? memref_alias(source->memref, sink->memref)
                           : ALIAS_NONE;
         pairs += alias != ALIAS_NONE;
-        if (alias != ALIAS_NONE)
+        if (alias == ALIAS_BY_SUBSCRIPT && !are_comparable(source, sink) &&
+            is_scalar_access(source) && is_scalar_access(sink))
+            add_indirect_pair(&an, source, sink);
+        else if (alias != ALIAS_NONE)
             add_pair(&an, source, sink);
     }
     solver_release(&an.solver);

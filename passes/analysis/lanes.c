@@ -1,7 +1,6 @@
 /* passes/analysis/lanes.c: the ops that the vectoriser can widen. */
 #include "passes/analysis/lanes.h"
-#include "passes/analysis/access.h"
-#include "passes/pass.h"
+#include "passes/analysis/indirect.h"
 
 static bool has_scalar_results(const Op *op) {
     for (int i = 0; i < op->result_count; i++)
@@ -29,11 +28,13 @@ static bool has_vector_form(const Op *op, const Op *loop) {
     switch (op->kind) {
     case OP_AFFINE_LOAD:
     case OP_AFFINE_STORE:
-        if (op_attr(op, ATTR_CHECKED) || value_is_inside(memref, loop) || !moves_evenly(op, loop))
+    case OP_MEMREF_LOAD:
+    case OP_MEMREF_STORE:
+        if (value_is_inside(memref, loop) || !moves_evenly(op, loop))
             return false;
-        if (!affs_use(op_affs(op), loop_iv(loop)))
+        if (!is_indirect(op) && !affs_use(op_affs(op), loop_iv(loop)))
             return type_is_scalar(memref->type->element);
-        return is_whole_bytes(memref->type->element) &&
+        return is_whole_bytes(memref->type->element) && memref->type->rank &&
                type_strides(memref->type, strides, &offset) && strides[memref->type->rank - 1] == 1;
     case OP_AFFINE_FOR:
         return moves_evenly(op, loop) &&

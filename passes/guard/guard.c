@@ -14,8 +14,7 @@
 #include "ir/calls.h"
 
 void guard_require(Guard *guard, Value *condition) {
-    guard->passes =
-        guard->passes ? build_binary(&guard->b, OP_ANDI, guard->passes, condition) : condition;
+    guard->passes = build_both(&guard->b, guard->passes, condition);
 }
 
 bool guard_owns(const Guard *guard, const Value *value) {

@@ -77,12 +77,6 @@ Value *build_poison(Builder *b, const Type *type) {
     return build_value(b, OP_POISON, NO_VALUES, type);
 }
 
-Value *build_both(Builder *b, Value *condition, Value *other) {
-    if (!condition || !other)
-        return condition ? condition : other;
-    return build_binary(b, OP_ANDI, condition, other);
-}
-
 /* Between whole vectors and rows. */
 
 Value *build_whole(Builder *b, const Type *type, ValueList rows) {

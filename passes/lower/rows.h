@@ -58,8 +58,6 @@ Value *build_extract(Builder *b, Value *row, int64_t lane, Value *dynamic);
 Value *build_insert(Builder *b, Value *scalar, Value *row, int64_t lane, Value *dynamic);
 Value *build_shuffle_of(Builder *b, Value *first, Value *second, IntList picks);
 Value *build_poison(Builder *b, const Type *type);
-/* Either may be NULL, for true. */
-Value *build_both(Builder *b, Value *condition, Value *other);
 
 /* Each of these defines the results of the ops that it knows, and returns false for any other. */
 bool unroll_shape_op(Unroller *u, Op *op);

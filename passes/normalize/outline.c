@@ -69,9 +69,16 @@ static bool repays_a_call(const Op *loop) {
     return range_at(loop, aff_sub(bounds.upper.at[0], bounds.lower.at[0])).max >= FEWEST_TRIPS;
 }
 
+/* A single row is vectorised where it stands, which leaves the loops around it to the threads. */
+static bool is_row_of_a_nest(const Op *loop) {
+    const Op *around = op_enclosing(loop, OP_AFFINE_FOR);
+    return loop->kind == OP_AFFINE_FOR && !contains_loop(loop) && around &&
+           !(op_effects(around) & (EFFECTS | ALLOCATES));
+}
+
 static bool is_worth_outlining(const Op *loop) {
     Survey s = {.loop = loop};
-    if (op_parent(loop)->kind == OP_FUNC || is_reserved(loop))
+    if (op_parent(loop)->kind == OP_FUNC || is_reserved(loop) || is_row_of_a_nest(loop))
         return false;
     for (const Op *op = loop; op; op = op_walk_next(op, loop))
         if (!survey_op(&s, op))

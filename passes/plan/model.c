@@ -1,5 +1,6 @@
 /* passes/plan/model.c: measuring a band. */
 #include "passes/plan/model.h"
+#include "passes/analysis/indirect.h"
 #include "passes/rewrite/lanes.h"
 
 #include <math.h>
@@ -137,10 +138,11 @@ static Stream measure_stream(const Model *model, const Access *access) {
     AxisSet spanned = 0;
     for (int i = 0; i < model->axis_count; i++) {
         const Op *loop = model->axes[i].loop;
-        int64_t exact = access_stride(access, loop_iv(loop));
+        int64_t exact = is_indirect(access->op) ? indirect_stride(access->op, loop)
+                                                : access_stride(access, loop_iv(loop));
         stream.strides[i] = exact == DYNAMIC ? guess_stride(access, loop_iv(loop)) : exact;
         stream.exact_strides |= exact == DYNAMIC ? 0 : axis_bit(i);
-        if (access->is_affine && !affs_use(access->subscripts, loop_iv(loop)))
+        if (access->is_affine ? !affs_use(access->subscripts, loop_iv(loop)) : !exact)
             continue;
         stream.axes |= axis_bit(i);
         stream.repeated |= is_repeated(model, access, loop_iv(loop)) ? axis_bit(i) : 0;

@@ -1,5 +1,6 @@
 /* passes/plan/packing.c: decides which operands a register tile should read from a copy. */
 #include "passes/plan/plan.h"
+#include "passes/rewrite/edit.h"
 
 #include <stdlib.h>
 
@@ -53,7 +54,8 @@ static bool repays_plain_copy(const Model *model, const RegisterTile *tile, cons
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream) {
     int v = tile->vector_axis;
     if (v == NO_AXIS || has_axis(model->reduced, v) || !(stream->axes & tile->inner) ||
-        (tile->inner & ~model->reduced) || stream->is_written || !stream->access->is_affine)
+        (tile->inner & ~model->reduced) || stream->is_written ||
+        !is_unchecked_access(stream->access->op) || !stream->access->is_affine)
         return false;
     bool is_large =
         stream->footprint > (double)model->job->target.l1_bytes / 2 || model->job->tiny_tiles;

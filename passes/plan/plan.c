@@ -55,10 +55,8 @@ static bool plan_vectors(Plan *plan, const Model *model, bool threads, const cha
         if (!unfit && model->lanes > 1)
             tiles[v] = choose_register_tile(model, v, true);
         else if (unfit && v == last)
-            *obstacle =
-                arena_format(ctx, "line %d has %s%s", unfit->loc.line, op_name(unfit),
-                             op_attr(unfit, ATTR_CHECKED) ? ", which is checked as it runs"
-                                                          : ", which has no vector form here");
+            *obstacle = arena_format(ctx, "line %d has %s, which has no vector form here",
+                                     unfit->loc.line, op_name(unfit));
     }
     double scalar =
         model->job->tiny_tiles ? 1e300 : choose_register_tile(model, NO_AXIS, false).cycles;

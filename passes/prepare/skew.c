@@ -8,6 +8,7 @@
  *
  * The iterations keep their order. Every dependence now advances %w, so the planner may tile both
  * loops, and take %i inside as the vector axis; and a range of %w may be cut in three. */
+#include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
@@ -96,7 +97,7 @@ static bool is_light(const Op *loop) {
 
 static bool skew(const Job *job, Op *outer, Op *inner) {
     int64_t shortest = job->tiny_tiles ? 2 : SHORTEST_LOOP;
-    if (op_without_vector_form(outer) ||
+    if (op_without_vector_form(outer) || contains_indirect(outer) ||
         facts_trip_count(facts_in(outer->block), loop_bounds(outer)).max < shortest ||
         facts_trip_count(facts_in(inner->block), loop_bounds(inner)).max < shortest)
         return false;

@@ -11,6 +11,7 @@
  * there are no pieces. The running value may also be the previous element, as in Y[%k] = Y[%k - 1]
  * + X[%k]. Legal when the loop carries nothing but such values, and match_scan() accepts them. */
 #include "passes/analysis/dependence.h"
+#include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/scan.h"
 #include "passes/rewrite/edit.h"
@@ -359,7 +360,7 @@ static bool split_scan(const Job *job, Op *first) {
     Bounds bounds = loop_bounds(loop);
     if (has_plan(first) || bounds.lower.count != 1 || bounds.upper.count != 1 ||
         (facts_trip_count(facts_in(loop->block), bounds).max < SHORTEST_SCAN && !job->tiny_tiles) ||
-        op_without_vector_form(loop))
+        op_without_vector_form(loop) || contains_indirect(loop))
         return false;
     RunningList running = running_values(loop);
     Op *scan = running.count ? mark_scan(job, loop, running) : NULL;

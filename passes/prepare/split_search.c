@@ -8,6 +8,7 @@
  * The loop over lanes is then parallel. The result is exactly the original's, ties, NaN and the
  * sign of zero included, since the same element wins. A very long search first finds the best key
  * of each block, which is a plain reduction that threads can share, and then looks in one block. */
+#include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
@@ -79,7 +80,7 @@ static bool match_search(Search *search) {
     Bounds bounds = loop_bounds(loop);
     return is_contiguous && (search->key_side == 0 || search->key_side == 1) &&
            use_count(search->comparison->results) == search->count && bounds.lower.count == 1 &&
-           bounds.upper.count == 1 && !op_without_vector_form(loop);
+           bounds.upper.count == 1 && !op_without_vector_form(loop) && !contains_indirect(loop);
 }
 
 static Value *build_beats(Builder *b, const Search *search, Value *key, Value *best) {

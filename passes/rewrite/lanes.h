@@ -19,6 +19,8 @@ typedef struct {
 const Type *lanes_type(const Lanes *lanes, const Type *scalar);
 Value *build_splat(const Lanes *lanes, Builder *b, Value *value);
 Value *build_not(Builder *b, Value *mask);
+/* All the lanes, combined into a scalar. */
+Value *build_across(Builder *b, OpKind combiner, Value *vector);
 /* The lanes whose number is below `count`. */
 Value *build_prefix_mask(const Lanes *lanes, Builder *b, Aff count);
 /* The constant vector 0, step, 2 * step, ... */
@@ -33,6 +35,11 @@ Value *widen_value(const Lanes *lanes, Builder *b, Value *original);
 ValueList widen_scan(const Lanes *lanes, Builder *b, const Scan *scan, ValueList carried);
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
+Op *widen_indirect(const Lanes *lanes, Builder *b, const Op *op);
+/* Loads the live lanes, or with `stored` stores them. `place` is a memref and subscripts; the lanes
+ * follow each other from there, unless they have `offsets`. */
+Op *build_masked(const Lanes *lanes, Builder *b, ValueList place, Value *offsets, Value *stored);
+Value *build_stride(Builder *b, Value *memref, int axis);
 
 /* Loads, or stores, of neighbouring columns that are moved together (transpose.c). */
 typedef struct ColumnGroup ColumnGroup;

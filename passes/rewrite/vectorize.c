@@ -14,6 +14,7 @@
  * A register tile's edge is masked. But masks are dear without registers for them, so a loop with
  * none inside ends with a whole step that reaches back over the one before, and takes one
  * iteration at a time if it is too short for that. */
+#include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/chunks.h"
@@ -123,9 +124,7 @@ static ValueList build_totals(const Vectorizer *v, Builder *b, ValueList partial
     b->loc = v->chunker.loop->loc;
     for (int i = 0; i < totals.count; i++) {
         OpKind combiner = carried_reduction(v->chunker.loop, i).combiner;
-        Value *total =
-            build_value(b, OP_VECTOR_REDUCTION, VALUES(partials.at[i]), totals.at[i]->type);
-        op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
+        Value *total = build_across(b, combiner, partials.at[i]);
         if (type_is_float(total->type))
             op_set_fastmath(total->op, FASTMATH_REASSOC);
         bool has_initial = repeats_initial_value(combiner) || width == 1;
@@ -172,7 +171,7 @@ static Bounds part_of(Context *ctx, Span span, Aff from, Aff to) {
 /* True if running an iteration again would store the same again. */
 static bool is_repeatable(const Op *loop) {
     WALK(op, loop)
-        if (op->kind == OP_AFFINE_LOAD && op_may_write(loop, access_memref(op), false))
+        if (op_has(op, READS) && op_may_write(loop, access_memref(op), false))
             return false;
     return true;
 }
@@ -264,7 +263,8 @@ static bool has_vector_form(const Op *loop) {
         return false;
     WALK(op, loop) {
         /* One that `promote` could not take out of memory. */
-        bool is_accumulator = op->kind == OP_AFFINE_STORE && !affs_use(op_affs(op), loop_iv(loop));
+        bool is_accumulator =
+            op_has(op, WRITES) && !affs_use(indirect_subscripts(op), loop_iv(loop));
         if (is_accumulator || is_too_steep(op, loop_iv(loop)))
             return false;
     }

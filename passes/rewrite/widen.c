@@ -1,6 +1,7 @@
 /* passes/rewrite/widen.c: rebuild a loop's body so that it runs many iterations in step. What does
  * not depend on the lane stays scalar, and a branch that the lanes may take apart becomes a mask.
  */
+#include "passes/analysis/indirect.h"
 #include "passes/rewrite/lanes.h"
 
 const Type *lanes_type(const Lanes *lanes, const Type *scalar) {
@@ -42,8 +43,10 @@ Value *build_not(Builder *b, Value *mask) {
     return build_binary(b, OP_XORI, mask, build_int(b, mask->type, 1));
 }
 
-static Value *build_both(Builder *b, Value *mask, Value *more) {
-    return mask ? build_binary(b, OP_ANDI, mask, more) : more;
+Value *build_across(Builder *b, OpKind combiner, Value *vector) {
+    Value *total = build_value(b, OP_VECTOR_REDUCTION, VALUES(vector), vector->type->element);
+    op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
+    return total;
 }
 
 /* How much an index grows from lane to lane. `values` holds such an index as its first lane. */
@@ -102,7 +105,7 @@ static ValueList widen_side(const Lanes *lanes, Builder *b, Side side) {
 static bool needs_a_live_lane(const Lanes *lanes, const Block *block) {
     const Op *owner = block->region->op;
     WALK(op, owner)
-        if (op_has(op, MAY_FAULT) ||
+        if (op_has(op, MAY_FAULT) || is_indirect(op) ||
             (op->kind == OP_AFFINE_LOAD && !affs_use(op_affs(op), loop_iv(lanes->loop))))
             return true;
     return false;
@@ -119,9 +122,7 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     masked.reaches_back = false;
     if (!needs_a_live_lane(lanes, side.block))
         return widen_block(&masked, b, side.block);
-    Value *any = build_value(b, OP_VECTOR_REDUCTION, VALUES(masked.mask), mask->type->element);
-    op_set_attr(any->op, "kind", combiner_kind(b->ctx, OP_ORI));
-    Op *test = build_scf_if(b, any, types, false);
+    Op *test = build_scf_if(b, build_across(b, OP_ORI, masked.mask), types, false);
     Builder inner = builder_in(op_block(test, 0));
     block_set_yield(op_block(test, 0), widen_block(&masked, &inner, side.block));
     ValueList zeros = {0};
@@ -232,8 +233,8 @@ static ValueList widen_loop(const Lanes *lanes, Builder *b, const Op *op) {
     return op_results(loop);
 }
 
-static bool is_lanewise_work(const Lanes *lanes, const Op *op) {
-    for (int i = 0; op_has(op, LANEWISE) && i < op->operand_count; i++)
+static bool has_varying_operand(const Lanes *lanes, const Op *op) {
+    for (int i = 0; i < op->operand_count; i++)
         if (varies(lanes, op_operand(op, i)))
             return true;
     return false;
@@ -244,6 +245,8 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
         return widen_loop(lanes, b, op);
     if (op->kind == OP_AFFINE_IF || op->kind == OP_SCF_IF)
         return widen_if(lanes, b, op);
+    if (is_indirect(op) && has_varying_operand(lanes, op))
+        return op_results(widen_indirect(lanes, b, op));
     if (op->kind == OP_AFFINE_STORE) {
         Value *vector = widen_value(lanes, b, op_operand(op, 0));
         if (group)
@@ -255,7 +258,7 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
     if (op->kind == OP_AFFINE_LOAD && affs_use(op_affs(op), loop_iv(lanes->loop)))
         return op_results(
             (group ? load_column(lanes, b, group, op) : widen_load(lanes, b, op))->op);
-    if (is_lanewise_work(lanes, op))
+    if (op_has(op, LANEWISE) && has_varying_operand(lanes, op))
         return widen_arithmetic(lanes, b, op);
     Op *scalar = build_clone(b, op, lanes->values);
     op_compose_affs(scalar);

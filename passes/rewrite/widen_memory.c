@@ -39,10 +39,14 @@ void build_vector_store(Builder *b, Value *vector, Value *memref, AffList subscr
     op_set_affs(build_op(b, OP_AFFINE_VECTOR_STORE, VALUES(vector, memref), NO_TYPES), subscripts);
 }
 
-/* The stride of a memref's axis, asked for where the memref is defined. */
-static Value *build_stride(Value *memref, int axis) {
-    Builder b = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
-    return op_result(build_strided_metadata(&b, memref), 2 + memref->type->rank + axis);
+/* One that the type leaves open is asked for where the memref is defined. */
+Value *build_stride(Builder *b, Value *memref, int axis) {
+    int64_t strides[MAX_RANK], offset;
+    type_strides(memref->type, strides, &offset);
+    if (strides[axis] != DYNAMIC)
+        return build_index(b, aff_const(strides[axis]));
+    Builder early = memref->op ? builder_after(memref->op) : builder_before(memref->block->first);
+    return op_result(build_strided_metadata(&early, memref), 2 + memref->type->rank + axis);
 }
 
 /* Each lane's distance from the first, in elements. */
@@ -50,15 +54,12 @@ static Value *build_offsets(const Lanes *lanes, Builder *b, const Access *access
     const Type *index = type_index(b->ctx);
     if (stride != DYNAMIC)
         return build_ramp(lanes, b, index, stride);
-    int64_t strides[MAX_RANK], offset;
-    type_strides(access->memref->type, strides, &offset);
     Value *step = build_int(b, index, 0);
     for (int axis = 0; axis < access->subscripts.count; axis++) {
         int64_t coeff = aff_coeff(access->subscripts.at[axis], loop_iv(lanes->loop));
         if (!coeff)
             continue;
-        Value *own = strides[axis] == DYNAMIC ? build_stride(access->memref, axis)
-                                              : build_int(b, index, strides[axis]);
+        Value *own = build_stride(b, access->memref, axis);
         own = build_binary(b, OP_MULI, own, build_int(b, index, coeff));
         step = build_binary(b, OP_ADDI, step, own);
     }
@@ -66,23 +67,26 @@ static Value *build_offsets(const Lanes *lanes, Builder *b, const Access *access
     return build_binary(b, OP_MULI, numbers, build_splat(lanes, b, step));
 }
 
-/* A masked or scattered access; `data` is what is stored, or what dead lanes load. */
-static Op *build_masked(const Lanes *lanes, Builder *b, const Access *access, Value *data) {
-    int64_t stride = access_stride(access, loop_iv(lanes->loop));
-    ValueList operands = {0};
-    LIST_PUSH(b->ctx, operands, access->memref);
-    ValueList indices = build_indices(b, affs_mapped(b->ctx, access->subscripts, lanes->values));
-    LIST_APPEND(b->ctx, operands, indices);
-    if (stride != 1)
-        LIST_PUSH(b->ctx, operands, build_offsets(lanes, b, access, stride));
-    LIST_PUSH(b->ctx, operands,
+Op *build_masked(const Lanes *lanes, Builder *b, ValueList place, Value *offsets, Value *stored) {
+    const Type *type = lanes_type(lanes, place.at[0]->type->element);
+    if (offsets)
+        LIST_PUSH(b->ctx, place, offsets);
+    LIST_PUSH(b->ctx, place,
               lanes->mask ? lanes->mask : build_int(b, lanes_type(lanes, type_int(b->ctx, 1)), 1));
-    LIST_PUSH(b->ctx, operands, data);
-    if (access->is_write)
-        return build_op(b, stride == 1 ? OP_VECTOR_MASKEDSTORE : OP_VECTOR_SCATTER, operands,
-                        NO_TYPES);
-    return build_op(b, stride == 1 ? OP_VECTOR_MASKEDLOAD : OP_VECTOR_GATHER, operands,
-                    TYPES(data->type));
+    LIST_PUSH(b->ctx, place, stored ? stored : build_constant(b, attr_zero(type)));
+    if (stored)
+        return build_op(b, offsets ? OP_VECTOR_SCATTER : OP_VECTOR_MASKEDSTORE, place, NO_TYPES);
+    return build_op(b, offsets ? OP_VECTOR_GATHER : OP_VECTOR_MASKEDLOAD, place, TYPES(type));
+}
+
+static Op *widen_masked(const Lanes *lanes, Builder *b, const Access *access, Value *stored) {
+    int64_t stride = access_stride(access, loop_iv(lanes->loop));
+    ValueList place = {0};
+    LIST_PUSH(b->ctx, place, access->memref);
+    ValueList indices = build_indices(b, affs_mapped(b->ctx, access->subscripts, lanes->values));
+    LIST_APPEND(b->ctx, place, indices);
+    Value *offsets = stride == 1 ? NULL : build_offsets(lanes, b, access, stride);
+    return build_masked(lanes, b, place, offsets, stored);
 }
 
 static bool needs_mask(const Lanes *lanes, const Access *access) {
@@ -102,10 +106,8 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     Lanes read = *lanes;
     read.mask = lanes->reaches_back ? NULL : lanes->mask;
     if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
-        (needs_mask(&read, &access) && !is_short(&read, &access))) {
-        Value *zero = build_constant(b, attr_zero(lanes_type(lanes, load->results->type)));
-        return op_result(build_masked(&read, b, &access, zero), 0);
-    }
+        (needs_mask(&read, &access) && !is_short(&read, &access)))
+        return op_result(widen_masked(&read, b, &access, NULL), 0);
     if (!needs_mask(&read, &access))
         return build_vector_load(b, lanes->width, access.memref, subscripts);
     Value *live = build_vector_load(b, lanes->live, access.memref, subscripts);
@@ -120,7 +122,7 @@ void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
     AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
     if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
         (needs_mask(lanes, &access) && !is_short(lanes, &access) && !lanes->reaches_back)) {
-        build_masked(lanes, b, &access, vector);
+        widen_masked(lanes, b, &access, vector);
         return;
     }
     if (lanes->mask && lanes->reaches_back)
