@@ -170,9 +170,7 @@ static weft_status read_geometry(const weft_options *options, Dispatch *dispatch
 
 static bool is_valid_buffer(const weft_value *value) {
     size_t size;
-    return value->rank >= 0 && value->rank <= WEFT_MAX_RANK && (value->shape || !value->rank) &&
-           weft_type_name(value->type) &&
-           dense_size(value->type, value->rank, value->shape, &size) && (value->data || !size) &&
+    return buffer_is_valid(value, &size) && (value->data || !size) &&
            !(value->flags & WEFT_ON_DEVICE);
 }
 

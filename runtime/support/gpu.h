@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* A byte of device memory. Addresses within one allocation are consecutive, allocations are aligned
  * to 256 bytes, and no address is also that of host memory: users pass them in place of pointers.
@@ -32,6 +33,16 @@ __attribute__((format(printf, 2, 3))) static inline bool gpu_fail(GpuError *erro
     (void)vsnprintf(error->message, sizeof error->message, format, args);
     va_end(args);
     return false;
+}
+
+/* Gives a driver to the first process that asks. The child of a fork() lacks its threads, and
+ * would wait for them for ever. */
+static inline bool gpu_claim(pid_t *owner, GpuError *error) {
+    pid_t self = getpid();
+    *owner = *owner ? *owner : self;
+    return *owner == self ||
+           gpu_fail(error, "the GPU was opened before this process was forked; start it afresh "
+                           "instead, as multiprocessing's \"spawn\" does");
 }
 
 typedef struct {

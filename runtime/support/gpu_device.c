@@ -17,6 +17,7 @@ typedef struct {
 
 struct GpuDevice {
     const GpuDriver *driver; /* NULL until it is open */
+    pid_t owner;
     uint64_t launches;
     int loaded_count;
     Loaded loaded[LOADED_KERNELS];
@@ -44,9 +45,11 @@ const char *weft_gpu_error(void) { return error.message; }
 GpuDevice *weft_driver_open(GpuKind kind) {
     GpuDevice *device = kind == GPU_CUDA ? &cuda : &vulkan;
     const GpuDriver *driver = kind == GPU_CUDA ? &weft_cuda_driver : &weft_vulkan_driver;
-    if (!acquire(device) && driver->open(&error))
+    bool is_open = acquire(device);
+    bool ok = gpu_claim(&device->owner, &error) && (is_open || driver->open(&error));
+    if (ok)
         device->driver = driver;
-    return unlock(device->driver) ? device : NULL;
+    return unlock(ok) ? device : NULL;
 }
 
 static GpuAllocation take_spare(GpuDevice *device, int index) {

@@ -47,6 +47,7 @@ static bool create_instance(PFN_vkGetInstanceProcAddr find, VkInstance *instance
 static bool find_functions(Vulkan *vk, GpuError *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static VkInstance instance;
+    static pid_t owner;
     void *loader = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!loader)
         return gpu_fail(error, "no Vulkan loader is installed: %s", dlerror());
@@ -55,9 +56,10 @@ static bool find_functions(Vulkan *vk, GpuError *error) {
     if (!find)
         return gpu_fail(error, "the Vulkan loader is unusable: %s", dlerror());
     pthread_mutex_lock(&lock);
-    if (!instance && create_instance(find, &vk->instance, error))
+    bool is_ours = gpu_claim(&owner, error);
+    if (is_ours && !instance && create_instance(find, &vk->instance, error))
         instance = vk->instance;
-    vk->instance = instance;
+    vk->instance = is_ours ? instance : NULL;
     pthread_mutex_unlock(&lock);
     if (!vk->instance)
         return false;

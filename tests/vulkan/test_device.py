@@ -1,6 +1,7 @@
 """Arithmetic on Vulkan against the CPU's, and what the driver refuses."""
 
 import itertools
+import multiprocessing
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -193,6 +194,16 @@ def test_a_cut_loop_is_reported_to_the_thread_that_ran_it():
     alone = refusals(70_000)
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(refusals, [70_000, 1, 1])) == [alone, 0, 0]
+
+
+def test_the_child_of_a_fork_is_refused_the_device():
+    function = weft.compile(RECURRENCE, device="vulkan").f
+    arguments = np.arange(8, dtype=np.int32), 1
+    function(*arguments)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        result = pool.apply_async(function, arguments)
+        with pytest.raises(weft.PlatformError, match="before this process was forked"):
+            result.get(60)
 
 
 def test_copies_larger_than_the_staging_buffer():
