@@ -7,7 +7,7 @@
 
 typedef struct {
     Context *scratch;
-    ValueList aliases; /* every value that may share memory with the buffer */
+    ValueList aliases; /* every value that may share memory with the buffer, or be its address */
     Map seen;          /* those values, and the ops that they have flowed through */
 } Search;
 
@@ -70,6 +70,23 @@ static unsigned linalg_usage(const Op *op, int operand) {
     return WEFT_WRITTEN | (reads_old ? WEFT_READ : 0);
 }
 
+static void add_address(Search *s, Value *value) {
+    if (value->type->width != 1 && visit(s, value))
+        LIST_PUSH(s->scratch, s->aliases, value);
+}
+
+/* Only an external function can do anything with an address. */
+static unsigned follow_address(Search *s, const Use *use) {
+    Op *op = use->op;
+    const Op *callee = op->kind == OP_CALL ? defined_callee(op) : NULL;
+    if (callee)
+        add_address(s, op_body(callee)->args.at[use - op->operands]);
+    for (int i = 0; i < op->result_count; i++)
+        if (type_is_integer(op_result(op, i)->type))
+            add_address(s, op_result(op, i));
+    return op->kind == OP_CALL && !callee ? WEFT_READ | WEFT_WRITTEN : 0;
+}
+
 static unsigned follow_use(Search *s, const Use *use) {
     Op *op = use->op;
     int operand = (int)(use - op->operands);
@@ -84,6 +101,9 @@ static unsigned follow_use(Search *s, const Use *use) {
     case OP_BUFFERIZATION_CLONE:
     case OP_MEMREF_REALLOC:
         return WEFT_READ;
+    case OP_MEMREF_EXTRACT_ALIGNED_POINTER_AS_INDEX:
+        add_address(s, op_result(op, 0));
+        return 0;
     case OP_SCF_WHILE:
         flow_through(s, op);
         return 0;
@@ -105,6 +125,7 @@ unsigned buffer_usage(Context *scratch, Value *memref) {
     unsigned usage = 0;
     for (int i = 0; i < s.aliases.count; i++)
         for (const Use *use = s.aliases.at[i]->uses; use; use = use->next)
-            usage |= follow_use(&s, use);
+            usage |= use->value->type->kind == TYPE_MEMREF ? follow_use(&s, use)
+                                                           : follow_address(&s, use);
     return usage;
 }

@@ -126,6 +126,23 @@ def test_read_only_arrays_are_only_read(module, wrap):
         module.copy(target, wrap(frozen))
 
 
+def test_an_address_that_reaches_an_external_function_counts_as_a_write():
+    module = weft.compile("""
+    func.func private @bzero(i64, index)
+    func.func @f(%cleared: memref<4xi8>, %compared: memref<4xi8>) -> i1 {
+      %a = memref.extract_aligned_pointer_as_index %cleared : memref<4xi8> -> index
+      %b = memref.extract_aligned_pointer_as_index %compared : memref<4xi8> -> index
+      %same = arith.cmpi eq, %a, %b : index
+      %size = arith.index_castui %same : i1 to index
+      %address = arith.index_cast %a : index to i64
+      call @bzero(%address, %size) : (i64, index) -> ()
+      return %same : i1
+    }""")
+    assert module(bytearray(4), b"abcd") is False
+    with pytest.raises(weft.ArgumentError, match="read-only"):
+        module(b"abcd", bytearray(4))
+
+
 @pytest.mark.parametrize(
     ("argument", "message"),
     [
