@@ -93,22 +93,25 @@ func.func @scattered(%A: memref<?xf32>, %places: memref<?xindex>, %x: f32) {
   return
 }
 
+// A single row is better vectorised where it stands.
 // CHECK-LABEL: func.func private @gathered_rows_nest
 // CHECK:       affine.load %T[{{.*}}%row{{.*}}, %j]
 // CHECK-LABEL: func.func @gathered_rows
-// CHECK:       call @gathered_rows_nest
-// CHECK:       affine.for %k = 0 to 3
+// CHECK:       affine.for %k = 0 to 64
 // CHECK-NEXT:    memref.load
+// CHECK:       call @gathered_rows_nest
 func.func @gathered_rows(%T: memref<?x128xf32>, %rows: memref<9xindex>, %O: memref<9x128xf32>) {
   affine.for %i = 0 to 9 {
     %row = affine.load %rows[%i] : memref<9xindex>
-    affine.for %j = 0 to 128 {
-      %x = memref.load %T[%row, %j] : memref<?x128xf32>
-      affine.store %x, %O[%i, %j] : memref<9x128xf32>
-    }
-    affine.for %k = 0 to 3 {
+    affine.for %k = 0 to 64 {
       %x = memref.load %T[%row, %k] : memref<?x128xf32>
       affine.store %x, %O[%i, %k] : memref<9x128xf32>
+    }
+    affine.for %r = 0 to 9 {
+      affine.for %j = 0 to 128 {
+        %x = memref.load %T[%row, %j] : memref<?x128xf32>
+        affine.store %x, %O[%r, %j] : memref<9x128xf32>
+      }
     }
   }
   return
