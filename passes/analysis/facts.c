@@ -10,7 +10,6 @@
 
 enum { SEARCH_BUDGET = 200 };
 #define LARGEST_SAFE_MAGNITUDE 0x1p62
-#define LARGEST_SCALE 0x1p22 /* by which no index is likely to wrap */
 /* A rank is a depth of nesting, then a tier, then a value's id. */
 #define RANK_TIER ((int64_t)1 << 32)
 #define RANK_DEPTH ((int64_t)1 << 44)

@@ -53,6 +53,8 @@ AffList atom_constraints(Context *ctx, const AffTerm *term);
 Aff expand_mods(Aff a);
 /* True for the result of an affine.min or affine.max. */
 bool is_extremum(const Value *value);
+/* Multiplied by less than this, no size or counter wraps. */
+#define LARGEST_SCALE 0x1p22
 /* The sum of the sizes of its constant and coefficients, nested ones multiplied in. */
 double aff_magnitude(Aff a);
 

@@ -11,7 +11,7 @@
 #define LARGEST_TERM 0x1p60
 
 Op *nest_of(const Op *op) {
-    const Op *nest = NULL;
+    const Op *nest = op->kind == OP_SCF_FOR || op->kind == OP_SCF_WHILE ? op : NULL;
     for (; op->kind != OP_FUNC; op = op_parent(op))
         if (op->kind == OP_AFFINE_FOR || op_attr(op, ATTR_VERSIONED))
             nest = op;

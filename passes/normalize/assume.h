@@ -25,7 +25,8 @@ typedef struct {
     bool is_impossible;
 } Assumptions;
 
-/* The outermost loop around `op`, or the test that already stands around that; else NULL. */
+/* The outermost affine loop around `op`, or the test that already stands around that. Failing both,
+ * `op` if it is a loop; else NULL. */
 Op *nest_of(const Op *op);
 /* For a rewrite of `op`, or of what is in it. */
 Assumptions assumptions_for(Op *op);

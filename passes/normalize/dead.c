@@ -23,13 +23,6 @@ static bool is_load(const Op *op) {
     return op_has(op, READS) && !op_has(op, WRITES | VIEW | EFFECTS) && op->result_count;
 }
 
-static bool is_used(const Op *op) {
-    for (int i = 0; i < op->result_count; i++)
-        if (op_result(op, i)->uses)
-            return true;
-    return false;
-}
-
 /* True if nothing is lost by not running the op, apart from its results and its regions. */
 static bool is_silent(const Sweep *sweep, const Op *op) {
     int64_t step;
@@ -37,7 +30,7 @@ static bool is_silent(const Sweep *sweep, const Op *op) {
         return false;
     if (is_load(op))
         return sweep->is_unchecked || (sweep->is_in_bounds && !op_attr(op, ATTR_CHECKED)) ||
-               (op->kind == OP_AFFINE_LOAD && !is_used(op) && is_statically_in_bounds(op));
+               (op->kind == OP_AFFINE_LOAD && !op_is_used(op) && is_statically_in_bounds(op));
     if (op->kind == OP_SCF_FOR && (!value_constant_int(op_operand(op, 2), &step) || step < 1))
         return false;
     if (op_has(op, NESTS))
@@ -73,7 +66,7 @@ static bool sweep_regions(Sweep *sweep, const Op *parent) {
                     continue;
                 bool silent = !op_has(op, ISOLATED) && sweep_regions(sweep, op);
                 silent = silent && is_silent(sweep, op);
-                if (silent && !is_used(op))
+                if (silent && !op_is_used(op))
                     op_erase(op);
                 else if (!(op->kind == OP_MEMREF_ALLOC || op->kind == OP_MEMREF_ALLOCA) ||
                          !erase_unused_buffer(op))

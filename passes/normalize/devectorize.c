@@ -264,19 +264,12 @@ static void unpack(Unpacker *u, Builder *b, Op *op) {
         build_clone(b, op, &u->scalars);
 }
 
-static bool is_used(const Op *op) {
-    for (int i = 0; i < op->result_count; i++)
-        if (op_result(op, i)->uses)
-            return true;
-    return false;
-}
-
 /* Erases what computed only masks and offsets; false if a lane of a real vector is still needed. */
 static bool finish_lanes(const Op *lanes) {
     OpList ops = all_ops(lanes);
     bool is_complete = true;
     for (int i = ops.count - 1; i >= 0; i--) {
-        if (is_speculatable(ops.at[i]) && !is_used(ops.at[i]))
+        if (is_speculatable(ops.at[i]) && !op_is_used(ops.at[i]))
             op_erase(ops.at[i]);
         else
             is_complete &= !op_attr(ops.at[i], "weft.unknown_lane");
@@ -386,7 +379,7 @@ static bool devectorize(const Job *job, Op *end) {
     op_move_before(lanes, end);
     op_erase(end);
     for (int i = ops.count - 1; i >= 0; i--)
-        if (ops.at[i]->block == lanes->block && !is_used(ops.at[i]))
+        if (ops.at[i]->block == lanes->block && !op_is_used(ops.at[i]))
             op_erase(ops.at[i]);
     return true;
 }

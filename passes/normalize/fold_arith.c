@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-static int width_of(const Type *type) { return type->kind == TYPE_INDEX ? 64 : type->width; }
-
 static uint64_t as_unsigned(const Attr *a) {
     return (uint64_t)a->integer & (UINT64_MAX >> (64 - width_of(a->type)));
 }

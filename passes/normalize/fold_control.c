@@ -188,6 +188,11 @@ bool fold_control(Op *op) {
             return false;
         inline_block(op, op_body(op));
         return true;
+    case OP_MEMREF_ALLOCA_SCOPE:
+        if (!releases_allocas(op->block))
+            return false;
+        inline_block(op, op_body(op));
+        return true;
     case OP_CF_ASSERT:
         if (!value_constant_int(op_operand(op, 0), &holds) || !holds)
             return false;

@@ -33,6 +33,29 @@ static bool fold_alloc(Op *op) {
     return true;
 }
 
+/* A small buffer that lives within one iteration is an alloca, which does not hinder its loop. */
+static bool move_to_stack(Op *alloc) {
+    enum { LARGEST = 1 << 14 };
+    Value *buffer = op_result(alloc, 0);
+    int64_t count = type_element_count(buffer->type);
+    if (alloc->kind != OP_MEMREF_ALLOC || op_parent(alloc)->kind != OP_AFFINE_FOR ||
+        alloc->operand_count || count == DYNAMIC || count > LARGEST ||
+        !releases_allocas(alloc->block))
+        return false;
+    Op *release = NULL;
+    for (const Use *use = buffer->uses; use; use = use->next) {
+        if (use->op->kind == OP_MEMREF_DEALLOC && use->op->block == alloc->block && !release)
+            release = use->op;
+        else if (!op_has(use->op, READS | WRITES) || op_has(use->op, VIEW) ||
+                 (use == use->op->operands && op_has(use->op, WRITES) && !op_has(use->op, READS)))
+            return false;
+    }
+    if (release)
+        op_erase(release);
+    alloc->kind = OP_MEMREF_ALLOCA;
+    return true;
+}
+
 static Value *build_source_dim(Builder *b, const Op *view, int64_t axis) {
     return build_index(b, build_dim(b, op_operand(view, 0), (int)axis));
 }
@@ -282,7 +305,7 @@ bool fold_shapes(Op *op) {
     switch (op->kind) {
     case OP_MEMREF_ALLOC:
     case OP_MEMREF_ALLOCA:
-        return fold_alloc(op);
+        return fold_alloc(op) || move_to_stack(op);
     case OP_MEMREF_DIM:
         return fold_dim(op);
     case OP_MEMREF_RANK:

@@ -122,10 +122,6 @@ static bool copy_body(Op *call, const Op *func, OpList *new_calls) {
     Builder b = builder_before(call);
     const Op *marker = build_index(&b, aff_const(0))->op;
     ValueList results = build_clone_body(&b, op_body(func), &copies);
-    WALK(op, func)
-        if (op->kind == OP_MEMREF_REINTERPRET_CAST && !is_checked_reinterpretation(op))
-            op_set_attr(value_mapped(&copies, op_result(op, 0))->op, ATTR_TRUSTED,
-                        attr_unit(b.ctx));
     bool is_nested = op_parent(call)->kind != OP_FUNC;
     if (is_nested && !are_still_affine(marker, call)) {
         while (call->prev != marker)
@@ -153,8 +149,7 @@ static bool can_inline(const Callee *callee, Site site) {
         op_attr(site.call, "no_inline") || site.trail->depth > DEEPEST || is_on(site.trail, func))
         return false;
     WALK(op, func) {
-        /* Stack memory is given back on return, which a loop of branches would not do. */
-        if (op->kind == OP_MEMREF_ALLOCA && site.call->block->region->blocks.count > 1)
+        if (op->kind == OP_MEMREF_ALLOCA && !releases_allocas(site.call->block))
             return false;
         if (op->kind == OP_CALL && !strcmp(op_attr(op, "callee")->text, symbol_name(func)))
             return false;
@@ -284,6 +279,7 @@ bool pass_inline(const Job *job, Op *func) {
     bool has_public = false;
     FOR_EACH_OP(op, func->block)
         has_public |= is_defined_function(op) && symbol_is_public(op);
+    trust_reinterpretations(in.module);
     FOR_EACH_OP(op, func->block) {
         if (op->kind != OP_FUNC)
             reach_from(&in, op);

@@ -2,7 +2,7 @@
 #ifndef WEFT_PASSES_NORMALIZE_NORMALIZE_H
 #define WEFT_PASSES_NORMALIZE_NORMALIZE_H
 
-#include "ir/builder.h"
+#include "ir/results.h"
 #include "passes/analysis/band.h"
 #include "passes/pass.h"
 
@@ -18,6 +18,8 @@ static inline AffList prune_extremum(const Op *at, OpKind kind, AffList affs) {
     return affs.count > 1 ? facts_prune(facts_at(at), kind, affs) : affs;
 }
 
+typedef LIST(const Use *) UseList;
+
 /* ops.c */
 
 /* True if the op carries a `weft.*` attribute: someone has plans for it as it stands. */
@@ -28,6 +30,11 @@ bool is_speculatable(const Op *op);
 bool has_unsafe_division(const Op *op);
 /* True for an affine.for of step 1, with no iter_args and no plan. */
 bool is_simple_loop(const Op *op);
+/* True if the allocas of the block end with it, so that a loop round it does not pile them up. */
+bool releases_allocas(const Block *block);
+bool op_is_used(const Op *op);
+bool has_only_scalar_results(const Op *op);
+static inline int width_of(const Type *type) { return type->kind == TYPE_INDEX ? 64 : type->width; }
 /* Every op inside `root`, parents first: a list to rewrite from. Erased ops stay in it. */
 OpList all_ops(const Op *root);
 /* False once the op, or one around it, has been erased. */
@@ -63,6 +70,9 @@ bool read_access(const Op *op, LaneAccess *access);
  * terms of the first. If `iv` is NULL, masks are ignored instead. */
 bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff meaning);
 
+/* carried.c: replaces a `for` or an `if` by one that carries and yields less, if it can. */
+bool remove_carried(Op *op);
+
 /* untile.c: true if the loop does nothing but count the tiles of a loop inside it. */
 bool is_tile_loop(Op *loop);
 
@@ -82,6 +92,9 @@ IntList view_source_axes(const Op *view);
 bool cast_only_forgets(const Type *from, const Type *to);
 /* Gives a memref a more static type; its users get it through such a cast. */
 void refine_type(Value *memref, const Type *type);
+/* Marks each reinterpret_cast that is not checked, so that none comes to be when its buffer is
+ * revealed. */
+void trust_reinterpretations(const Op *root);
 /* True for a reinterpret_cast of a buffer whose size its function knows. Moved to another function,
  * it would lose its check. */
 bool is_checked_reinterpretation(const Op *op);

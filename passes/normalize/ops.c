@@ -103,6 +103,27 @@ bool is_simple_loop(const Op *op) {
            !is_reserved(op) && !has_unsafe_division(op);
 }
 
+bool releases_allocas(const Block *block) {
+    for (int i = 0; i < block->last->operand_count; i++)
+        if (op_operand(block->last, i)->type->kind == TYPE_MEMREF)
+            return block->region->op->kind == OP_FUNC && block->region->blocks.count == 1;
+    return block->region->blocks.count == 1;
+}
+
+bool op_is_used(const Op *op) {
+    for (int i = 0; i < op->result_count; i++)
+        if (op_result(op, i)->uses)
+            return true;
+    return false;
+}
+
+bool has_only_scalar_results(const Op *op) {
+    for (int i = 0; i < op->result_count; i++)
+        if (!type_is_scalar(op_result(op, i)->type))
+            return false;
+    return true;
+}
+
 OpList all_ops(const Op *root) {
     OpList ops = {0};
     WALK(op, root)

@@ -10,7 +10,6 @@
  *
  * The same accesses happen in the same order. Arithmetic in a type narrower than an index is raised
  * where it is proved not to wrap, or else behind a test that it does not. */
-#include "ir/structured.h"
 #include "passes/normalize/read_index.h"
 
 static bool is_worth_reading(const Value *value) {
@@ -24,14 +23,19 @@ static bool raise_for(Reader *r, Op *op) {
     int64_t step;
     Bounds bounds;
     const Type *type = op_operand(op, 0)->type;
-    if (!value_constant_int(op_operand(op, 2), &step) || step < 1 || op_attr(op, "unsignedCmp") ||
+    if (!value_constant_int(op_operand(op, 2), &step) || step < 1 ||
         !read_extremum(r, op_operand(op, 0), OP_AFFINE_MAX, &bounds.lower) ||
         !read_extremum(r, op_operand(op, 1), OP_AFFINE_MIN, &bounds.upper))
         return false;
     /* A narrow counter that steps past its largest value wraps round, and the loop goes on. */
     if (type->kind != TYPE_INDEX && type->width < 32 && step > 1)
         return false;
-    if (!commit(r))
+    Assumptions none = {0}, *as = r->as ? r->as : &none;
+    for (int i = 0; op_attr(op, "unsignedCmp") && i < bounds.lower.count + bounds.upper.count; i++)
+        assume(as, op,
+               i < bounds.lower.count ? bounds.lower.at[i]
+                                      : bounds.upper.at[i - bounds.lower.count]);
+    if (!commit_assumptions(as))
         return false;
     Builder b = builder_before(op);
     Op *loop = build_for(&b, bounds, step, loop_inits(op));
@@ -135,60 +139,30 @@ static bool raise_operands(Reader *r, Op *op) {
     return changed;
 }
 
-static AffList parallel_bound(const Op *op, const char *side, int first_operand, int axis) {
-    Context *ctx = op->ctx;
-    const AffMap *map = op_attr(op, arena_format(ctx, "%sBoundsMap", side))->map;
-    IntList groups = op_ints_attr(op, arena_format(ctx, "%sBoundsGroups", side));
-    ValueList operands = op_operand_range(op, first_operand, map->dim_count + map->symbol_count);
-    AffList all = affmap_apply(ctx, map, affs_of(ctx, operands));
-    for (int i = 0; i < axis; i++)
-        all.at += groups.at[i];
-    return (AffList){all.at, (int)groups.at[axis], 0};
-}
-
-/* Whether iterations may run at once is for the analysis to find, as for any other loop. */
-static bool serialize(Op *op) {
-    ValueList ivs = op_body(op)->args, totals = {0};
-    if (is_reserved(op) || has_unsafe_division(op) || !ivs.count)
+/* An assertion about the counters alone can be made before the loops. */
+static bool raise_assertion(Reader *r, Op *op) {
+    AffList conditions = {0};
+    if (!r->as || op_parent(op)->kind != OP_AFFINE_FOR ||
+        !read_condition(r, op_operand(op, 0), true, &conditions))
         return false;
-    AttrList kinds = op_attr(op, "reductions")->items;
-    for (int i = 0; i < kinds.count; i++)
-        if (!type_is_scalar(op_result(op, i)->type) ||
-            atomic_combiner(kinds.at[i], op_result(op, i)->type) == OP_COUNT)
+    for (const Op *outer = op; r->as->scope && outer != r->as->scope; outer = op_parent(outer))
+        if (outer != op && outer->kind != OP_AFFINE_FOR)
             return false;
-    Builder b = builder_before(op);
-    for (int i = 0; i < kinds.count; i++) {
-        const Type *type = op_result(op, i)->type;
-        Value *identity =
-            build_constant(&b, combiner_identity(atomic_combiner(kinds.at[i], type), type));
-        LIST_PUSH(b.ctx, totals, identity);
-    }
-    const AffMap *lower = op_attr(op, "lowerBoundsMap")->map;
-    for (int i = 0; i < ivs.count; i++) {
-        Bounds bounds = {parallel_bound(op, "lower", 0, i),
-                         parallel_bound(op, "upper", lower->dim_count + lower->symbol_count, i)};
-        Op *loop = build_for(&b, bounds, op_ints_attr(op, "steps").at[i], totals);
-        if (i)
-            block_set_yield(b.block, op_results(loop));
-        loop_iv(loop)->name = ivs.at[i]->name;
-        value_replace_uses(ivs.at[i], loop_iv(loop));
-        builder_enter(&b, op_body(loop));
-        totals = loop_carried(loop);
-    }
-    ValueList terms = move_body(&b, op_body(op));
-    for (int i = 0; i < terms.count; i++)
-        terms.at[i] = build_binary(&b, atomic_combiner(kinds.at[i], terms.at[i]->type),
-                                   totals.at[i], terms.at[i]);
-    block_set_yield(b.block, terms);
-    op_replace(op, op_results(op->prev));
+    for (int i = 0; i < conditions.count; i++)
+        assume(r->as, op, conditions.at[i]);
+    if (!commit(r))
+        return false;
+    op_erase(op);
     return true;
 }
 
 static bool raise_op(Reader *r, Op *op) {
     if (op->kind == OP_SCF_FOR)
         return raise_for(r, op);
-    if (op->kind == OP_AFFINE_PARALLEL)
-        return serialize(op);
+    if (op->kind == OP_SCF_WHILE)
+        return raise_while(r, op);
+    if (op->kind == OP_CF_ASSERT)
+        return raise_assertion(r, op);
     if (op->kind == OP_SCF_IF)
         return raise_if(r, op);
     if (affine_counterpart(op) != OP_COUNT && raise_access(r, op))
@@ -201,8 +175,7 @@ static bool raise_all(Op *func, Map *casts, bool may_assume) {
     OpList ops = all_ops(func);
     for (int i = 0; i < ops.count && !context_out_of_memory(func->ctx); i++) {
         Op *op = ops.at[i];
-        if (may_assume && op->kind != OP_SCF_FOR && op->kind != OP_SCF_IF &&
-            affine_counterpart(op) == OP_COUNT)
+        if (!op->block || (may_assume && op_has(op, LANEWISE | TERMINATOR)))
             continue;
         Assumptions as = may_assume ? assumptions_for(op) : (Assumptions){0};
         changed |= raise_op(&(Reader){op, may_assume ? &as : NULL, casts, 0}, op);
@@ -243,7 +216,7 @@ static bool remove_step(Op *loop) {
     return true;
 }
 
-bool pass_raise(const Job *job, Op *func) {
+static bool raise_once(Op *func) {
     Map casts = {0};
     /* All that needs no test comes first, so that the copy of the loops has it too. */
     bool changed = raise_all(func, &casts, false);
@@ -251,5 +224,20 @@ bool pass_raise(const Job *job, Op *func) {
     OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = 0; i < loops.count; i++)
         changed |= remove_step(loops.at[i]);
-    return tidy_up(job, func, changed);
+    return changed;
+}
+
+bool pass_raise(const Job *job, Op *func) {
+    enum { MOST_ROUNDS = 4 };
+    bool changed = false, carries_less = true;
+    /* A counter in closed form may be what a bound or a subscript was waiting for. */
+    for (int round = 0; carries_less && round < MOST_ROUNDS; round++) {
+        bool is_raised = raise_once(func);
+        OpList ops = all_ops(func);
+        carries_less = false;
+        for (int i = ops.count - 1; i >= 0; i--)
+            carries_less |= remove_carried(ops.at[i]);
+        changed |= tidy_up(job, func, is_raised || carries_less);
+    }
+    return changed;
 }

@@ -6,8 +6,6 @@
 
 enum { READ_BUDGET = 96 };
 
-static int width_of(const Value *v) { return v->type->kind == TYPE_INDEX ? 64 : v->type->width; }
-
 static bool is_top_level(const Value *value) {
     return value_block(value)->region->op->kind == OP_FUNC;
 }
@@ -39,7 +37,7 @@ static Aff widened(Reader *r, Value *value) {
 
 static bool holds(Reader *r, const Value *about, Aff a) {
     /* A top-level value can be a symbol as it is, and a short integer may well mean to wrap. */
-    if (!r->as || is_top_level(about) || width_of(about) < 32)
+    if (!r->as || is_top_level(about) || width_of(about->type) < 32)
         return is_nonnegative(r->at, a);
     assume(r->as, r->at, a);
     return !r->as->is_impossible;
@@ -60,20 +58,44 @@ static bool read_product(Reader *r, const Op *op, Aff *result) {
     return true;
 }
 
+/* A division or a comparison sees the high bits, which 64-bit arithmetic may mean to lose. */
+static bool stays_whole(const Reader *r, Assumptions *as, const Value *value, Aff a) {
+    const int64_t largest = (int64_t)1 << 62;
+    if (width_of(value->type) < 64 || aff_is_const(a) || aff_as_value(a))
+        return true;
+    Range range = range_at(r->at, a);
+    if (range.min > -largest && range.max < largest)
+        return true;
+    as = as ? as : &(Assumptions){0};
+    assume_no_overflow(as, a, 1);
+    return aff_magnitude(aff_plus(a, -a.constant)) < LARGEST_SCALE && !as->is_impossible;
+}
+
+/* A plain sum is divided as it stands, but a factor would cancel against the divisor. */
+static bool read_dividend(Reader *r, Value *value, Aff *a) {
+    return read_exact(r, value, a) &&
+           (aff_magnitude(aff_plus(*a, -a->constant)) <= a->count ||
+            stays_whole(r, is_top_level(value) ? NULL : r->as, value, *a));
+}
+
+static bool read_comparand(Reader *r, Value *value, Aff *a) {
+    return read_exact(r, value, a) && stays_whole(r, r->as, value, *a);
+}
+
 static bool read_by_constant(Reader *r, const Op *op, Aff *result) {
     int64_t n;
     Aff a;
     if (!value_constant_int(op_operand(op, 1), &n) || n < 1)
         return false;
     if (op->kind == OP_SHLI || op->kind == OP_SHRSI || op->kind == OP_SHRUI) {
-        if (n >= min64(width_of(op_operand(op, 0)) - 1, 20))
+        if (n >= min64(width_of(op_operand(op, 0)->type) - 1, 20))
             return false;
         n = (int64_t)1 << n;
     }
     if (op->kind == OP_ANDI && (n > INT32_MAX || (n & (n + 1))))
         return false;
     bool wraps_alike = op->kind == OP_SHLI || op->kind == OP_ANDI;
-    if (!(wraps_alike ? read_congruent : read_exact)(r, op_operand(op, 0), &a))
+    if (!(wraps_alike ? read_congruent : read_dividend)(r, op_operand(op, 0), &a))
         return false;
     bool rounds_alike = wraps_alike || op->kind == OP_FLOORDIVSI || op->kind == OP_CEILDIVSI ||
                         op->kind == OP_SHRSI;
@@ -88,13 +110,18 @@ static bool read_by_constant(Reader *r, const Op *op, Aff *result) {
 }
 
 static bool read_operands(Reader *r, const Op *op, AffList *results) {
+    const AffMap *map = op_attr(op, "map")->map;
+    bool divides = false;
+    for (const Aff *a = map->results.at; a < map->results.at + map->results.count; a++)
+        for (int i = 0; i < a->count; i++)
+            divides |= a->terms[i].lhs != NULL;
     AffList inputs = {0};
     for (int i = 0; i < op->operand_count; i++) {
         LIST_PUSH(op->ctx, inputs, aff_const(0));
-        if (!read_exact(r, op_operand(op, i), &LIST_LAST(inputs)))
+        if (!(divides ? read_dividend : read_exact)(r, op_operand(op, i), &LIST_LAST(inputs)))
             return false;
     }
-    *results = affmap_apply(op->ctx, op_attr(op, "map")->map, inputs);
+    *results = affmap_apply(op->ctx, map, inputs);
     return !has_unsafe_division(op);
 }
 
@@ -127,7 +154,7 @@ static bool read_op(Reader *r, const Op *op, Aff *result) {
     case OP_EXTSI:
     case OP_EXTUI:
     case OP_TRUNCI:
-        if (width_of(op_operand(op, 0)) >= width_of(op_result(op, 0)))
+        if (width_of(op_operand(op, 0)->type) >= width_of(op_result(op, 0)->type))
             return read_congruent(r, op_operand(op, 0), result);
         return read_exact(r, op_operand(op, 0), result) &&
                (op->kind == OP_INDEX_CAST || op->kind == OP_EXTSI ||
@@ -143,16 +170,16 @@ static bool read_op(Reader *r, const Op *op, Aff *result) {
 }
 
 static bool fits(Reader *r, const Value *value, Aff a) {
-    if (width_of(value) == 64)
+    if (width_of(value->type) == 64)
         return true;
-    int64_t half = (int64_t)1 << (width_of(value) - 1);
+    int64_t half = (int64_t)1 << (width_of(value->type) - 1);
     return holds(r, value, aff_plus(a, half)) && holds(r, value, aff_sub(aff_const(half - 1), a));
 }
 
 /* An expression that equals the value modulo 2 to the power of its width. */
 static bool read_congruent(Reader *r, Value *value, Aff *result) {
     int64_t constant;
-    if (!type_is_integer(value->type) || width_of(value) < 8 || width_of(value) > 64)
+    if (!type_is_integer(value->type) || width_of(value->type) < 8 || width_of(value->type) > 64)
         return false;
     if (value_constant_int(value, &constant)) {
         *result = aff_const(constant);
@@ -195,7 +222,8 @@ static OpKind picks(const Op *op) {
 
 /* If the value is a minimum or maximum of that kind, what it chooses among. */
 static bool read_choices(Reader *r, const Value *value, OpKind kind, AffList *choices) {
-    if (value_is(value, OP_INDEX_CAST) && width_of(op_operand(value->op, 0)) <= width_of(value))
+    if (value_is(value, OP_INDEX_CAST) &&
+        width_of(op_operand(value->op, 0)->type) <= width_of(value->type))
         value = op_operand(value->op, 0);
     const Op *op = value->op;
     if (op && op->kind == kind)
@@ -289,14 +317,30 @@ static bool add_at_most(Reader *r, Aff a, int gap, Aff b, AffList *result) {
     return true;
 }
 
-static bool read_comparison(Reader *r, const Op *test, bool expected, AffList *result) {
+IntPredicate relation_when(const Op *test, bool expected) {
     static const IntPredicate negated[] = {CMPI_NE,  CMPI_EQ,  CMPI_SGE, CMPI_SGT, CMPI_SLE,
                                            CMPI_SLT, CMPI_UGE, CMPI_UGT, CMPI_ULE, CMPI_ULT};
     IntPredicate predicate = (IntPredicate)op_int_attr(test, "predicate", CMPI_EQ);
-    predicate = expected ? predicate : negated[predicate];
+    return expected ? predicate : negated[predicate];
+}
+
+const Value *strip_negations(const Value *value, bool *expected) {
+    enum { LONGEST_CHAIN = 8 };
+    int64_t flips;
+    for (int i = 0; i < LONGEST_CHAIN && value_is(value, OP_XORI) &&
+                    value_constant_int(op_operand(value->op, 1), &flips);
+         i++) {
+        *expected = *expected != flips;
+        value = op_operand(value->op, 0);
+    }
+    return value;
+}
+
+static bool read_comparison(Reader *r, const Op *test, bool expected, AffList *result) {
+    IntPredicate predicate = relation_when(test, expected);
     Aff a, b;
-    if (predicate == CMPI_NE || !read_exact(r, op_operand(test, 0), &a) ||
-        !read_exact(r, op_operand(test, 1), &b))
+    if (predicate == CMPI_NE || !read_comparand(r, op_operand(test, 0), &a) ||
+        !read_comparand(r, op_operand(test, 1), &b))
         return false;
     if (predicate == CMPI_EQ)
         return add_at_most(r, a, 0, b, result) && add_at_most(r, b, 0, a, result);
@@ -311,12 +355,9 @@ static bool read_comparison(Reader *r, const Op *test, bool expected, AffList *r
 }
 
 static bool read_conjunction(Reader *r, const Value *value, bool expected, AffList *result) {
-    const Op *op = value->op;
-    int64_t constant;
+    const Op *op = strip_negations(value, &expected)->op;
     if (!op || --r->budget < 0)
         return false;
-    if (op->kind == OP_XORI && value_constant_int(op_operand(op, 1), &constant))
-        return read_conjunction(r, op_operand(op, 0), expected != constant, result);
     if (op->kind == (expected ? OP_ANDI : OP_ORI))
         return read_conjunction(r, op_operand(op, 0), expected, result) &&
                read_conjunction(r, op_operand(op, 1), expected, result);

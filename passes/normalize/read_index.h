@@ -20,4 +20,12 @@ bool read_extremum(Reader *r, Value *value, OpKind kind, AffList *result);
 /* Appends expressions that are all >= 0 exactly when the i1 is `expected`. */
 bool read_condition(Reader *r, Value *value, bool expected, AffList *result);
 
+/* The i1 under any `xor` with a constant; `expected` is flipped with each. */
+const Value *strip_negations(const Value *value, bool *expected);
+/* What an arith.cmpi says of its operands when its result is `expected`. */
+IntPredicate relation_when(const Op *test, bool expected);
+
+/* raise_while.c */
+bool raise_while(Reader *r, Op *op);
+
 #endif

@@ -161,11 +161,9 @@ static bool is_cheap_and_safe(const Block *block) {
 /* An scf.if that only computes a little becomes selects, which do not hinder vectors. */
 static bool convert_to_selects(Op *op) {
     if (op->kind != OP_SCF_IF || !op->result_count || is_reserved(op) ||
-        !is_cheap_and_safe(op_block(op, 0)) || !is_cheap_and_safe(op_block(op, 1)))
+        !is_cheap_and_safe(op_block(op, 0)) || !is_cheap_and_safe(op_block(op, 1)) ||
+        !has_only_scalar_results(op))
         return false;
-    for (int i = 0; i < op->result_count; i++)
-        if (!type_is_scalar(op_result(op, i)->type))
-            return false;
     Builder b = builder_before(op);
     ValueList results = move_body(&b, op_block(op, 0));
     ValueList otherwise = move_body(&b, op_block(op, 1));
@@ -219,6 +217,7 @@ static void visit_regions(Simplifier *s, const Op *parent) {
 
 bool pass_simplify(const Job *job, Op *func) {
     Simplifier s = {.ctx = job->ctx, .top = &func->regions[0], .epoch = 1};
+    trust_reinterpretations(func);
     visit_regions(&s, func);
     return erase_dead_code(job, func) || s.changed;
 }

@@ -184,11 +184,21 @@ static bool is_statically_inside(const Op *view) {
     return last >= 0 && last < type_element_count(source->type);
 }
 
+static bool has_known_extent(const Value *memref) {
+    const Op *root = memref_root(memref)->op;
+    return root && (op_has(root, ALLOCATES) || root->kind == OP_MEMREF_GET_GLOBAL ||
+                    root->kind == OP_MEMREF_REALLOC);
+}
+
+void trust_reinterpretations(const Op *root) {
+    WALK(op, root)
+        if (op->kind == OP_MEMREF_REINTERPRET_CAST && !has_known_extent(op_operand(op, 0)))
+            op_set_attr(op, ATTR_TRUSTED, attr_unit(op->ctx));
+}
+
 bool is_checked_reinterpretation(const Op *op) {
-    if (op->kind != OP_MEMREF_REINTERPRET_CAST || op_attr(op, ATTR_TRUSTED))
-        return false;
-    const Op *root = memref_root(op_operand(op, 0))->op;
-    return root && root->kind != OP_CALL && !is_statically_inside(op);
+    return op->kind == OP_MEMREF_REINTERPRET_CAST && !op_attr(op, ATTR_TRUSTED) &&
+           has_known_extent(op_operand(op, 0)) && !is_statically_inside(op);
 }
 
 bool is_plain_reinterpretation(const Op *op) {

@@ -89,46 +89,6 @@ OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies) 
     return band;
 }
 
-Op *with_results(Op *op, ValueList operands, TypeList types) {
-    Builder b = builder_before(op);
-    Op *fresh = build_region_op(&b, op->kind, operands, types, op->region_count);
-    fresh->attrs = op->attrs;
-    for (int r = 0; r < op->region_count; r++) {
-        if (op_block(op, r))
-            region_append(&fresh->regions[r], op_block(op, r));
-        op->regions[r].blocks = (BlockList){0};
-    }
-    if (op->kind == OP_AFFINE_FOR) {
-        IntList old = op_ints_attr(op, "operandSegmentSizes");
-        op_set_attr(fresh, "operandSegmentSizes",
-                    attr_ints(op->ctx, 32, INTS(old.at[0], old.at[1], types.count)));
-    }
-    return fresh;
-}
-
-Op *add_result(Op *op, Value *initial) {
-    Context *ctx = op->ctx;
-    ValueList operands = op_operands(op);
-    TypeList types = value_types(ctx, op_results(op));
-    LIST_PUSH(ctx, types, initial->type);
-    if (op->kind == OP_AFFINE_FOR)
-        LIST_PUSH(ctx, operands, initial);
-    Op *fresh = with_results(op, operands, types);
-    op_replace(op, op_results(fresh));
-    for (int r = 0; r < fresh->region_count; r++) {
-        if (!op_block(fresh, r)) {
-            Builder b = {ctx, region_add_block(&fresh->regions[r], NO_TYPES), NULL, fresh->loc};
-            build_op(&b, op_body(fresh)->last->kind, NO_VALUES, NO_TYPES);
-        }
-        Block *block = op_block(fresh, r);
-        ValueList yielded = op_operands(block->last);
-        LIST_PUSH(ctx, yielded,
-                  op->kind == OP_AFFINE_FOR ? block_add_arg(block, initial->type) : initial);
-        block_set_yield(block, yielded);
-    }
-    return fresh;
-}
-
 OpList local_buffers(const Op *root) {
     OpList buffers = {0};
     WALK(op, root)

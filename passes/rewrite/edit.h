@@ -2,6 +2,7 @@
 #ifndef WEFT_PASSES_REWRITE_EDIT_H
 #define WEFT_PASSES_REWRITE_EDIT_H
 
+#include "ir/results.h"
 #include "passes/analysis/band.h"
 #include "passes/pass.h"
 #include "passes/rewrite/attrs.h"
@@ -13,10 +14,6 @@ IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest);
 /* Copies what a loop carries besides its bounds: the plan, others' attributes, names, location. */
 void inherit_loop(Op *loop, const Op *original);
 
-/* A twin of a loop or branch with other operands and results, which takes over its blocks. */
-Op *with_results(Op *op, ValueList operands, TypeList types);
-/* Replaces a loop or branch by one that also passes `initial` through, as its last result. */
-Op *add_result(Op *op, Value *initial);
 /* Makes every user of `value` use `replacement`, leaving no affine.apply between loops. */
 void substitute(Value *value, Aff replacement);
 /* The expressions with their values looked up in `copies`. */

@@ -86,7 +86,8 @@ def draw_style(choose):
     scf = choose.chance(0.25)
     memref = scf or choose.chance(0.08)
     view = choose.pick({None: 22, "row": 2, "transpose": 1})
-    return Style(scf, memref, memref and choose.chance(0.3), view, choose.chance(0.2))
+    i32, flat = memref and choose.chance(0.3), choose.chance(0.2)
+    return Style(scf, memref, i32, view, flat, by_counter=scf and choose.chance(0.4))
 
 
 def nests_for(options):

@@ -5,6 +5,7 @@ import itertools
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from counting import SPELLINGS, Loop
 from index import ZERO, Index, applied, index, subscripts
 from program import Array, Program, Size, memref
 
@@ -24,6 +25,7 @@ class Style:
     i32: bool = False  # that arithmetic is done in 32 bits
     view: str | None = None  # each access goes through a "row" or a "transpose"
     flat: bool = False  # new arrays are stored flat
+    by_counter: bool = False  # scf loops are often spelled without a `for`
     loaded_sizes: bool = False  # extents come from memory, so they are not symbols
 
 
@@ -75,11 +77,10 @@ class Emitter:
 
     def size(self, value):
         if self.style.loaded_sizes:
-            cell = self.value("memref.alloca() : memref<index>")
-            self.line(f"memref.store {self.compute(index(value))}, {cell}[] : memref<index>")
-            return Index(
-                "symbol", (self.value(f"memref.load {cell}[] : memref<index>"),), value, value
-            )
+            table = self.value("memref.alloca() : memref<2xindex>")
+            entry = f"{table}[{self.compute(index(1))}] : memref<2xindex>"
+            self.line(f"memref.store {self.compute(index(value))}, {entry}")
+            return Index("symbol", (self.value(f"memref.load {entry}"),), value, value)
         if not self.choose.chance(self.dynamic_share):
             return index(value)
         size = next((s for s in self.program.sizes if s.value == value), None)
@@ -200,22 +201,32 @@ class Emitter:
             high -= (high - low) % step
         name = f"%i{next(self.numbers)}"
         region = Region(Index("dim", (name,), low, max(low, high)))
+        types = types or [self.element] * len(inits)
+        outer_trips = self.trips
+        self.trips *= max(0, (high - low) // step + 1)
         if self.style.scf:
             first, end = self.extremum("max", lower), self.extremum("min", upper)
             head = f"scf.for {name} = {first} to {end} step {self.compute(index(step))}"
         else:
             head = f"affine.for {name} = max {applied(lower)} to min {applied(upper)} step {step}"
-        types = types or [self.element] * len(inits)
+        if self.style.by_counter and self.choose.chance(0.7):
+            spelling = self.choose.pick(SPELLINGS)
+            spelled = spelling(self, Loop(name, first, end, step, inits, types), region)
+        else:
+            spelled = self._for(head, region, inits, types)
+        with spelled:
+            yield region
+        self.trips = outer_trips
+
+    @contextmanager
+    def _for(self, head, region, inits, types):
         if inits:
             region.carried = [f"%v{next(self.numbers)}" for _ in inits]
             pairs = ", ".join(map(" = ".join, zip(region.carried, inits, strict=True)))
             head += f" iter_args({pairs}) -> ({', '.join(types)})"
-        outer_trips = self.trips
-        self.trips *= max(0, (high - low) // step + 1)
         with self.braces(self._results(region, len(inits)) + head):
-            yield region
+            yield
             self._yield("scf" if self.style.scf else "affine", region.yields, types)
-        self.trips = outer_trips
 
     def _condition(self, condition, relations=None):
         if isinstance(condition, str):

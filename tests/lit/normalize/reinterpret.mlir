@@ -23,3 +23,18 @@ func.func @too_long(%x: f32) -> memref<8x8xf32> {
   }
   return %A : memref<8x8xf32>
 }
+
+// Inlining reveals the buffer, but a view that was trusted stays so.
+// RUN: weft run %s -e of_result 5 | grep -x 5
+func.func private @make() -> memref<4xi32> {
+  %A = memref.alloc() : memref<4xi32>
+  return %A : memref<4xi32>
+}
+func.func @of_result(%x: i32) -> i32 {
+  %A = call @make() : () -> memref<4xi32>
+  %V = memref.reinterpret_cast %A to offset: [0], sizes: [100], strides: [1]
+      : memref<4xi32> to memref<100xi32>
+  affine.store %x, %V[1] : memref<100xi32>
+  %y = affine.load %V[1] : memref<100xi32>
+  return %y : i32
+}
