@@ -74,7 +74,7 @@ Value *build_constant(Builder *b, const Attr *value) {
     return constant;
 }
 
-static Value *build_uniform(Builder *b, const Type *type, const Attr *scalar) {
+Value *build_uniform(Builder *b, const Type *type, const Attr *scalar) {
     return build_constant(b, type->kind == TYPE_VECTOR ? attr_splat(type, scalar) : scalar);
 }
 

@@ -33,6 +33,7 @@ void inline_block(Op *op, Block *block);
 
 Value *build_constant(Builder *b, const Attr *value);
 /* A scalar, or a vector with it in every lane. */
+Value *build_uniform(Builder *b, const Type *type, const Attr *scalar);
 Value *build_int(Builder *b, const Type *type, int64_t integer);
 Value *build_float(Builder *b, const Type *type, double number);
 /* The result has the type of `lhs`. */

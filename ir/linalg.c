@@ -51,7 +51,7 @@ static int rank_of(const Op *op, int operand) {
 static AffList loops_except(Context *ctx, int count, IntList skipped) {
     AffList loops = {0};
     for (int i = 0; i < count; i++)
-        if (ints_position(skipped, i) < 0)
+        if (int_position(skipped, i) < 0)
             LIST_PUSH(ctx, loops, aff_dim(ctx, i));
     return loops;
 }
@@ -226,7 +226,7 @@ static void generalize(Op *op, const LinalgNest *nest) {
     IntList kept = affmap_dims(op->ctx, &output);
     AttrList iterators = {0};
     for (int loop = 0; loop < nest->loop_count; loop++) {
-        const char *type = ints_position(kept, loop) < 0 ? "reduction" : "parallel";
+        const char *type = int_position(kept, loop) < 0 ? "reduction" : "parallel";
         LIST_PUSH(op->ctx, iterators, attr_dialect(op->ctx, "linalg.iterator_type", type));
     }
     op->kind = OP_LINALG_GENERIC;

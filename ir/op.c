@@ -1,6 +1,7 @@
 /* ir/op.c: creating, linking, walking and copying ops. */
 #include "ir/op.h"
 #include "ir/internal.h"
+#include "ir/text.h"
 
 #include <string.h>
 
@@ -15,6 +16,11 @@ static const struct {
 
 const char *op_kind_name(OpKind kind) { return op_table[kind].spelling; }
 bool op_kind_has(OpKind kind, unsigned traits) { return op_table[kind].traits & traits; }
+
+bool op_in_dialect(const Op *op, const char *dialect) {
+    const char *rest = text_after(op_name(op), dialect);
+    return rest && *rest == '.';
+}
 
 static Value fresh_value(const Type *type) {
     return (Value){.type = type, .id = ++type->ctx->value_count};

@@ -90,6 +90,7 @@ const char *op_kind_name(OpKind kind);
 bool op_kind_has(OpKind kind, unsigned traits);
 static inline const char *op_name(const Op *op) { return op_kind_name(op->kind); }
 static inline bool op_has(const Op *op, unsigned traits) { return op_kind_has(op->kind, traits); }
+bool op_in_dialect(const Op *op, const char *dialect);
 
 /* A detached op whose regions have no blocks. */
 Op *op_create(Context *ctx, OpKind kind, Loc loc, ValueList operands, TypeList results,

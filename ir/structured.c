@@ -17,13 +17,6 @@ IntList affmap_dims(Context *ctx, const AffMap *map) {
     return dims;
 }
 
-int ints_position(IntList list, int64_t value) {
-    for (int i = 0; i < list.count; i++)
-        if (list.at[i] == value)
-            return i;
-    return -1;
-}
-
 bool memref_is_contiguous_row(const Type *memref) {
     int64_t strides[MAX_RANK], offset;
     return type_strides(memref, strides, &offset) &&
@@ -94,7 +87,7 @@ Transfer transfer_of(const Op *op) {
         .dims = affmap_dims(op->ctx, op_attr(op, "permutation_map")->map),
     };
     for (int dim = 0; dim < transfer.memref->type->rank; dim++) {
-        int axis = ints_position(transfer.dims, dim);
+        int axis = int_position(transfer.dims, dim);
         if (axis < 0 || axis >= transfer.vector->rank)
             continue;
         LIST_PUSH(op->ctx, transfer.axes, axis);

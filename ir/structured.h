@@ -8,8 +8,6 @@
 /* For each result of the map: the position of the dim that it is, else one of these. */
 enum { RESULT_IS_ZERO = -1, RESULT_IS_OTHER = -2 };
 IntList affmap_dims(Context *ctx, const AffMap *map);
-/* The first place of `value` in the list, or -1. */
-int ints_position(IntList list, int64_t value);
 
 /* The length of a vector's rows: its last dimension, or 1 if it has none. */
 static inline int64_t vector_lanes(const Type *t) { return t->rank ? t->shape[t->rank - 1] : 1; }

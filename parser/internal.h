@@ -7,6 +7,7 @@
 #define WEFT_PARSER_INTERNAL_H
 
 #include "ir/syntax.h"
+#include "ir/text.h"
 #include "parser/lexer.h"
 #include "parser/limits.h"
 #include "parser/parser.h"

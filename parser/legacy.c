@@ -251,7 +251,7 @@ static void add_accumulator(Op *op) {
         return;
     const Attr *identity = combiner_identity(combiner, type_lane(type));
     Builder b = builder_before(op);
-    Value *start = build_constant(&b, type_is_scalar(type) ? identity : attr_splat(type, identity));
+    Value *start = build_uniform(&b, type, identity);
     op_set_operands(op, VALUES(op_operand(op, 0), start));
 }
 

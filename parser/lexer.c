@@ -1,6 +1,8 @@
 /* parser/lexer.c: cuts MLIR text into tokens. The text need not end in a NUL. */
 #include "parser/lexer.h"
 
+#include "ir/text.h"
+
 #include <string.h>
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -9,7 +11,6 @@ static bool is_in_word(char c) { return is_letter(c) || is_digit(c) || c == '$' 
 static bool is_in_name(char c) { return is_in_word(c) || c == '-'; }
 static bool is_hex(char c) { return hex_digit(c) >= 0; }
 static bool is_in_line(char c) { return c != '\n' && c != '\r'; }
-static bool is_continuation(char c) { return (c & 0xC0) == 0x80; }
 
 int hex_digit(char c) {
     if (is_digit(c))
@@ -32,7 +33,6 @@ static bool looking_at(const Lexer *lexer, const char *at, const char *text) {
 }
 
 static const char *skip_blanks(Lexer *lexer, const char *at) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     while (at < lexer->end) {
         if (*at == ' ' || *at == '\t' || *at == '\r') {
             at++;
@@ -42,8 +42,8 @@ static const char *skip_blanks(Lexer *lexer, const char *at) {
             lexer->token.starts_line = true;
         } else if (looking_at(lexer, at, "//")) {
             at = skip(lexer, at, is_in_line);
-        } else if (at == lexer->line_start && looking_at(lexer, at, byte_order_mark)) {
-            lexer->line_start = at += strlen(byte_order_mark);
+        } else if (at == lexer->line_start && byte_order_mark_size(at, lexer->end)) {
+            lexer->line_start = at += byte_order_mark_size(at, lexer->end);
         } else {
             break;
         }
@@ -130,7 +130,7 @@ static const char *scan_token(const Lexer *lexer, const char *at, int *kind) {
     if (*kind > ' ' && *kind <= '~')
         return at + 1;
     *kind = TOKEN_BAD;
-    return skip(lexer, at + 1, is_continuation);
+    return skip(lexer, at + 1, continues_character);
 }
 
 void lexer_next(Lexer *lexer) {

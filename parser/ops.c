@@ -57,7 +57,7 @@ static void refuse_op(Parser *p, Token word, const char *name) {
                       "lower it first: mlir-opt --bufferization-lower-deallocations");
         return;
     }
-    if (!strncmp(name, "tensor.", 7) || !strncmp(name, "bufferization.", 14)) {
+    if (text_after(name, "tensor.") || text_after(name, "bufferization.")) {
         refuse_tensors(p, word.loc, shown);
         return;
     }
@@ -213,7 +213,6 @@ static void define_symbols(Parser *p, Op *module) {
 }
 
 Op *finish_op(Parser *p, Draft *d) {
-
     if (d->segment_count) {
         int64_t sizes[MAX_GROUPS];
         for (int g = 0; g < d->segment_count; g++)

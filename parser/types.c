@@ -162,7 +162,7 @@ static void parse_layout_or_space(Parser *p, Type *memref, int64_t *strides) {
         parse_strides(p, memref, strides);
     } else {
         const Attr *attr = parse_attr(p);
-        if (!p->halted && attr->kind == ATTR_OPAQUE && !strncmp(attr->text, "strided", 7))
+        if (!p->halted && attr->kind == ATTR_OPAQUE && text_after(attr->text, "strided"))
             parse_strided_text(p, loc, memref, strides, attr->text);
         else
             set_layout_or_space(p, loc, memref, attr);
@@ -262,10 +262,6 @@ const Type *parse_any_type(Parser *p) {
     return type && !p->halted ? type : type_index(p->ctx);
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 void refuse_tensors(Parser *p, Loc loc, const char *example) {
     if (refuse(p, loc, "tensor", arena_format(p->ctx, "tensors (%s)", example)))
         diag_note(p->ctx, loc,
@@ -278,11 +274,11 @@ void require_supported(Parser *p, Loc loc, const Type *type) {
     if (type_is_scalar(type) || map_get(&p->supported, type))
         return;
     const char *text = type->kind == TYPE_OPAQUE ? type->text : "";
-    if (type->kind == TYPE_TENSOR || starts_with(text, "tensor"))
+    if (type->kind == TYPE_TENSOR || text_after(text, "tensor"))
         refuse_tensors(p, loc, type_to_string(type));
-    else if (starts_with(text, "vector"))
+    else if (text_after(text, "vector"))
         refuse(p, loc, "scalable", arena_format(p->ctx, "scalable vectors (%.200s)", text));
-    else if (*text && !starts_with(text, "!weft.") && !starts_with(text, "!gpu."))
+    else if (*text && !text_after(text, "!weft.") && !text_after(text, "!gpu."))
         refuse(p, loc, text, arena_format(p->ctx, "the type %.200s", text));
     if (type->element)
         require_supported(p, loc, type->element);

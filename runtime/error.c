@@ -1,6 +1,8 @@
 /* runtime/error.c: diagnostics rendered with their source line and a caret. */
 #include "runtime/error.h"
 
+#include "ir/text.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,34 +21,19 @@ enum { EXCERPT_REACH = 100 };
 
 typedef LIST(const char *) LineStarts;
 
-static bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 /* Extends `starts` as far as need be. NULL if the source has no such line. */
 static const char *find_line(Context *ctx, Source source, LineStarts *starts, int line) {
-    if (!starts->count) {
-        bool has_bom = source.size >= 3 && !memcmp(source.text, "\xEF\xBB\xBF", 3);
-        LIST_PUSH(ctx, *starts, source.text + (has_bom ? 3 : 0));
-    }
+    const char *end = source.text + source.size;
+    if (!starts->count)
+        LIST_PUSH(ctx, *starts, source.text + byte_order_mark_size(source.text, end));
     while (starts->count < line && !context_out_of_memory(ctx)) {
         const char *last = LIST_LAST(*starts);
-        const char *newline = memchr(last, '\n', (size_t)(source.text + source.size - last));
+        const char *newline = memchr(last, '\n', (size_t)(end - last));
         if (!newline)
             break;
         LIST_PUSH(ctx, *starts, newline + 1);
     }
     return line <= starts->count ? starts->at[line - 1] : NULL;
-}
-
-/* The length of the UTF-8 sequence at `c`; 0 for a stray byte or a control character. */
-static int printable_length(const char *c, const char *end) {
-    unsigned char lead = (unsigned char)*c;
-    if (lead < 0x80)
-        return (lead >= ' ' && lead != 0x7F) || lead == '\t';
-    int length = lead < 0xC2 || lead > 0xF4 ? 0 : 2 + (lead >= 0xE0) + (lead >= 0xF0);
-    for (int i = 1; i < length; i++)
-        if (c + i == end || !continues_character(c[i]))
-            return 0;
-    return length;
 }
 
 static void write_excerpt(FILE *out, const char *line, const char *limit, int column) {
@@ -62,13 +49,13 @@ static void write_excerpt(FILE *out, const char *line, const char *limit, int co
 
     fputs(first > line ? "..." : "", out);
     for (const char *c = first; c < end;) {
-        int length = printable_length(c, end);
+        int length = *c == '\t' ? 1 : (int)printable_size(c, end);
         fprintf(out, "%.*s", length ? length : 1, length ? c : "?");
         c += length ? length : 1;
     }
     fputs(end < limit && *end != '\n' && *end != '\r' ? "...\n" : "\n", out);
     fputs(first > line ? "   " : "", out);
-    for (const char *c = first; c < caret; c += max64(printable_length(c, end), 1))
+    for (const char *c = first; c < caret; c += max64((int64_t)printable_size(c, end), 1))
         fputc(*c == '\t' ? '\t' : ' ', out);
     fputs("^\n", out);
 }

@@ -228,7 +228,7 @@ static bool check_reduction(const Op *op) {
 static bool check_reduced_dims(const Op *op, IntList dims, IntList *shape) {
     const Type *from = operand_type(op, 0);
     for (int i = 0; i < from->rank; i++)
-        if (ints_position(dims, i) < 0)
+        if (int_position(dims, i) < 0)
             LIST_PUSH(op->ctx, *shape, from->shape[i]);
     return shape->count + dims.count == from->rank ||
            op_error(op, "needs distinct dimensions of %s to reduce", type_to_string(from));
@@ -267,7 +267,7 @@ static bool check_contract_map(const Op *op, int operand, int loops) {
     bool ok = map->dim_count == loops && !map->symbol_count &&
               dims.count == operand_type(op, operand)->rank;
     for (int i = 0; ok && i < dims.count; i++)
-        ok = dims.at[i] >= 0 && ints_position(dims, dims.at[i]) == i;
+        ok = dims.at[i] >= 0 && int_position(dims, dims.at[i]) == i;
     return ok || op_error(op, "needs indexing map %d to give each axis a loop of its own", operand);
 }
 
@@ -281,7 +281,7 @@ static bool check_contract_loops(const Op *op) {
                                 dims.at[axis]);
     }
     for (int loop = 0; loop < extents.count; loop++) {
-        bool is_kept = ints_position(dims, loop) >= 0;
+        bool is_kept = int_position(dims, loop) >= 0;
         if (!extents.at[loop] ||
             iterator_type(op, loop) != (is_kept ? ITERATOR_PARALLEL : ITERATOR_REDUCTION))
             return op_error(op, "needs loop %d to be a %s loop over an input", loop,

@@ -65,7 +65,7 @@ static bool check_permutation_map(const Op *op, const Transfer *transfer, int ra
         return false;
     for (int i = 0; i < dims.count; i++)
         if (dims.at[i] < 0 ? dims.at[i] != RESULT_IS_ZERO || !may_broadcast
-                           : ints_position(dims, dims.at[i]) != i)
+                           : int_position(dims, dims.at[i]) != i)
             return op_error(op, "needs each result of its permutation_map to be a distinct dim%s",
                             may_broadcast ? " or 0" : "");
     return true;

@@ -14,10 +14,6 @@
 
 enum { MAX_TEXT = 1024, MAX_NAMES_SHOWN = 100, DEFAULT_GROUP_WIDTH = 64 };
 
-const char *air_after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
-}
-
 static const char *find(Source source, const char *text) {
     return source.size ? memmem(source.text, source.size, text, strlen(text)) : NULL;
 }
@@ -40,28 +36,11 @@ bool source_is_air(Source source) {
     return is_binary(source) || find(source, "\n!air.kernel = !{");
 }
 
-/* The bytes in the printable UTF-8 character at `at`, or 0 if there is none. */
-static size_t character_size(const unsigned char *at, size_t left) {
-    if (*at < 0x80)
-        return *at >= ' ';
-    size_t size = *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : 2;
-    if (*at < 0xC2 || *at > 0xF4 || size > left)
-        return 0;
-    uint32_t code = *at & 0x7FU >> size;
-    for (size_t i = 1; i < size; i++) {
-        if (at[i] >> 6 != 2)
-            return 0;
-        code = code << 6 | (at[i] & 0x3F);
-    }
-    bool is_shortest = size == 2 || code >= (size == 3 ? 0x800U : 0x10000U);
-    return is_shortest && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? size : 0;
-}
-
 const char *air_text(Context *ctx, const char *bytes, size_t size) {
     size = (size_t)min64((int64_t)size, MAX_TEXT);
     char *text = arena_alloc(ctx, size + 1);
     for (size_t at = 0; at < size;) {
-        size_t step = character_size((const unsigned char *)bytes + at, size - at);
+        size_t step = printable_size(bytes + at, bytes + size);
         memcpy(text + at, step ? bytes + at : "?", step ? step : 1);
         at += step ? step : 1;
     }

@@ -136,16 +136,16 @@ static const Type *handle_type(Context *ctx, const char *text) {
 const Type *air_sampler_type(Context *ctx) { return handle_type(ctx, "!weft.sampler"); }
 
 static bool read_texture(Importer *im, const Argument *argument, Resource *texture) {
-    const char *channel = air_after(argument->type_name, "texture2d<");
+    const char *channel = text_after(argument->type_name, "texture2d<");
     if (!channel)
-        channel = air_after(argument->type_name, "depth2d<");
+        channel = text_after(argument->type_name, "depth2d<");
     if (!channel)
         return refuse_argument(
             im, argument,
             arena_format(im->ctx, "a %s, not a texture2d or depth2d", argument->type_name));
-    if (air_after(channel, "int") || air_after(channel, "short"))
+    if (text_after(channel, "int") || text_after(channel, "short"))
         texture->texel = TEXEL_SIGNED;
-    if (air_after(channel, "u"))
+    if (text_after(channel, "u"))
         texture->texel = TEXEL_UNSIGNED;
     texture->is_storage = lookup(im->ctx, argument->items, "air.write", 0) ||
                           lookup(im->ctx, argument->items, "air.read_write", 0);
@@ -204,10 +204,10 @@ static bool import_argument(Importer *im, const Argument *argument) {
         return define_resource(im, argument, RESOURCE_TEXTURE);
     if (!strcmp(kind, "air.sampler"))
         return define_resource(im, argument, RESOURCE_SAMPLER);
-    Value *value = air_after(kind, "air.") ? builtin(im, air_after(kind, "air.")) : NULL;
+    Value *value = text_after(kind, "air.") ? builtin(im, text_after(kind, "air.")) : NULL;
     if (value)
         return define_builtin(im, argument, value);
-    if (air_after(kind, "air.indirect_"))
+    if (text_after(kind, "air.indirect_"))
         kind = arena_format(ctx, "an argument buffer (%s)", kind);
     else if (strstr(kind, "acceleration_structure") || strstr(kind, "intersection"))
         kind = arena_format(ctx, "for ray tracing (%s)", kind);

@@ -22,7 +22,7 @@ static Value *float_to_integer(Importer *im, Value *x, const Type *type, bool is
 /* convert.TO.TYPE.FROM.TYPE, where TO and FROM are f, s or u. */
 static Value *convert(Importer *im, const Intrinsic *call, Value *x) {
     const Type *to = call->type;
-    const char *rest = air_after(call->name, "convert.");
+    const char *rest = text_after(call->name, "convert.");
     if (!rest || !*rest || type_shaped_like(to, type_lane(x->type)) != x->type)
         return NULL;
     bool to_signed = *rest == 's', from_signed = strstr(rest + 1, ".s.") != NULL;
@@ -43,7 +43,7 @@ static Value *normalized(Importer *im, const Intrinsic *call, Value *x, bool pac
     const char *format = call->name + strlen(call->stem);
     const Type *word = packs ? call->type : x->type, *floats = packs ? x->type : call->type;
     int lanes = strstr(format, "norm4x8") ? 4 : strstr(format, "norm2x16") ? 2 : 0;
-    bool is_signed = air_after(format, ".snorm") != NULL;
+    bool is_signed = text_after(format, ".snorm") != NULL;
     if (word != type_int(im->ctx, 32) || !type_is_float(type_lane(floats)) ||
         strstr(format, "srgb") || type_element_count(floats) != lanes)
         return NULL;

@@ -2,6 +2,7 @@
 #ifndef WEFT_PARSER_AIR_IMPORT_H
 #define WEFT_PARSER_AIR_IMPORT_H
 
+#include "ir/text.h"
 #include "parser/air/air.h"
 
 #include <llvm-c/Core.h>
@@ -51,8 +52,6 @@ RefList air_node_operands(Context *ctx, LLVMValueRef node);
 /* A copy that is safe to show. */
 const char *air_text(Context *ctx, const char *bytes, size_t size);
 const char *air_name(Context *ctx, LLVMValueRef value);
-/* What follows `prefix` in `text`, or NULL if that starts otherwise. */
-const char *air_after(const char *text, const char *prefix);
 
 /* arguments.c */
 /* Defines the thread's position, and returns whether it is inside the grid. */

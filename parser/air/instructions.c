@@ -152,7 +152,7 @@ static void load_or_store(Importer *im, LLVMValueRef instruction) {
 }
 
 static bool starts_with_any(const char *name, const char *const *prefixes) {
-    while (*prefixes && !air_after(name, *prefixes))
+    while (*prefixes && !text_after(name, *prefixes))
         prefixes++;
     return *prefixes != NULL;
 }
@@ -165,7 +165,7 @@ static bool check_operand_types(Importer *im, LLVMValueRef instruction) {
 }
 
 static bool import_intrinsic(Importer *im, LLVMValueRef call, const char *name) {
-    const char *stem = air_after(name, "fast_") ? air_after(name, "fast_") : name;
+    const char *stem = text_after(name, "fast_") ? text_after(name, "fast_") : name;
     Intrinsic intrinsic = {.call = call,
                            .name = name,
                            .stem = intern(im->ctx, stem, strcspn(stem, ".")),
@@ -191,7 +191,8 @@ static void import_call(Importer *im, LLVMValueRef call) {
         return;
     }
     const char *name = air_name(im->ctx, callee), *at = arena_format(im->ctx, "@%s(", name);
-    const char *rest = air_after(name, "air.") ? air_after(name, "air.") : air_after(name, "llvm.");
+    const char *rest =
+        text_after(name, "air.") ? text_after(name, "air.") : text_after(name, "llvm.");
     if (starts_with_any(name, hints) && !LLVMGetFirstUse(call))
         return;
     if (!LLVMIsDeclaration(callee))

@@ -117,12 +117,12 @@ _Noreturn static void prepare(FILE *parent, const char *bytes, size_t size) {
 /* LLVM's message is "air:LINE:COLUMN: error: WHAT", or part of that, and then more lines. */
 static void report(Context *ctx, const char *message) {
     Loc loc = {0};
-    char *rest = (char *)air_after(message, BUFFER_NAME ":");
+    char *rest = (char *)text_after(message, BUFFER_NAME ":");
     if (rest) {
         loc.line = (int)strtol(rest, &rest, 10);
         loc.column = *rest == ':' ? (int)strtol(rest + 1, &rest, 10) : 0;
         const char *what = strstr(rest, "error: ");
-        message = what ? air_after(what, "error: ") : rest;
+        message = what ? text_after(what, "error: ") : rest;
     }
     diag_error(ctx, loc, "%s%s", loc.line ? "" : "the AIR is damaged: ",
                air_text(ctx, message, strcspn(message, "\n")));
@@ -152,13 +152,13 @@ static LLVMModuleRef receive(Context *ctx, LLVMContextRef llvm, FILE *child) {
 }
 
 LLVMModuleRef air_load(Context *ctx, LLVMContextRef llvm, const char *bytes, size_t size) {
-    const char *after_bom = size >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3) ? bytes + 3 : bytes;
+    size_t mark = byte_order_mark_size(bytes, bytes + size);
     int ends[2] = {-1, -1};
     FILE *from_child = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
     pid_t child = from_child ? fork() : -1;
     if (!child) {
         close(ends[0]);
-        prepare(fdopen(ends[1], "w"), after_bom, size - (size_t)(after_bom - bytes));
+        prepare(fdopen(ends[1], "w"), bytes + mark, size - mark);
     }
     if (child < 0)
         diag_error(ctx, (Loc){0}, "cannot start a process to read the AIR: %s", strerror(errno));

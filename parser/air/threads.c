@@ -112,8 +112,8 @@ static OpKind combiner_named(const char *name, const Type *type, bool is_signed)
 /* A reduction or a prefix scan; NULL if `name` is neither. */
 static Value *combine(Importer *im, const Exchange *exchange, const char *name, const Type *type,
                       bool is_signed) {
-    const char *inclusive = air_after(name, "prefix_inclusive_");
-    const char *exclusive = air_after(name, "prefix_exclusive_");
+    const char *inclusive = text_after(name, "prefix_inclusive_");
+    const char *exclusive = text_after(name, "prefix_exclusive_");
     OpKind combiner = combiner_named(inclusive   ? inclusive
                                      : exclusive ? exclusive
                                                  : name,
@@ -207,8 +207,8 @@ bool air_import_simd(Importer *im, const Intrinsic *call) {
         barrier(im);
         return !LLVMGetFirstUse(call->call);
     }
-    const char *of_quad = air_after(call->stem, "quad_");
-    const char *name = of_quad ? of_quad : air_after(call->stem, "simd_");
+    const char *of_quad = text_after(call->stem, "quad_");
+    const char *name = of_quad ? of_quad : text_after(call->stem, "simd_");
     if (!name || !call->type)
         return false;
     int width = of_quad ? QUAD_WIDTH : SIMD_WIDTH;
@@ -254,14 +254,14 @@ static Value *update(Importer *im, const Intrinsic *call, const char *name, Poin
     };
     const Type *i32 = type_int(im->ctx, 32);
     int row = 0;
-    while (row < COUNT_OF(updates) && !air_after(name, updates[row].name))
+    while (row < COUNT_OF(updates) && !text_after(name, updates[row].name))
         row++;
-    bool is_load = air_after(name, "load.") != NULL;
+    bool is_load = text_after(name, "load.") != NULL;
     Value *operand = is_load ? air_number(im, type, 0) : call->arguments.at[1];
     if (row == COUNT_OF(updates) || !operand || operand->type != type)
         return NULL;
     AtomicUpdate kind = call->is_signed ? updates[row].if_signed : updates[row].if_unsigned;
-    if (air_after(name, "sub."))
+    if (text_after(name, "sub."))
         operand = air_with(im, type == i32 ? OP_MULI : OP_MULF, operand, -1);
     if (type != i32 && kind == UPDATE_ADDI)
         kind = UPDATE_ADDF;
@@ -275,12 +275,12 @@ static Value *update(Importer *im, const Intrinsic *call, const char *name, Poin
 
 /* Metal's atomics are all relaxed, so the arguments that give the order and scope are ignored. */
 bool air_import_atomic(Importer *im, const Intrinsic *call) {
-    const char *name = air_after(call->name, "atomic.global.");
+    const char *name = text_after(call->name, "atomic.global.");
     if (!name)
-        name = air_after(call->name, "atomic.local.");
+        name = text_after(call->name, "atomic.local.");
     if (!name || call->arguments.count < 2 || !air_is_pointer(LLVMGetOperand(call->call, 0)))
         return false;
-    const Value *stored = air_after(name, "store.") ? call->arguments.at[1] : NULL;
+    const Value *stored = text_after(name, "store.") ? call->arguments.at[1] : NULL;
     const Type *type = stored && !LLVMGetFirstUse(call->call) ? stored->type : call->type;
     if (!type || !type_is_scalar(type) || type->width != 32)
         return false;
@@ -288,8 +288,8 @@ bool air_import_atomic(Importer *im, const Intrinsic *call) {
     for (int i = 0; i < target.roots.count; i++)
         if (LLVMGetPointerAddressSpace(LLVMTypeOf(target.roots.at[i])) % 2 == 0)
             return false; /* neither AIR_DEVICE nor AIR_THREADGROUP */
-    Value *old = air_after(name, "cmpxchg.") ? compare_exchange(im, call, target)
-                                             : update(im, call, name, target, type);
+    Value *old = text_after(name, "cmpxchg.") ? compare_exchange(im, call, target)
+                                              : update(im, call, name, target, type);
     if (old)
         air_define(im, call->call, VALUES(air_bitcast(im, old, type)));
     return old != NULL;

@@ -1,8 +1,8 @@
 /* passes/lower/dma.c: a DMA, of the affine or the memref dialect, becomes a copy loop.
  *
  *   affine.dma_start %A[%i], %B[0], %tag[0], %n  =>  scf.for %k = 0 to %n {
- *   affine.dma_wait %tag[0], %n                        memref.store (memref.load %A[%i + %k]),
- * %B[%k]
+ *   affine.dma_wait %tag[0], %n                        %x = memref.load %A[%i + %k]
+ *                                                      memref.store %x, %B[%k]
  *                                                    }
  *
  * A transfer may end at any time before the wait, so it may end at once. */

@@ -1,13 +1,6 @@
 /* passes/lower/lower.c: what the lowering passes share. */
 #include "passes/lower/lower.h"
 
-#include <string.h>
-
-bool op_in_dialect(const Op *op, const char *dialect) {
-    size_t length = strlen(dialect);
-    return !strncmp(op_name(op), dialect, length) && op_name(op)[length] == '.';
-}
-
 bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op)) {
     OpList ops = {0};
     WALK(op, func)

@@ -4,7 +4,6 @@
 
 #include "passes/pass.h"
 
-bool op_in_dialect(const Op *op, const char *dialect);
 /* The operands and then the results, as one list. */
 static inline Value *op_value(const Op *op, int index) {
     return index < op->operand_count ? op_operand(op, index)

@@ -72,8 +72,7 @@ static OpKind combiner_at(const Op *op, int result) {
 static Value *build_initial(Builder *b, OpKind combiner, const Type *type) {
     if (combiner == OP_ADDF)
         return build_float(b, type, 0); /* as upstream has it, though the identity is -0 */
-    const Attr *identity = combiner_identity(combiner, type_lane(type));
-    return build_constant(b, type->kind == TYPE_VECTOR ? attr_splat(type, identity) : identity);
+    return build_uniform(b, type, combiner_identity(combiner, type_lane(type)));
 }
 
 static void lower_affine(Op *op) {

@@ -198,7 +198,7 @@ static void unroll_transfer_write(Unroller *u, Op *op) {
     Series s = series_of(u, op);
     IntList axes = {0};
     for (int i = 0; i < s.t.vector->rank; i++)
-        LIST_PUSH(op->ctx, axes, i < s.t.dims.count ? ints_position(s.t.axes, i) : i);
+        LIST_PUSH(op->ctx, axes, i < s.t.dims.count ? int_position(s.t.axes, i) : i);
     View view = view_along(op_operand(op, 0), axes);
     ValueList rows = view_rows(u, &view, s.box);
     int per_unit = (int)row_count(s.unit);

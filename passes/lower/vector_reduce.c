@@ -106,8 +106,8 @@ static void fold_to_scalar(Unroller *u, Fold *fold) {
         box_position(fold->extents, at, point);
         Value *term = build_term(u, fold, point);
         if (u->mask) {
-            const Attr *identity = combiner_identity(fold->combiner, element);
-            Value *nothing = build_constant(b, attr_splat(term->type, identity));
+            Value *nothing =
+                build_uniform(b, term->type, combiner_identity(fold->combiner, element));
             term = build_select(b, input_row(u, fold, &fold->mask, point), term, nothing);
         }
         sum = build_value(b, OP_VECTOR_REDUCTION, sum ? VALUES(term, sum) : VALUES(term), element);
@@ -130,7 +130,7 @@ static void unroll_fold(Unroller *u, Fold *fold) {
     Context *ctx = fold->op->ctx;
     fold->combiner = vector_combiner(fold->op, type_lane(op_result(fold->op, 0)->type));
     for (int loop = 0; loop < fold->extents.count; loop++)
-        if (ints_position(fold->kept, loop) < 0)
+        if (int_position(fold->kept, loop) < 0)
             LIST_PUSH(ctx, fold->reduced, loop);
     if (u->mask)
         fold->mask = input_along(u->mask, int_range(ctx, 0, fold->extents.count));
@@ -153,7 +153,7 @@ static void unroll_reduction(Unroller *u, Op *op) {
         .acc = op->operand_count > 1 ? op_operand(op, 1) : NULL,
     };
     for (int loop = 0; op->kind == OP_VECTOR_MULTI_REDUCTION && loop < rank; loop++)
-        if (ints_position(op_ints_attr(op, "reduction_dims"), loop) < 0)
+        if (int_position(op_ints_attr(op, "reduction_dims"), loop) < 0)
             LIST_PUSH(op->ctx, fold.kept, loop);
     unroll_fold(u, &fold);
 }
@@ -164,13 +164,13 @@ static void unroll_reduction(Unroller *u, Op *op) {
 static bool upstream_adds_acc_last(const Fold *fold, IntList lhs, IntList rhs) {
     int64_t last_free = -1, reduced = -1;
     for (int i = 0; i < lhs.count; i++) {
-        if (ints_position(fold->kept, lhs.at[i]) < 0)
+        if (int_position(fold->kept, lhs.at[i]) < 0)
             reduced = lhs.at[i];
-        else if (ints_position(rhs, lhs.at[i]) < 0)
+        else if (int_position(rhs, lhs.at[i]) < 0)
             last_free = lhs.at[i];
     }
     for (int i = 0; i < rhs.count; i++)
-        if (ints_position(lhs, rhs.at[i]) < 0)
+        if (int_position(lhs, rhs.at[i]) < 0)
             last_free = rhs.at[i];
     return fold->extents.count == fold->kept.count + 1 && last_free >= 0 && last_free < reduced;
 }

@@ -1,22 +1,18 @@
 /* tests/fuzz/compile_fuzzer.c: whatever verifies is compiled, or refused for what it is. No pass
  * may leave invalid IR, and LLVM must accept what it is given. */
 #include "codegen/codegen.h"
+#include "ir/text.h"
 #include "parser/parser.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static bool starts_with(const char *text, const char *start) {
-    return !strncmp(text, start, strlen(start));
-}
 
 static void abort_if_to_blame(const Context *ctx) {
     DiagnosticList diagnostics = diag_list(ctx);
     for (int i = 0; i < diagnostics.count; i++) {
         const char *message = diagnostics.at[i].message;
-        if (starts_with(message, "the pass '") || starts_with(message, "LLVM failed")) {
+        if (text_after(message, "the pass '") || text_after(message, "LLVM failed")) {
             (void)fprintf(stderr, "%s\n%s\n", diagnostics.at[0].message, message);
             abort();
         }
