@@ -76,8 +76,7 @@ static int64_t parse_step(Parser *p) {
 
 static void parse_for(Parser *p, Draft *d) {
     Definitions args = {0};
-    Definition iv = parse_definition(p);
-    iv.type = type_index(p->ctx);
+    Definition iv = parse_loop_argument(p);
     LIST_PUSH(p->ctx, args, iv);
     expect(p, '=');
     set_attr(p, d, "lowerBoundMap", parse_bound(p, &d->groups[0], "max"));

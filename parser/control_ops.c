@@ -70,12 +70,18 @@ static void parse_func(Parser *p, Draft *d) {
         LIST_PUSH(p->ctx, d->regions, (BlockList){0});
 }
 
+Definition parse_loop_argument(Parser *p) {
+    Definition arg = parse_definition(p);
+    arg.type = type_index(p->ctx);
+    skip_location(p);
+    return arg;
+}
+
 Definitions parse_induction_variables(Parser *p) {
     Definitions ivs = {0};
     expect(p, '(');
     while (in_list(p, ivs.count, ')')) {
-        Definition iv = parse_definition(p);
-        iv.type = type_index(p->ctx);
+        Definition iv = parse_loop_argument(p);
         LIST_PUSH(p->ctx, ivs, iv);
     }
     return ivs;
@@ -85,7 +91,7 @@ Definitions parse_induction_variables(Parser *p) {
 static void parse_assignments(Parser *p, Span *inits, Definitions *args) {
     expect(p, '(');
     while (in_list(p, inits->count, ')')) {
-        Definition arg = parse_definition(p);
+        Definition arg = parse_loop_argument(p);
         LIST_PUSH(p->ctx, *args, arg);
         expect(p, '=');
         parse_operand(p, inits);
@@ -111,11 +117,12 @@ void parse_iter_args(Parser *p, Draft *d, Span *inits, Definitions *args) {
 static void parse_scf_for(Parser *p, Draft *d) {
     parse_format(p, d, "|unsigned#unsignedCmp:unit|");
     Definitions args = {0};
-    Definition iv = parse_definition(p);
+    Definition iv = parse_loop_argument(p);
     LIST_PUSH(p->ctx, args, iv);
     parse_format(p, d, "= %a to %b step %c");
     parse_iter_args(p, d, &d->groups[3], &args);
-    args.at[0].type = consume(p, ':') ? parse_type(p) : type_index(p->ctx);
+    if (consume(p, ':'))
+        args.at[0].type = parse_type(p);
     for (int g = 0; g < 3; g++)
         give_type(p, d->groups[g], args.at[0].type);
     parse_body(p, d, args);

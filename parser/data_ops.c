@@ -70,7 +70,7 @@ void parse_trait_dict(Parser *p, Draft *d) {
 
 static void parse_contract(Parser *p, Draft *d) {
     parse_trait_dict(p, d);
-    parse_format(p, d, "%a, %b, %c{} : $a, $b into $cr");
+    parse_format(p, d, "%a, %b, %c{} : $a, $b|, $c| into $cr");
 }
 
 /* The masked op yields its results without saying so. */

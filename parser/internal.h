@@ -268,6 +268,8 @@ void parse_dma_start(Parser *p, Draft *d);
 /* A dictionary of the op's attributes, or an alias of one. */
 void parse_trait_dict(Parser *p, Draft *d);
 const Attr *repeated_ints(Parser *p, int count, int64_t value);
+/* %i, with or without a location. It is an index until it is given another type. */
+Definition parse_loop_argument(Parser *p);
 /* (%i, %j), as indices. */
 Definitions parse_induction_variables(Parser *p);
 /* [iter_args(%a = %x, ...) -> (types)] */

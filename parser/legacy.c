@@ -28,6 +28,8 @@ static const OtherName other_name_table[] = {
     {"arith.minf", OP_MINIMUMF, NULL},
     {"math.abs", OP_ABSF, NULL},
     {"llvm.mlir.poison", OP_UNDEF, NULL},
+    {"scf.foreach_thread", OP_SCF_FORALL, NULL},
+    {"scf.foreach_thread.perform_concurrently", OP_SCF_FORALL_IN_PARALLEL, NULL},
     {"vector.splat", OP_VECTOR_BROADCAST, "%a{} : $r"},
     {"vector.extractelement", OP_VECTOR_EXTRACT, "%a[|%b : $b|]{} : $a"},
     {"vector.insertelement", OP_VECTOR_INSERT, "%a, %b[|%c : $c|]{} : $br"},

@@ -282,8 +282,9 @@ static bool check_contract_loops(const Op *op) {
     }
     for (int loop = 0; loop < extents.count; loop++) {
         bool is_kept = int_position(dims, loop) >= 0;
-        if (!extents.at[loop] ||
-            iterator_type(op, loop) != (is_kept ? ITERATOR_PARALLEL : ITERATOR_REDUCTION))
+        bool is_moot = !is_kept && extents.at[loop] == 1; /* one term, however it is combined */
+        IteratorType expected = is_kept ? ITERATOR_PARALLEL : ITERATOR_REDUCTION;
+        if (!extents.at[loop] || (iterator_type(op, loop) != expected && !is_moot))
             return op_error(op, "needs loop %d to be a %s loop over an input", loop,
                             is_kept ? "parallel" : "reduction");
     }

@@ -92,3 +92,13 @@ func @reductions(%n: index, %x: f32) {
   }
   return
 }
+
+// CHECK-LABEL: @threads
+// CHECK: scf.forall (%i) = (0) to (%n) step (1) {
+func.func @threads(%n: index) {
+  scf.foreach_thread (%i) in (%n) {
+    scf.foreach_thread.perform_concurrently {
+    }
+  }
+  return
+}

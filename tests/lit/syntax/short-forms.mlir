@@ -53,3 +53,21 @@ func.func @loops(%A: memref<8xf32>, %B: memref<8xf32, 1>, %tag: memref<1xi32>, %
   }
   ub.unreachable
 }
+
+func.func @located_arguments(%n: index) {
+  %0 = affine.for %i loc("i") = 0 to %n iter_args(%a loc("a") = %n) -> index {
+    affine.yield %a : index
+  }
+  scf.parallel (%i loc(unknown)) = (%n) to (%n) step (%n) {}
+  return
+}
+
+// The accumulator's type may be listed too, and a parallel loop of one step need not be kept.
+#row = affine_map<(b, m, k) -> (b, k)>
+#matrix = affine_map<(b, m, k) -> (b, m, k)>
+func.func @contract(%x: vector<1x2xf32>, %A: vector<1x3x2xf32>, %y: vector<3xf32>) {
+  %0 = vector.contract {indexing_maps = [#row, #matrix, affine_map<(b, m, k) -> (m)>],
+                        iterator_types = ["parallel", "parallel", "reduction"]}
+      %x, %A, %y : vector<1x2xf32>, vector<1x3x2xf32>, vector<3xf32> into vector<3xf32>
+  return
+}
