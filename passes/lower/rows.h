@@ -59,6 +59,9 @@ Value *build_insert(Builder *b, Value *scalar, Value *row, int64_t lane, Value *
 Value *build_shuffle_of(Builder *b, Value *first, Value *second, IntList picks);
 Value *build_poison(Builder *b, const Type *type);
 
+/* True for a vector.bitcast in which neither element's width is a multiple of the other's. */
+bool lanes_straddle(const Op *bitcast);
+
 /* Each of these defines the results of the ops that it knows, and returns false for any other. */
 bool unroll_shape_op(Unroller *u, Op *op);
 bool unroll_reduction_op(Unroller *u, Op *op);

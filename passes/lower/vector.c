@@ -24,6 +24,8 @@ static bool has_wide_form(const Op *op) {
         return op_operand(op, 0)->type->kind == TYPE_VECTOR;
     case OP_VECTOR_EXTRACT:
         return op_result(op, 0)->type->kind == TYPE_VECTOR;
+    case OP_VECTOR_BITCAST:
+        return lanes_straddle(op);
     case OP_VECTOR_LOAD:
     case OP_VECTOR_STORE:
         return access_memref(op)->type->element->kind == TYPE_VECTOR;

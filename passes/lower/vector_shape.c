@@ -100,6 +100,39 @@ static void unroll_shuffle(Unroller *u, Op *op) {
     define_rows(u, op_result(op, 0), rows);
 }
 
+bool lanes_straddle(const Op *bitcast) {
+    int from = op_operand(bitcast, 0)->type->element->width;
+    int to = result_type(bitcast)->element->width;
+    return from % to && to % from;
+}
+
+/* LLVM folds such a cast of a constant wrongly, so each lane is put together from smaller parts. */
+static Value *build_straddling_cast(Unroller *u, Value *row, const Type *type) {
+    Builder *b = &u->b;
+    int width = type->element->width, part_width = (int)gcd64(width, row->type->element->width);
+    int64_t lanes = vector_lanes(type), per_lane = width / part_width;
+    Value *parts = build_value(b, OP_VECTOR_BITCAST, VALUES(row),
+                               type_vector(type_int(b->ctx, part_width), INTS(lanes * per_lane)));
+    Value *bits = build_int(b, type_shaped_like(type, type_int(b->ctx, width)), 0);
+    for (int64_t i = 0; i < per_lane; i++) {
+        Value *part = strided_row(u, parts, i, per_lane, lanes);
+        part = build_value(b, OP_EXTUI, VALUES(part), bits->type);
+        part = build_binary(b, OP_SHLI, part, build_int(b, bits->type, i * part_width));
+        bits = build_binary(b, OP_ORI, bits, part);
+    }
+    return build_value(b, OP_VECTOR_BITCAST, VALUES(bits), type);
+}
+
+static void unroll_bitcast(Unroller *u, Op *op) {
+    const Type *type = row_type(result_type(op));
+    ValueList rows = rows_of(u, op_operand(op, 0));
+    for (int i = 0; i < rows.count; i++)
+        rows.at[i] = lanes_straddle(op)
+                         ? build_straddling_cast(u, rows.at[i], type)
+                         : build_value(&u->b, OP_VECTOR_BITCAST, VALUES(rows.at[i]), type);
+    define_rows(u, op_result(op, 0), rows);
+}
+
 /* The position of a vector.extract or insert, which selects rows and then perhaps a lane. */
 typedef struct {
     const Type *whole;
@@ -232,6 +265,7 @@ bool unroll_shape_op(Unroller *u, Op *op) {
         [OP_VECTOR_DEINTERLEAVE] = unroll_deinterleave,
         [OP_VECTOR_INTERLEAVE] = unroll_interleave,
         [OP_VECTOR_SHUFFLE] = unroll_shuffle,
+        [OP_VECTOR_BITCAST] = unroll_bitcast,
         [OP_VECTOR_EXTRACT] = unroll_extract,
         [OP_VECTOR_INSERT] = unroll_insert,
         [OP_VECTOR_FROM_ELEMENTS] = unroll_from_elements,
