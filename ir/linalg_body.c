@@ -54,6 +54,21 @@ static OpKind conversion_between(const Type *from, const Type *to, bool is_unsig
     return to->width < from->width ? OP_TRUNCI : is_unsigned ? OP_EXTUI : OP_EXTSI;
 }
 
+/* From a real number, or from a complex one of another precision. */
+static Value *build_complex_conversion(Builder *b, Value *value, const Type *type,
+                                       bool is_unsigned) {
+    const Type *from = value->type;
+    bool is_complex = from->kind == TYPE_COMPLEX && type_is_float(from->element);
+    if (!type_is_float(type->element) || !(is_complex || type_is_scalar(from)))
+        return NULL;
+    Value *re = is_complex ? build_value(b, OP_COMPLEX_RE, VALUES(value), from->element) : value;
+    Value *im = is_complex ? build_value(b, OP_COMPLEX_IM, VALUES(value), from->element)
+                           : build_float(b, type->element, 0);
+    re = build_conversion(b, re, type->element, is_unsigned);
+    im = build_conversion(b, im, type->element, is_unsigned);
+    return re ? build_value(b, OP_COMPLEX_CREATE, VALUES(re, im), type) : NULL;
+}
+
 Value *build_conversion(Builder *b, Value *value, const Type *element, bool is_unsigned) {
     const Type *from = type_lane(value->type);
     if (from == element)
@@ -61,11 +76,8 @@ Value *build_conversion(Builder *b, Value *value, const Type *element, bool is_u
     if (type_is_float(from) && type_is_float(element) && from->width == element->width)
         return build_conversion(b, build_conversion(b, value, type_float(b->ctx, TYPE_F32), false),
                                 element, false);
-    if (element->kind == TYPE_COMPLEX && type_is_scalar(value->type)) {
-        Value *real = build_conversion(b, value, element->element, is_unsigned);
-        Value *zero = real && type_is_float(real->type) ? build_float(b, real->type, 0) : NULL;
-        return zero ? build_value(b, OP_COMPLEX_CREATE, VALUES(real, zero), element) : NULL;
-    }
+    if (element->kind == TYPE_COMPLEX)
+        return build_complex_conversion(b, value, element, is_unsigned);
     OpKind kind = conversion_between(from, element, is_unsigned);
     return kind == NONE
                ? NULL

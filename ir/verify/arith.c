@@ -120,7 +120,14 @@ static bool check_complex_part(const Op *op) {
     return expect_type(op, "its result", result_type(op, 0), operand_type(op, 0)->element);
 }
 
+static bool check_complex_power(const Op *op) {
+    if (operand_type(op, 1)->kind == TYPE_INDEX)
+        return op_error(op, "needs an exponent of a fixed width, such as i32");
+    return expect_type(op, "its result", result_type(op, 0), operand_type(op, 0));
+}
+
 #define INDEX_BINARY RULE("x x -> x")
+#define COMPLEX_UNARY RULE("c -> c", .check = check_same_types)
 #define COMPLEX_BINARY RULE("c c -> c", .check = check_same_types)
 #define CAST(signature) RULE(signature, .check = check_cast)
 
@@ -184,12 +191,27 @@ RuleTable arith_rules = {
     [OP_COMPLEX_RE] = RULE("c -> f", .check = check_complex_part),
     [OP_COMPLEX_IM] = RULE("c -> f", .check = check_complex_part),
     [OP_COMPLEX_ABS] = RULE("c -> f", .check = check_complex_part),
+    [OP_COMPLEX_ANGLE] = RULE("c -> f", .check = check_complex_part),
     [OP_COMPLEX_ADD] = COMPLEX_BINARY,
     [OP_COMPLEX_SUB] = COMPLEX_BINARY,
     [OP_COMPLEX_MUL] = COMPLEX_BINARY,
     [OP_COMPLEX_DIV] = COMPLEX_BINARY,
-    [OP_COMPLEX_NEG] = RULE("c -> c", .check = check_same_types),
-    [OP_COMPLEX_CONJ] = RULE("c -> c", .check = check_same_types),
+    [OP_COMPLEX_ATAN2] = COMPLEX_BINARY,
+    [OP_COMPLEX_POW] = COMPLEX_BINARY,
+    [OP_COMPLEX_POWI] = RULE("c i -> c", .check = check_complex_power),
+    [OP_COMPLEX_NEG] = COMPLEX_UNARY,
+    [OP_COMPLEX_CONJ] = COMPLEX_UNARY,
+    [OP_COMPLEX_SIGN] = COMPLEX_UNARY,
+    [OP_COMPLEX_SQRT] = COMPLEX_UNARY,
+    [OP_COMPLEX_RSQRT] = COMPLEX_UNARY,
+    [OP_COMPLEX_EXP] = COMPLEX_UNARY,
+    [OP_COMPLEX_EXPM1] = COMPLEX_UNARY,
+    [OP_COMPLEX_LOG] = COMPLEX_UNARY,
+    [OP_COMPLEX_LOG1P] = COMPLEX_UNARY,
+    [OP_COMPLEX_SIN] = COMPLEX_UNARY,
+    [OP_COMPLEX_COS] = COMPLEX_UNARY,
+    [OP_COMPLEX_TAN] = COMPLEX_UNARY,
+    [OP_COMPLEX_TANH] = COMPLEX_UNARY,
     [OP_COMPLEX_EQ] = RULE("c c -> b", .check = check_operands_agree),
     [OP_COMPLEX_NEQ] = RULE("c c -> b", .check = check_operands_agree),
 

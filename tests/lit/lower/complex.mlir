@@ -1,6 +1,6 @@
 // RUN: weft opt --passes=lower-complex --verify-each %s | FileCheck %s
 // RUN: weft run -O0 %s | FileCheck %s --check-prefix=RESULT
-// CHECK-NOT: complex.{{add|sub|mul|div|neg|conj|abs|eq}}
+// CHECK-NOT: complex.{{add|sub|mul|div|neg|conj|abs|eq|powi}}
 
 func.func @show(%z: complex<f32>) {
   %re = complex.re %z : complex<f32>
@@ -35,5 +35,22 @@ func.func @main() {
   %same = complex.eq %by_y, %x : complex<f32>
   // RESULT-NEXT: 1
   vector.print %same : i1
+  %three = arith.constant 3 : i8
+  %cube = complex.powi %x, %three : complex<f32>, i8
+  // RESULT-NEXT: ( -11, -2{{(.0000.)?}} )
+  call @show(%cube) : (complex<f32>) -> ()
+
+  %narrow = memref.alloca() : memref<complex<f32>>
+  %wide = memref.alloca() : memref<complex<f64>>
+  memref.store %y, %narrow[] : memref<complex<f32>>
+  linalg.copy ins(%narrow : memref<complex<f32>>) outs(%wide : memref<complex<f64>>)
+  linalg.fill ins(%three : i8) outs(%narrow : memref<complex<f32>>)
+  %filled = memref.load %narrow[] : memref<complex<f32>>
+  // RESULT-NEXT: ( 3, 0 )
+  call @show(%filled) : (complex<f32>) -> ()
+  linalg.copy ins(%wide : memref<complex<f64>>) outs(%narrow : memref<complex<f32>>)
+  %back = memref.load %narrow[] : memref<complex<f32>>
+  // RESULT-NEXT: ( 4, -2 )
+  call @show(%back) : (complex<f32>) -> ()
   return
 }

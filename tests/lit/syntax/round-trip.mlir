@@ -4,6 +4,8 @@
 // Upstream reads that, and what upstream prints, in either form, means the same to weft.
 // RUN: mlir-opt-22 %t.printed > %t.upstream
 // RUN: weft opt --passes= %t.upstream | mlir-opt-22 | diff %t.upstream -
+// RUN: mlir-opt-22 --mlir-print-debuginfo %t.printed \
+// RUN:   | weft opt --passes= - | mlir-opt-22 | diff %t.upstream -
 // RUN: mlir-opt-22 --mlir-print-op-generic --mlir-print-debuginfo %t.printed \
 // RUN:   | weft opt --passes= - | mlir-opt-22 | diff %t.upstream -
 module @ops attributes {note.author = "x"} {
@@ -52,6 +54,7 @@ module @ops attributes {note.author = "x"} {
     %one = complex.constant [1.000000e+00 : f32, 0.000000e+00 : f32] : complex<f32>
     %z = complex.create %x, %x : complex<f32>
     %square = complex.mul %z, %one : complex<f32>
+    %raised = complex.powi %z, %n : complex<f32>, i32
     %re = complex.re %square : complex<f32>
     %equal = complex.eq %z, %one : complex<f32>
     return
