@@ -10,8 +10,6 @@
 #include "ir/calls.h"
 #include "runtime/usage.h"
 
-#include <string.h>
-
 enum { MAX_DEPTH = 32 };
 
 /* An unranked memref carries its strides along, which serves until something assumes them. */
@@ -46,7 +44,7 @@ static bool ignores_layout(const Op *op) {
     case OP_MEMREF_CAST:
         return is_unranked(op_result(op, 0)) && stays_general(op_result(op, 0));
     default:
-        return !strncmp(op_name(op), "linalg.", 7);
+        return op_in_dialect(op, "linalg");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/symbols.h"
 
 #include "codegen/codegen.h"
+#include "ir/text.h"
 #include "runtime/support/support.h"
 
 #include <dlfcn.h>
@@ -11,11 +12,6 @@
 #include <string.h>
 
 #define GLOBAL_PREFIX "weft_global."
-
-/* What follows the prefix, or NULL if it is not there. */
-static const char *after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 /* Every kernel of a module sees the same storage, for as long as the module lives. */
 static uintptr_t global_storage(weft_module *module, const Op *global, Context *report) {
@@ -71,7 +67,7 @@ static uintptr_t from_process(const char *symbol) {
     for (const SupportSymbol *support = weft_support_symbols; support->name; support++)
         if (!strcmp(support->name, symbol))
             return (uintptr_t)support->address;
-    if (!after(symbol, "Sleef_"))
+    if (!text_after(symbol, "Sleef_"))
         return (uintptr_t)dlsym(RTLD_DEFAULT, symbol);
     void *sleef = dlopen(SLEEF_LIBRARY, RTLD_LAZY | RTLD_NODELETE);
     void *address = sleef ? dlsym(sleef, symbol) : NULL;
@@ -96,7 +92,8 @@ static uintptr_t resolve_declaration(weft_module *module, const Op *declaration,
 }
 
 static uintptr_t resolve(const weft_function *function, const char *symbol, Context *report) {
-    const char *global = after(symbol, GLOBAL_PREFIX), *wrapped = after(symbol, CIFACE_PREFIX);
+    const char *global = text_after(symbol, GLOBAL_PREFIX),
+               *wrapped = text_after(symbol, CIFACE_PREFIX);
     const Op *op = symbol_lookup(function->op, global ? global : symbol);
     if (!op && wrapped)
         op = symbol_lookup(function->op, wrapped);

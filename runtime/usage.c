@@ -1,9 +1,8 @@
 /* runtime/usage.c: follows a buffer to every op that can touch it. */
 #include "runtime/usage.h"
 
+#include "ir/text.h"
 #include "weft.h"
-
-#include <string.h>
 
 typedef struct {
     Context *scratch;
@@ -54,7 +53,7 @@ static unsigned follow_call(Search *s, Op *call, int operand) {
         return 0;
     }
     const char *name = op_attr(call, "callee")->text;
-    bool prints = !strncmp(name, "printMemref", 11) || !strncmp(name, "print_memref", 12);
+    bool prints = text_after(name, "printMemref") || text_after(name, "print_memref");
     return prints ? WEFT_READ : WEFT_READ | WEFT_WRITTEN;
 }
 
@@ -110,7 +109,7 @@ static unsigned follow_use(Search *s, const Use *use) {
     default:
         break;
     }
-    if (!strncmp(op_name(op), "linalg.", 7))
+    if (op_in_dialect(op, "linalg"))
         return linalg_usage(op, operand);
     flow_through(s, op);
     if (op_has(op, TERMINATOR) && !op->successors.count)
