@@ -89,6 +89,9 @@ typedef struct {
     const bool *is_equality; /* sets: result i is `== 0` rather than `>= 0`; NULL if none is */
 } AffMap;
 
+static inline int affmap_input_count(const AffMap *map) {
+    return map->dim_count + map->symbol_count;
+}
 /* Puts `inputs` (the dims, then the symbols) into the map's results. */
 AffList affmap_apply(Context *ctx, const AffMap *map, AffList inputs);
 bool affmap_equal(const AffMap *a, const AffMap *b);

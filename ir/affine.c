@@ -86,7 +86,7 @@ static bool is_symbolic_dim(const Op *dim, int *budget) {
         return false;
     if (memref->type->shape[axis] != DYNAMIC)
         return true;
-    IntList segments = op_ints_attr(memref->op, "operandSegmentSizes");
+    IntList segments = op_ints_attr(memref->op, ATTR_SEGMENTS);
     int64_t operand = is_alloc ? 0 : is_view ? 2 : segments.count > 1 ? 1 + segments.at[1] : -1;
     for (int i = 0; i < axis; i++)
         operand += memref->type->shape[i] == DYNAMIC;
@@ -235,7 +235,7 @@ void loop_set_bounds(Op *loop, Bounds bounds) {
     int lower = operands.count;
     op_set_attr(loop, "upperBoundMap", attr_map(ctx, affmap_bind(ctx, bounds.upper, &operands)));
     IntList segments = INTS(lower, operands.count - lower, inits.count);
-    op_set_attr(loop, "operandSegmentSizes", attr_ints(ctx, 32, segments));
+    op_set_segments(loop, segments);
     LIST_APPEND(ctx, operands, inits);
     op_set_operands(loop, operands);
 }

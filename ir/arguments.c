@@ -22,7 +22,7 @@ const Attr *attr_conditions(Context *ctx, ValueList arguments, AffList condition
 
 bool is_set_on_arguments(const Op *func, const Attr *attr) {
     return attr && attr->kind == ATTR_SET &&
-           attr->map->dim_count + attr->map->symbol_count == index_arguments(func).count;
+           affmap_input_count(attr->map) == index_arguments(func).count;
 }
 
 AffList argument_conditions(const Op *func, const Attr *attr) {

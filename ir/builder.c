@@ -156,7 +156,7 @@ Op *build_strided_metadata(Builder *b, Value *memref) {
 
 Value *build_sized_alloca(Builder *b, const Type *memref, ValueList sizes) {
     Value *buffer = build_value(b, OP_MEMREF_ALLOCA, sizes, memref);
-    op_set_attr(buffer->op, "operandSegmentSizes", attr_ints(b->ctx, 32, INTS(sizes.count, 0)));
+    op_set_segments(buffer->op, INTS(sizes.count, 0));
     return buffer;
 }
 

@@ -97,8 +97,7 @@ Op *build_launch(Builder *b, const Op *kernel, Value *blocks, ValueList args) {
     LIST_PUSH(ctx, path.items, attr_symbol(ctx, symbol_name(kernel)));
     Op *launch = build_op(b, OP_GPU_LAUNCH_FUNC, operands, NO_TYPES);
     op_set_attr(launch, "kernel", attr_new(ctx, path));
-    op_set_attr(launch, "operandSegmentSizes",
-                attr_ints(ctx, 32, INTS(0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, args.count, 0)));
+    op_set_segments(launch, INTS(0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, args.count, 0));
     return launch;
 }
 

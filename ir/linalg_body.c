@@ -193,9 +193,7 @@ bool linalg_build_body(Op *op, LinalgBody body, const char *function, bool conve
     Block *block = region_add_block(op->regions, NO_TYPES);
     ValueList inputs = {0};
     for (int i = 0; i < op->operand_count; i++) {
-        const Type *type = op_operand(op, i)->type;
-        LIST_PUSH(op->ctx, inputs,
-                  block_add_arg(block, type->kind == TYPE_MEMREF ? type->element : type));
+        LIST_PUSH(op->ctx, inputs, block_add_arg(block, type_content(op_operand(op, i)->type)));
     }
     Value *out = inputs.at[--inputs.count];
 

@@ -164,11 +164,15 @@ ValueList op_operand_range(const Op *op, int first, int count) {
 ValueList op_operands(const Op *op) { return op_operand_range(op, 0, op->operand_count); }
 
 ValueList op_segment(const Op *op, int index) {
-    IntList sizes = op_ints_attr(op, "operandSegmentSizes");
+    IntList sizes = op_ints_attr(op, ATTR_SEGMENTS);
     int first = 0;
     for (int i = 0; i < index; i++)
         first += (int)sizes.at[i];
     return op_operand_range(op, first, (int)sizes.at[index]);
+}
+
+void op_set_segments(Op *op, IntList sizes) {
+    op_set_attr(op, ATTR_SEGMENTS, attr_ints(op->ctx, 32, sizes));
 }
 
 ValueList op_results(const Op *op) {

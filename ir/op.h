@@ -116,8 +116,10 @@ static inline Value *op_operand(const Op *op, int index) { return op->operands[i
 static inline Value *op_result(const Op *op, int index) { return &op->results[index]; }
 ValueList op_operand_range(const Op *op, int first, int count);
 ValueList op_operands(const Op *op);
-/* Group `index` of the operands, by operandSegmentSizes. */
+/* Where several groups of operands vary in size, this attribute holds the size of each. */
+#define ATTR_SEGMENTS "operandSegmentSizes"
 ValueList op_segment(const Op *op, int index);
+void op_set_segments(Op *op, IntList sizes);
 ValueList op_results(const Op *op);
 TypeList value_types(Context *ctx, ValueList values);
 /* Where the value first stands in the list, or -1. */

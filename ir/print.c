@@ -219,8 +219,7 @@ static bool piece_fits(Layout *layout, const Piece *piece) {
     case PIECE_MIXED:
         return attr && attr->kind == ATTR_INTS;
     case PIECE_SUBSCRIPTS:
-        return attr && attr->kind == ATTR_MAP &&
-               attr->map->dim_count + attr->map->symbol_count == count;
+        return attr && attr->kind == ATTR_MAP && affmap_input_count(attr->map) == count;
     case PIECE_ATTR:
         return attr && can_spell(op->ctx, piece->spelling, attr);
     case PIECE_TYPE:

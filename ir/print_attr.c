@@ -246,13 +246,11 @@ static void emit_float(Printer *p, const Type *type, uint64_t bits) {
     emit(p, text);
 }
 
-static bool is_bool(const Type *type) { return type == type_int(type->ctx, 1); }
-
 /* Without its type. */
 static void emit_number(Printer *p, const Attr *number) {
     if (number->kind == ATTR_FLOAT)
         emit_float(p, number->type, number->bits);
-    else if (is_bool(number->type))
+    else if (type_is_bool(number->type))
         emit(p, number->integer ? "true" : "false");
     else if (number->type->sign == UNSIGNED)
         EMIT(p, "%" PRIu64, number->bits);
@@ -371,7 +369,7 @@ void emit_dict(Printer *p, AttrDict dict) {
 }
 
 static void emit_type_suffix(Printer *p, const Type *type) {
-    if (type && !is_bool(type)) {
+    if (type && !type_is_bool(type)) {
         emit(p, " : ");
         emit_type(p, type);
     }

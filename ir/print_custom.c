@@ -208,7 +208,7 @@ static bool all_are(IntList ints, int64_t wanted) {
 
 static void print_affine_parallel(Printer *p, const Op *op) {
     const AffMap *lower = op_attr(op, "lowerBoundsMap")->map;
-    int split = lower->dim_count + lower->symbol_count;
+    int split = affmap_input_count(lower);
     ValueList operands = op_operands(op);
     emit_in_parens(p, " ", op_body(op)->args);
     emit(p, " = ");

@@ -4,7 +4,6 @@
 
 #include "ir/op.h"
 
-#define ATTR_SEGMENTS "operandSegmentSizes"
 enum { MAX_GROUPS = 6 };
 
 typedef enum {

@@ -142,7 +142,7 @@ IntList type_shape(const Type *type) {
     return (IntList){(int64_t *)type->shape, (int)max64(type->rank, 0), 0};
 }
 
-static int64_t static_product(int64_t a, int64_t b) {
+int64_t static_product(int64_t a, int64_t b) {
     int64_t product;
     return a == DYNAMIC || b == DYNAMIC || __builtin_mul_overflow(a, b, &product) ? DYNAMIC
                                                                                   : product;

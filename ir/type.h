@@ -68,12 +68,21 @@ static inline bool type_is_float(const Type *t) {
 static inline bool type_is_integer(const Type *t) {
     return t->kind == TYPE_INT || t->kind == TYPE_INDEX;
 }
+static inline bool type_is_bool(const Type *t) {
+    return t->kind == TYPE_INT && t->width == 1 && t->sign == SIGNLESS;
+}
 static inline bool type_is_scalar(const Type *t) { return type_is_integer(t) || type_is_float(t); }
 /* A vector's element; any other type itself. */
 static inline const Type *type_lane(const Type *t) {
     return t->kind == TYPE_VECTOR ? t->element : t;
 }
+/* A memref's element; any other type itself. */
+static inline const Type *type_content(const Type *t) {
+    return t->kind == TYPE_MEMREF ? t->element : t;
+}
 IntList type_shape(const Type *type);
+/* DYNAMIC if either factor is, or if the product is too large for 64 bits. */
+int64_t static_product(int64_t a, int64_t b);
 /* The product of the shape: 1 for a scalar; DYNAMIC if unknown or too large for 64 bits. */
 int64_t type_element_count(const Type *type);
 /* What a scalar, complex or vector occupies as the element of a memref. */

@@ -21,7 +21,7 @@ static const Attr *parse_application(Parser *p, Span *group, AttrKind kind) {
     give_type(p, *group, type_index(p->ctx));
     /* Upstream lets affine.min and affine.max put an operand in either list, so only the total
      * counts. */
-    if (attr && !p->halted && group->count != attr->map->dim_count + attr->map->symbol_count)
+    if (attr && !p->halted && group->count != affmap_input_count(attr->map))
         fail(p, loc, "this takes %d (dimensions) and %d [symbols], but is given %d and %d",
              attr->map->dim_count, attr->map->symbol_count, dims, group->count - dims);
     return p->halted ? NULL : attr;

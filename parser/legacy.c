@@ -106,7 +106,7 @@ static void upgrade_generic_for(Parser *p, Draft *d) {
     const Attr *lower = dict_get(d->attrs, "lowerBoundMap");
     if (dict_get(d->attrs, ATTR_SEGMENTS) || !lower || lower->kind != ATTR_MAP)
         return;
-    int first = lower->map->dim_count + lower->map->symbol_count, inits = d->results.count;
+    int first = affmap_input_count(lower->map), inits = d->results.count;
     set_attr(p, d, ATTR_SEGMENTS,
              attr_ints(p->ctx, 32, INTS(first, d->groups[0].count - first - inits, inits)));
 }

@@ -44,7 +44,7 @@ static void add_short_body(Parser *p, Draft *d, Draft *payload) {
     for (int g = 0; g < 2; g++) {
         for (int i = 0; i < d->groups[g].count; i++) {
             const Type *type = group_type(p, (Span){d->groups[g].first + i, 1});
-            block_add_arg(body, type->kind == TYPE_MEMREF ? type->element : type);
+            block_add_arg(body, type_content(type));
         }
     }
     int inputs = d->groups[0].count;

@@ -3,8 +3,6 @@
 #include "ir/structured.h"
 #include "ir/verify/rules.h"
 
-static int input_count(const AffMap *map) { return map->dim_count + map->symbol_count; }
-
 static const AffMap *map_attr(const Op *op, const char *name) { return op_attr(op, name)->map; }
 
 static bool report_operand(const Op *op, int index, const char *role, const char *rule) {
@@ -22,7 +20,7 @@ static bool is_stand_in(const Value *value) { return !value->op && !value->block
 /* Checks the operands from `first` on as the map's inputs. Upstream lets a subscript's symbols be
  * dims too, so that only `strict_symbols` tells them apart. */
 static bool check_inputs(const Op *op, const AffMap *map, int first, bool strict_symbols) {
-    for (int i = 0; i < input_count(map); i++) {
+    for (int i = 0; i < affmap_input_count(map); i++) {
         const Value *value = op_operand(op, first + i);
         bool becomes_loop_variable = !strict_symbols && value_is(value, OP_LINALG_INDEX);
         if (is_stand_in(value) || becomes_loop_variable)
@@ -39,7 +37,7 @@ static bool check_inputs(const Op *op, const AffMap *map, int first, bool strict
 }
 
 static bool check_input_count(const Op *op, const AffMap *map, int given) {
-    return expect_count(op, "operands for its affine map", given, input_count(map));
+    return expect_count(op, "operands for its affine map", given, affmap_input_count(map));
 }
 
 static bool check_bound(const Op *op, const char *name, int first, int given) {
@@ -94,8 +92,9 @@ static bool check_parallel(const Op *op) {
     return check_groups(op, "lowerBoundsGroups", "lowerBoundsMap", steps.count) &&
            check_groups(op, "upperBoundsGroups", "upperBoundsMap", steps.count) &&
            expect_count(op, "operands", op->operand_count,
-                        input_count(lower) + input_count(upper)) &&
-           check_inputs(op, lower, 0, true) && check_inputs(op, upper, input_count(lower), true) &&
+                        affmap_input_count(lower) + affmap_input_count(upper)) &&
+           check_inputs(op, lower, 0, true) &&
+           check_inputs(op, upper, affmap_input_count(lower), true) &&
            check_index_args(op, steps.count) && check_reductions(op);
 }
 
@@ -149,7 +148,7 @@ static bool check_linearize(const Op *op) {
 /* Checks a memref and its subscripts at operand `*at`, and moves past them. */
 static bool check_dma_place(const Op *op, const char *name, int *at) {
     int first = *at;
-    *at += 1 + input_count(map_attr(op, name));
+    *at += 1 + affmap_input_count(map_attr(op, name));
     if (*at >= op->operand_count || operand_type(op, first)->kind != TYPE_MEMREF)
         return op_error(op, "needs a memref and its subscripts for '%s', and a count", name);
     return check_subscripts(op, name, first);

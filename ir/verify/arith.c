@@ -40,7 +40,7 @@ static bool check_index_compare(const Op *op) {
 
 static bool check_select(const Op *op) {
     const Type *condition = operand_type(op, 0), *type = result_type(op, 0);
-    return (condition == type_int(op->ctx, 1) ||
+    return (type_is_bool(condition) ||
             expect_type(op, "its condition", condition, bools_like(type))) &&
            expect_type(op, "its true value", operand_type(op, 1), type) &&
            expect_type(op, "its false value", operand_type(op, 2), type);

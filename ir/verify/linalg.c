@@ -6,10 +6,6 @@
 
 #include <inttypes.h>
 
-static const Type *element_of(const Type *type) {
-    return type->kind == TYPE_MEMREF ? type->element : type;
-}
-
 static bool check_ranks(const Op *op, const LinalgNest *nest) {
     for (int i = 0; i < op->operand_count; i++) {
         const Type *type = operand_type(op, i);
@@ -54,7 +50,7 @@ static bool check_extents(const Op *op, const LinalgNest *nest) {
 static bool check_body(const Op *op, const LinalgNest *nest) {
     TypeList elements = {0}, outputs = {0};
     for (int i = 0; i < op->operand_count; i++) {
-        LIST_PUSH(op->ctx, elements, element_of(operand_type(op, i)));
+        LIST_PUSH(op->ctx, elements, type_content(operand_type(op, i)));
         if (i >= nest->input_count)
             LIST_PUSH(op->ctx, outputs, LIST_LAST(elements));
     }

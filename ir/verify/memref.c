@@ -20,12 +20,7 @@ static Layout layout_of(const Type *memref) {
     return layout;
 }
 
-static int64_t times(int64_t a, int64_t b) {
-    int64_t product = 0;
-    bool is_known =
-        !a || !b || (a != DYNAMIC && b != DYNAMIC && !__builtin_mul_overflow(a, b, &product));
-    return is_known ? product : DYNAMIC;
-}
+static int64_t times(int64_t a, int64_t b) { return a && b ? static_product(a, b) : 0; }
 
 static int64_t plus(int64_t a, int64_t b) {
     int64_t sum;
@@ -64,9 +59,7 @@ static bool check_layout(const Op *op, const Layout *expected) {
 }
 
 static bool check_same_space(const Op *op, const Type *from, const Type *to) {
-    return from->space == to->space ||
-           (from->space && to->space && attr_equal(from->space, to->space)) ||
-           op_error(op, "cannot change the memory space");
+    return attr_equal(from->space, to->space) || op_error(op, "cannot change the memory space");
 }
 
 static bool check_same_elements(const Op *op) {

@@ -128,10 +128,6 @@ static bool is_signless(const Type *type) {
     return type_is_integer(type) && type->sign == SIGNLESS;
 }
 
-static bool is_bool(const Type *type) {
-    return type->kind == TYPE_INT && type->width == 1 && type->sign == SIGNLESS;
-}
-
 static bool has_strides(const Type *type) {
     int64_t strides[MAX_RANK], offset;
     return type->kind == TYPE_MEMREF && type->rank != UNRANKED &&
@@ -145,7 +141,7 @@ static const char *unmet_class(char letter, const Type *type) {
     case 'x':
         return type->kind == TYPE_INDEX ? NULL : "an index";
     case 'b':
-        return is_bool(type) ? NULL : "an i1";
+        return type_is_bool(type) ? NULL : "an i1";
     case 'i':
         return is_signless(type) ? NULL : "a signless integer or an index";
     case 'I':
@@ -162,7 +158,7 @@ static const char *unmet_class(char letter, const Type *type) {
     case 'V':
         return is_vector && type->rank ? NULL : "a vector of rank 1 or more";
     case 'k':
-        return is_vector && is_bool(type->element) ? NULL : "a vector of i1";
+        return is_vector && type_is_bool(type->element) ? NULL : "a vector of i1";
     case 'm':
         return is_memref && type->rank != UNRANKED ? NULL : "a ranked memref";
     case 'M':
@@ -199,7 +195,7 @@ static Groups read_groups(const char **text) {
 }
 
 static bool size_by_segments(const Op *op, Groups *groups) {
-    const Attr *attr = op_attr(op, "operandSegmentSizes");
+    const Attr *attr = op_attr(op, ATTR_SEGMENTS);
     if (!attr || attr->kind != ATTR_INTS || attr->ints.count != groups->count)
         return op_error(op, "needs 'operandSegmentSizes', an array<i32> of %d sizes",
                         groups->count);

@@ -55,7 +55,7 @@ static bool check_masked_access(const Op *op) {
 
 static bool check_permutation_map(const Op *op, const Transfer *transfer, int rank) {
     const AffMap *map = op_attr(op, "permutation_map")->map;
-    if (!expect_count(op, "dims in its permutation_map", map->dim_count + map->symbol_count,
+    if (!expect_count(op, "dims in its permutation_map", affmap_input_count(map),
                       transfer->memref->type->rank))
         return false;
     /* MLIR 14 reads a memref of rank 0 into vector<1xT>, by the map () -> (0). */

@@ -15,7 +15,7 @@ static void lower_clone(Op *op) {
         if (dense->shape[axis] == DYNAMIC)
             LIST_PUSH(b.ctx, sizes, build_index(&b, build_dim(&b, source, axis)));
     Value *copy = build_value(&b, OP_MEMREF_ALLOC, sizes, dense);
-    op_set_attr(copy->op, "operandSegmentSizes", attr_ints(b.ctx, 32, INTS(sizes.count, 0)));
+    op_set_segments(copy->op, INTS(sizes.count, 0));
     build_op(&b, OP_MEMREF_COPY, VALUES(source, copy), NO_TYPES);
     if (copy->type != op_result(op, 0)->type)
         copy = build_value(&b, OP_MEMREF_CAST, VALUES(copy), op_result(op, 0)->type);

@@ -17,7 +17,7 @@ typedef struct {
 /* The operands that subscript the memref at `*at`, which then moves past them. */
 static ValueList take_subscripts(const Op *op, const char *map_name, int *at) {
     const AffMap *map = op->kind == OP_AFFINE_DMA_START ? op_attr(op, map_name)->map : NULL;
-    int count = map ? map->dim_count + map->symbol_count : op_operand(op, *at)->type->rank;
+    int count = map ? affmap_input_count(map) : op_operand(op, *at)->type->rank;
     *at += 1 + count;
     return op_operand_range(op, *at - count, count);
 }

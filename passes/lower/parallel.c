@@ -54,7 +54,7 @@ static void lower_scf(Op *op) {
 
 /* The results of all its lower or upper bounds, whose operands start at `first`. */
 static AffList bound_results(const Op *op, const AffMap *map, int first) {
-    ValueList operands = op_operand_range(op, first, map->dim_count + map->symbol_count);
+    ValueList operands = op_operand_range(op, first, affmap_input_count(map));
     return affmap_apply(op->ctx, map, affs_of(op->ctx, operands));
 }
 
@@ -82,8 +82,8 @@ static void lower_affine(Op *op) {
                   build_initial(&nest.b, combiner_at(op, i), op_result(op, i)->type));
     const AffMap *lower_map = op_attr(op, "lowerBoundsMap")->map;
     AffList lowers = bound_results(op, lower_map, 0);
-    AffList uppers = bound_results(op, op_attr(op, "upperBoundsMap")->map,
-                                   lower_map->dim_count + lower_map->symbol_count);
+    AffList uppers =
+        bound_results(op, op_attr(op, "upperBoundsMap")->map, affmap_input_count(lower_map));
     IntList lower_groups = op_ints_attr(op, "lowerBoundsGroups");
     IntList upper_groups = op_ints_attr(op, "upperBoundsGroups");
     IntList steps = op_ints_attr(op, "steps");

@@ -88,10 +88,8 @@ static Op *unwrap_mask(Op *mask) {
     Value *passthru = mask->operand_count > 1 ? op_operand(mask, 1) : NULL;
     if (inner && inner->kind == OP_VECTOR_GATHER) {
         b = builder_before(inner);
-        const Type *type = results.at[0]->type;
         if (!passthru)
-            passthru =
-                type_is_float(type->element) ? build_float(&b, type, 0) : build_int(&b, type, 0);
+            passthru = build_constant(&b, attr_zero(results.at[0]->type));
         op_set_operand(inner, inner->operand_count - 2, op_operand(mask, 0));
         op_set_operand(inner, inner->operand_count - 1, passthru);
     } else if (passthru) {

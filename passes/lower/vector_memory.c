@@ -154,7 +154,7 @@ static Op *build_row_transfer(Unroller *u, const Series *s, int64_t n, ValueList
     AffMap map = {.dim_count = indices.count};
     LIST_PUSH(ctx, map.results, aff_dim(ctx, dim_of(s, last)));
     const Attr *in_bounds = attr_int(type_int(ctx, 1), is_in_bounds(s, last));
-    op_set_attr(op, "operandSegmentSizes", attr_ints(ctx, 32, segments));
+    op_set_segments(op, segments);
     op_set_attr(op, "permutation_map", attr_map(ctx, map));
     op_set_attr(op, "in_bounds", attr_array(ctx, (AttrList){&in_bounds, 1, 0}));
     return op;
