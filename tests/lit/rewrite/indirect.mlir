@@ -65,3 +65,16 @@ func.func @histogram(%ids: memref<64xindex>, %H: memref<16xf32>) {
   }
   return
 }
+
+// The last step reaches back over lanes whose subscripts are gone.
+// RUN: weft run %s -e renumber --tiny-tiles --threads 1 --specialize=none 1003xi32=1 4xi32=2000000000 1003 \
+// RUN:   | grep 'min=2000000000 max=2000000000'
+func.func @renumber(%ids: memref<?xi32>, %T: memref<?xi32>, %n: index) {
+  affine.for %j = 0 to %n {
+    %id = affine.load %ids[%j] : memref<?xi32>
+    %at = arith.index_cast %id : i32 to index
+    %v = memref.load %T[%at] : memref<?xi32>
+    affine.store %v, %ids[%j] : memref<?xi32>
+  }
+  return
+}
