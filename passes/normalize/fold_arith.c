@@ -193,9 +193,7 @@ bool fold_arithmetic(Op *op) {
     const Type *type = op_result(op, 0)->type;
     const Attr *constant = evaluate(op);
     Builder b = builder_before(op);
-    Value *result = !constant                   ? reduce(op)
-                    : type->kind == TYPE_VECTOR ? build_constant(&b, attr_splat(type, constant))
-                                                : build_constant(&b, constant);
+    Value *result = constant ? build_uniform(&b, type, constant) : reduce(op);
     if (!result || result->op == op) /* unreachable code may define a value by itself */
         return false;
     op_replace(op, VALUES(result));

@@ -186,8 +186,9 @@ static bool read_congruent(Reader *r, Value *value, Aff *result) {
         return true;
     }
     bool is_symbol = is_top_level(value);
-    if (value->op && --r->budget > 0 && read_op(r, value->op, result) && is_modest(*result) &&
-        (!is_symbol || fits(r, value, *result)))
+    bool is_opaque = map_get(r->casts, value); /* an earlier reading had to take it as it is */
+    if (value->op && !is_opaque && --r->budget > 0 && read_op(r, value->op, result) &&
+        is_modest(*result) && (!is_symbol || fits(r, value, *result)))
         return true;
     if (value->type->kind != TYPE_INDEX && !is_symbol)
         return false;

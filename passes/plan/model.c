@@ -15,6 +15,9 @@ enum {
     LARGEST_GUESS = 1 << 30
 };
 
+/* Longer ones cost the same, and would overflow when counted in bytes. */
+#define LONGEST_STRIDE ((int64_t)1 << 32)
+
 /* True if the subscript takes `points` as one long block among those that `blocks` counts. */
 static bool is_block_of(Aff subscript, const Op *points, const Op *blocks) {
     int64_t size = aff_coeff(subscript, loop_iv(blocks));
@@ -119,7 +122,7 @@ static int64_t guess_stride(const Access *access, const Value *iv) {
             stride += row * fmax(1, fabs((double)aff_coeff(access->subscripts.at[i], iv)));
         row *= type->shape[i] == DYNAMIC ? USUAL_EXTENT : (double)type->shape[i];
     }
-    return access->is_affine ? (int64_t)fmin(stride, 0x1p60) : USUAL_EXTENT;
+    return access->is_affine ? (int64_t)fmin(stride, LONGEST_STRIDE) : USUAL_EXTENT;
 }
 
 static bool is_repeated(const Model *model, const Access *load, Value *iv) {
@@ -140,7 +143,8 @@ static Stream measure_stream(const Model *model, const Access *access) {
         const Op *loop = model->axes[i].loop;
         int64_t exact = is_indirect(access->op) ? indirect_stride(access->op, loop)
                                                 : access_stride(access, loop_iv(loop));
-        stream.strides[i] = exact == DYNAMIC ? guess_stride(access, loop_iv(loop)) : exact;
+        stream.strides[i] = exact == DYNAMIC ? guess_stride(access, loop_iv(loop))
+                                             : max64(-LONGEST_STRIDE, min64(exact, LONGEST_STRIDE));
         stream.exact_strides |= exact == DYNAMIC ? 0 : axis_bit(i);
         if (access->is_affine ? !affs_use(access->subscripts, loop_iv(loop)) : !exact)
             continue;

@@ -116,10 +116,14 @@ static bool leaves_gaps(OpList loops) {
     enum { LONGEST_FREE_LEAP = 1024 };
     for (int inner = 1; inner < loops.count; inner++) {
         Bounds bounds = loop_bounds(loops.at[inner]);
+        AffList own = {0}; /* with the divisions multiplied out */
+        band_constraints((OpList){&loops.at[inner], 1, 0}, &own);
         int64_t leap = 0;
-        for (int outer = 0; outer < inner; outer++)
-            for (int i = 0; i < bounds.lower.count; i++)
-                leap = max64(leap, llabs(aff_coeff(bounds.lower.at[i], loop_iv(loops.at[outer]))));
+        for (const Aff *a = own.at; a < own.at + own.count; a++) {
+            int64_t scale = aff_coeff(*a, loop_iv(loops.at[inner]));
+            for (int outer = 0; scale > 0 && outer < inner; outer++)
+                leap = max64(leap, llabs(aff_coeff(*a, loop_iv(loops.at[outer]))) / scale);
+        }
         if (leap <= LONGEST_FREE_LEAP)
             continue;
         int64_t trips = facts_trip_count(facts_in(loops.at[inner]->block), bounds).max;

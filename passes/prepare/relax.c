@@ -11,6 +11,9 @@
 
 #include <math.h>
 
+/* On the module, so that it is searched once: whether any of its constants is a NaN. */
+#define ATTR_HAS_NAN "weft.has_nan"
+
 static void grant(Op *op, unsigned flags) { op_set_fastmath(op, op_fastmath(op) | flags); }
 
 static Op *product_feeding(const Op *sum, int operand) {
@@ -97,13 +100,16 @@ static bool may_meet_nan_identity(const Op *func) {
         drops_nan |= op->kind == OP_MAXNUMF || op->kind == OP_MINNUMF;
     if (!drops_nan)
         return false;
-    const Op *program = func;
-    while (op_enclosing(program, OP_MODULE))
-        program = op_enclosing(program, OP_MODULE);
-    WALK(op, program)
-        if (is_nan_constant(op))
-            return true;
-    return false;
+    Op *program = op_parent(func);
+    while (op_parent(program))
+        program = op_parent(program);
+    if (!op_attr(program, ATTR_HAS_NAN)) {
+        bool has_nan = false;
+        WALK(op, program)
+            has_nan |= is_nan_constant(op);
+        op_set_attr(program, ATTR_HAS_NAN, attr_i64(func->ctx, has_nan));
+    }
+    return op_int_attr(program, ATTR_HAS_NAN, 1);
 }
 
 static bool relax_everything(const Job *job, const Op *func) {

@@ -18,3 +18,18 @@ func.func @leap(%A: memref<?x?xi32>, %B: memref<?x?xi32>, %C: memref<?x?xi32>, %
   }
   return
 }
+
+// So does one whose leap is inside a division.
+// RUN: weft run %s -e halved --threads 1 =1 =0 | grep sum=32000
+func.func @halved(%A: memref<20x40x40xi32>, %C: memref<20x40x40xi32>) {
+  affine.for %i = 0 to 40 {
+    affine.for %j = affine_map<(i) -> ((i * 20000000001) floordiv 2)>(%i)
+        to affine_map<(i) -> ((i * 20000000001) floordiv 2 + 20)>(%i) {
+      affine.for %k = 0 to 40 {
+        %a = affine.load %A[%j mod 20, %i, %k] : memref<20x40x40xi32>
+        affine.store %a, %C[%j mod 20, %i, %k] : memref<20x40x40xi32>
+      }
+    }
+  }
+  return
+}
