@@ -70,6 +70,13 @@ bool read_access(const Op *op, LaneAccess *access);
  * terms of the first. If `iv` is NULL, masks are ignored instead. */
 bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff meaning);
 
+/* True if the later ops of a loop do what the first would with a counter `distance` further on. */
+bool repeats_work(const Op *loop, OpList first, OpList later, int64_t distance);
+
+/* reroll.c: how many iterations of a finer loop the body is; and cutting it down to one. */
+int count_copies(const Op *loop);
+void keep_first_copy(Op *loop, int copies);
+
 /* carried.c: replaces a `for` or an `if` by one that carries and yields less, if it can. */
 bool remove_carried(Op *op);
 

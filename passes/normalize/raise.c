@@ -196,23 +196,27 @@ static bool remove_step(Op *loop) {
     bounds.lower = prune_extremum(loop, OP_AFFINE_MAX, bounds.lower);
     Aff start = bounds.lower.at[0];
     Assumptions as = assumptions_for(loop);
+    int copies = count_copies(loop);
     for (int i = 0; i < bounds.upper.count; i++) {
         Aff end = bounds.upper.at[i], span = aff_sub(end, start);
         if (bounds.lower.count > 1 || is_near_the_limits(start) || is_near_the_limits(end))
             return false;
-        if (!aff_is(start, 0) && !(is_nonnegative(loop, start) && is_nonnegative(loop, end)))
+        if (copies > 1 ||
+            (!aff_is(start, 0) && !(is_nonnegative(loop, start) && is_nonnegative(loop, end))))
             assume_no_overflow(&as, span, 1);
-        bounds.upper.at[i] = aff_ceildiv(span, step);
+        bounds.upper.at[i] = aff_scale(aff_ceildiv(span, step), copies);
     }
     if (!commit_assumptions(&as))
         return false;
+    if (copies > 1)
+        keep_first_copy(loop, copies);
     loop_set_bounds(loop, (Bounds){AT(aff_const(0)), bounds.upper});
     op_set_attr(loop, "step", attr_int(type_index(loop->ctx), 1));
     Value *iv = loop_iv(loop);
     Builder b = builder_at_definition(iv);
     Value *old = build_value(&b, OP_AFFINE_APPLY, NO_VALUES, iv->type);
     value_replace_uses(iv, old);
-    op_set_affs(old->op, AT(aff_add(start, aff_scale(aff_var(iv), step))));
+    op_set_affs(old->op, AT(aff_add(start, aff_scale(aff_var(iv), step / copies))));
     return true;
 }
 

@@ -8,14 +8,20 @@ typedef struct {
     Map twins; /* from a value of the second block to the equal value of the first */
     const Value *iv;
     Aff meaning;
+    const Op *shared; /* if set, both are parts of this loop */
     int depth;
 } Match;
+
+/* What one part of a loop computes, another cannot take over: it has moved on. */
+static Value *twin_of(const Match *m, Value *value) {
+    bool is_stale = m->shared && value_is_inside(value, m->shared) && !map_get(&m->twins, value);
+    return is_stale ? value_create(value->type) : value_mapped(&m->twins, value);
+}
 
 static Aff translate(Context *ctx, const AffTerm *variable, void *data) {
     (void)ctx;
     const Match *m = data;
-    return variable->value == m->iv ? m->meaning
-                                    : aff_var(value_mapped(&m->twins, variable->value));
+    return variable->value == m->iv ? m->meaning : aff_var(twin_of(m, variable->value));
 }
 
 static bool same_affs(Match *m, AffList first, AffList second) {
@@ -39,7 +45,7 @@ static bool same_value(Match *m, Value *a, Value *b) {
     enum { DEEPEST = 64 };
     if (a->type != b->type)
         return false;
-    if (value_mapped(&m->twins, b) == a ||
+    if (twin_of(m, b) == a ||
         (a->type->kind == TYPE_INDEX && same_affs(m, AT(aff_of(a)), AT(aff_of(b)))))
         return true;
     if (!a->op || !b->op || a->op->kind != b->op->kind || a->index != b->index ||
@@ -67,7 +73,7 @@ static bool same_block(Match *m, const Block *first, const Block *second);
 static bool same_effect(Match *m, const Op *a, const Op *b) {
     LaneAccess x, y;
     if (read_access(a, &x) && read_access(b, &y))
-        return x.memref == y.memref && x.writes == y.writes && x.axis == y.axis &&
+        return x.memref == twin_of(m, y.memref) && x.writes == y.writes && x.axis == y.axis &&
                x.is_clipped == y.is_clipped && (!m->iv || (!x.mask && !y.mask && !x.is_clipped)) &&
                same_affs(m, x.subscripts, y.subscripts) &&
                (!x.writes || same_value(m, x.data, y.data));
@@ -97,4 +103,14 @@ static bool same_block(Match *m, const Block *first, const Block *second) {
 
 bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff meaning) {
     return same_block(&(Match){.iv = iv, .meaning = meaning}, first, second);
+}
+
+bool repeats_work(const Op *loop, OpList first, OpList later, int64_t distance) {
+    Value *iv = loop_iv(loop);
+    Match m = {.iv = iv, .meaning = aff_plus(aff_var(iv), -distance), .shared = loop};
+    for (int i = 0; i < first.count; i++)
+        if (!same_effect(&m, first.at[i], later.at[i]) ||
+            !pair_up(&m, op_results(first.at[i]), op_results(later.at[i])))
+            return false;
+    return true;
 }

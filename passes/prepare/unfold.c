@@ -5,20 +5,23 @@
  *     use(%A[%j floordiv 64, %j mod 64])         =>      affine.for %j = 0 to 64 {
  *                                                          use(%A[%t, %j])
  *
- * The iterations keep their order. */
+ * The iterations keep their order. `unfold` does this to innermost loops, just before they are
+ * planned. `unflatten` comes first of all, for any loop that stands for two: one whose counter
+ * gives both a quotient and a remainder. */
 #include "passes/rewrite/edit.h"
 
+enum { MOST_SPLITS = 4 };
+
 /* The largest constant that the counter, as it is, is divided by in `a`; 0 if there is none. */
-static int64_t find_divisor(Aff a, const Value *iv) {
+static int64_t find_divisor(Aff a, const Value *iv, AtomKind kind) {
     int64_t largest = 0;
     for (int i = 0; i < a.count; i++) {
         const AffTerm *term = &a.terms[i];
         if (!term->lhs)
             continue;
-        if (term->kind != ATOM_PRODUCT && aff_is_const(*term->rhs) &&
-            aff_coeff(*term->lhs, iv) == 1)
+        if (term->kind == kind && aff_is_const(*term->rhs) && aff_coeff(*term->lhs, iv) == 1)
             largest = max64(largest, term->rhs->constant);
-        largest = max64(largest, find_divisor(*term->lhs, iv));
+        largest = max64(largest, find_divisor(*term->lhs, iv, kind));
     }
     return largest;
 }
@@ -45,44 +48,73 @@ static Aff settle(Facts facts, Aff a) {
     return sum;
 }
 
-static int64_t divisor_in(const Op *loop) {
+static int64_t divisor_in(const Op *loop, AtomKind kind) {
     int64_t largest = 0;
     WALK(op, loop) {
         AffList subscripts = is_unchecked_access(op) ? op_affs(op) : (AffList){0};
         for (int i = 0; i < subscripts.count; i++)
-            largest = max64(largest, find_divisor(subscripts.at[i], loop_iv(loop)));
+            largest = max64(largest, find_divisor(subscripts.at[i], loop_iv(loop), kind));
     }
     return largest;
 }
 
-/* Returns the loop within a block, which may have smaller divisors left, or NULL. */
-static Op *unfold(Op *loop) {
+static AffList settle_all(const Op *op) {
+    AffList affs = affs_in(op);
+    for (int i = 0; i < affs.count; i++)
+        affs.at[i] = settle(facts_in(op->block), affs.at[i]);
+    return affs;
+}
+
+/* Returns the loop over the blocks, or NULL. */
+static Op *split(Op *loop, int64_t divisor) {
     Bounds bounds = loop_bounds(loop);
-    int64_t divisor = is_band_loop(loop) && !has_plan(loop) ? divisor_in(loop) : 0;
-    if (divisor < 2 || divisor > INT32_MAX || !affs_equal(bounds.lower, AT(aff_const(0))) ||
+    if (!is_band_loop(loop) || divisor < 2 || divisor > INT32_MAX || has_plan(loop) ||
+        !affs_equal(bounds.lower, AT(aff_const(0))) ||
         facts_trip_count(facts_in(loop->block), bounds).max <= divisor)
         return NULL;
     Op *blocks = tile_loop(loop, INTS(divisor));
     WALK(op, blocks) {
-        AffList affs =
-            is_unchecked_access(op) || op->kind == OP_AFFINE_APPLY ? op_affs(op) : (AffList){0};
-        for (int i = 0; i < affs.count; i++)
-            affs.at[i] = settle(facts_in(op->block), affs.at[i]);
-        if (affs.count)
-            op_set_affs(op, affs);
+        if (op->kind == OP_AFFINE_IF)
+            if_set_conditions(op, settle_all(op));
+        else if (is_unchecked_access(op) || op->kind == OP_AFFINE_APPLY)
+            op_set_affs(op, settle_all(op));
     }
-    return only_op(op_body(blocks));
+    return blocks;
 }
 
 static bool unfold_band(const Job *job, Op *first) {
-    enum { MOST_SPLITS = 4 };
     (void)job;
     OpList band = band_at(first);
     Op *loop = LIST_LAST(band);
     int splits = 0;
-    while (splits < MOST_SPLITS && (loop = unfold(loop)))
-        splits++;
+    for (; splits < MOST_SPLITS; splits++) {
+        int64_t divisor = max64(divisor_in(loop, ATOM_FLOORDIV), divisor_in(loop, ATOM_CEILDIV));
+        Op *blocks = split(loop, max64(divisor, divisor_in(loop, ATOM_MOD)));
+        if (!blocks)
+            break;
+        loop = only_op(op_body(blocks));
+    }
     return splits > 0;
 }
 
 bool pass_unfold(const Job *job, Op *func) { return rewrite_bands(job, func, unfold_band); }
+
+/* Either of the two new loops may stand for several in turn. */
+static bool unflatten(Op *loop, int splits_left) {
+    Op *blocks = splits_left && divisor_in(loop, ATOM_MOD)
+                     ? split(loop, divisor_in(loop, ATOM_FLOORDIV))
+                     : NULL;
+    if (!blocks)
+        return false;
+    unflatten(only_op(op_body(blocks)), splits_left - 1);
+    unflatten(blocks, splits_left - 1);
+    return true;
+}
+
+bool pass_unflatten(const Job *job, Op *func) {
+    bool changed = false;
+    OpList loops = op_collect(func, OP_AFFINE_FOR);
+    for (int i = loops.count - 1; i >= 0 && !context_out_of_memory(job->ctx); i--)
+        changed |= unflatten(loops.at[i], MOST_SPLITS);
+    return changed;
+}

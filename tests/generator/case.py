@@ -16,6 +16,7 @@ from choices import Choices
 from dialects import dialects
 from emitter import HALVES, Emitter, Style
 from index import index
+from lookups import lookups
 from tangles import tangle
 from vectors import by_hand
 
@@ -51,7 +52,10 @@ NESTS = {
     sweeps.relaxation: 23,
     sweeps.pivot: 6,
     sweeps.in_two_parts: 6.5,
-    sweeps.rows_by_table: 1,
+    lookups: 12,
+    sweeps.backwards: 7,
+    sweeps.flattened: 5,
+    sweeps.unrolled: 5,
     sweeps.scratch_row: 6,
     sweeps.long_scan: 3,
     sweeps.complex_sum: 5,

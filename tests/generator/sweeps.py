@@ -81,17 +81,39 @@ def pivot(g):
         g.store(g.apply("min", g.load(d, i, j), through), d, i, j)
 
 
-def rows_by_table(g):
-    """Adds up rows whose numbers are data."""
-    count, width, height = g.extent(9), g.extent(131), g.choose.pick([3, 16])
-    table = g.new_array([count], "i32", plain=True)
-    table.values_below, table.is_fixed = height, True
-    source, output = g.new_array([index(height), width], plain=True), g.array([count, width])
-    with g.loop(count) as i:
-        row = g.value(f"arith.index_cast {g.load(table, i.iv)} : i32 to index")
-        with g.loop(width) as j:
-            x = g.value(f"memref.load %{source.name}[{row}, {g.compute(j.iv)}] : !{source.name}")
-            g.store(g.apply("add", g.load(output, i.iv, j.iv), x), output, i.iv, j.iv)
+def backwards(g):
+    """A loop that counts down, and may read what it has just written."""
+    rows, n = g.extent(3), g.extent(67)
+    source, output = g.array([rows, n]), g.array([rows, n])
+    shift, op = g.choose.pick({0: 4, 1: 1}), g.operator()
+    with nest(g, [rows, n]) as (i, counter):
+        j = n - 1 - counter
+        column = index(0) if op in ("add", "max") and g.choose.chance(0.25) else j
+        x = g.load(output, i, column + shift)
+        g.store(g.apply(op, x, g.load(source, i, j)), output, i, column)
+
+
+def flattened(g):
+    """One loop over rows and columns, with a sum inside."""
+    rows, width, depth = g.extent(9), g.choose.pick([3, 8, 17]), g.extent(17)
+    source, output = g.array([0, 0]), g.array([0, 0])
+    with g.loop(rows * width + g.choose.pick({0: 4, 2: 1})) as t, g.loop(depth) as k:
+        i, j = t.iv // width, t.iv % width
+        g.store(g.apply("add", g.load(output, i, j), g.load(source, k.iv, j)), output, i, j)
+
+
+def unrolled(g):
+    """Copies of a statement, of which one may differ or reuse what the first loaded."""
+    copies, n, op = g.choose.pick([2, 3, 4]), g.extent(67), g.operator()
+    source, output = g.array([n]), g.array([n])
+    flaw = g.choose.pick({None: 5, "place": 1, "operator": 1, "reuse": 1})
+    with g.loop(n, g.choose.pick({0: 3, 1: 1}), copies * g.choose.pick({1: 4, 2: 1})) as i:
+        for copy in range(copies):
+            own = flaw if copy == copies - 1 else None
+            if own != "reuse":
+                x = g.load(source, i.iv + copy + int(own == "place"))
+            y = g.apply("min" if own == "operator" else op, x, g.load(output, i.iv + copy))
+            g.store(y, output, i.iv + copy)
 
 
 def in_two_parts(g):
