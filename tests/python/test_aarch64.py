@@ -5,30 +5,24 @@ import subprocess
 
 import numpy as np
 import pytest
+from emulation import BASE, CALLER, KERNELS, ONE_OF_EACH_FILE, last_case, lay_out
 
-from tests.samples.directives import Call, descriptor, mismatch, sample_kernels
+from tests.samples.directives import mismatch
 
 COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 DISASSEMBLER = "aarch64-linux-gnu-objdump"
-BASE, IMAGE_BYTES = 0x200000000, 1 << 28
-INTEGER_SLOTS, FLOAT_SLOTS = 32, 8
-# The test lays a call out in a file, which the host maps at a fixed address. Integers and floats
-# travel in separate registers, so one signature serves every kernel.
+IMAGE_BYTES = 1 << 28
 HOST = f"""
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+{CALLER}
 int main(int argc, char **argv) {{
-    long *i = mmap((void *){BASE}, {IMAGE_BYTES}, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                   open(argv[3], O_RDWR), 0);
-    double *f = (double *)(i + {INTEGER_SLOTS});
-    int (*kernel)({", ".join(["long"] * INTEGER_SLOTS + ["double"] * FLOAT_SLOTS)}) =
-        dlsym(dlopen(argv[1], RTLD_LAZY), argv[2]);
-    return kernel({", ".join(f"i[{n}]" for n in range(INTEGER_SLOTS))},
-                  {", ".join(f"f[{n}]" for n in range(FLOAT_SLOTS))});
+    mmap((void *){BASE}, {IMAGE_BYTES}, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+         open(argv[3], O_RDWR), 0);
+    return call(dlsym(dlopen(argv[1], RTLD_LAZY), argv[2]));
 }}
 """
-ONE_OF_EACH_FILE = {kernel.path.stem: kernel for kernel in reversed(sample_kernels())}
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which(COMPILER) and shutil.which(EMULATOR)),
@@ -48,29 +42,6 @@ def host(root, tmp_path_factory):
     return path
 
 
-def lay_out(call, image):
-    """Copies the call's arguments into the image, and returns its arrays there."""
-    integers = iter(image[: 8 * INTEGER_SLOTS].view(np.int64).reshape(-1, 1))
-    floats = iter(image[8 * INTEGER_SLOTS : 8 * (INTEGER_SLOTS + FLOAT_SLOTS)].reshape(-1, 8))
-    arrays, free = {}, 4096
-    for name, value in call.arguments.items():
-        if isinstance(value, np.floating):
-            next(floats)[: value.itemsize] = np.frombuffer(value.tobytes(), np.uint8)
-        elif not isinstance(value, np.ndarray):
-            next(integers)[0] = value
-        else:
-            low, high = np.lib.array_utils.byte_bounds(value)
-            first = free + 1024 + value.ctypes.data - low
-            arrays[name] = np.ndarray(value.shape, value.dtype, image, first, value.strides)
-            arrays[name][...] = value
-            fields = descriptor(value)
-            fields[:2] = 0, BASE + first
-            image[free : free + fields.nbytes] = fields.view(np.uint8)
-            next(integers)[0] = BASE + free
-            free += 1024 + (high - low + 63) // 64 * 64
-    return arrays
-
-
 def run(call, host, folder, *options, source=None, emulated="max"):
     """Returns the status of the call, and its arrays."""
     source = source or call.source_alone()
@@ -81,14 +52,10 @@ def run(call, host, folder, *options, source=None, emulated="max"):
     subprocess.run([COMPILER, "-shared", "k.o", "-lm", "-o", "k.so"], cwd=folder, check=True)
 
     image = np.memmap(folder / "image", np.uint8, "w+", shape=IMAGE_BYTES)
-    arrays = lay_out(call, image)
+    arrays, _ = lay_out(call.arguments, image)
     command = [EMULATOR, "-cpu", emulated, "-L", "/usr/aarch64-linux-gnu", host, "./k.so"]
     done = subprocess.run([*command, f"weft_call_{call.kernel.name}", "image"], cwd=folder)
     return done.returncode, arrays
-
-
-def last_case(kernel):
-    return Call(kernel, eval(f"dict({kernel.cases[-1]})"))
 
 
 @pytest.mark.parametrize("kernel", ONE_OF_EACH_FILE.values(), ids=ONE_OF_EACH_FILE)
@@ -101,7 +68,7 @@ def test_sample(kernel, host, tmp_path):
 
 @pytest.mark.parametrize(("name", "instruction"), [("matmul_i8", "sdot"), ("matmul_bf16", "bfdot")])
 def test_dot_products(name, instruction, host, tmp_path):
-    call = last_case(next(kernel for kernel in sample_kernels() if kernel.name == name))
+    call = last_case(KERNELS[name])
     status, arrays = run(call, host, tmp_path, "--cpu=neoverse-v2", "--fp=fast")
     assert status == 0
     assert not mismatch(arrays, call.expected)
@@ -109,7 +76,7 @@ def test_dot_products(name, instruction, host, tmp_path):
 
 
 def test_unsigned_bytes(host, tmp_path):
-    call = last_case(next(kernel for kernel in sample_kernels() if kernel.name == "matmul_i8"))
+    call = last_case(KERNELS["matmul_i8"])
     source = call.source_alone().replace("arith.extsi %a", "arith.extui %a")
     a, b, c = call.arguments.values()
     status, arrays = run(call, host, tmp_path, "--cpu=neoverse-n1", source=source)
