@@ -78,10 +78,24 @@ static LLVMValueRef call_masked(const Emitter *e, const char *name, const Masked
 #endif
 }
 
-/* Before AVX-512, a gather instruction is slower than a load for each lane. */
+/* True if they are constants, or constants times one number. */
+static bool is_strided(const Value *offsets) {
+    return value_constant(offsets) ||
+           (value_is(offsets, OP_MULI) && is_strided(op_operand(offsets->op, 0)) &&
+            is_strided(op_operand(offsets->op, 1))) ||
+           value_is(offsets, OP_VECTOR_BROADCAST);
+}
+
+/* An access for each lane beats a gather or scatter, which AMD's cores run from microcode. Only
+ * AVX-512's repay that, where the offsets would have to be taken out of a register each time. */
 static bool goes_lane_by_lane(const Emitter *e, const Masked *m) {
-    return is_all_ones(m->mask) &&
-           (LLVMIsConstant(m->offsets) || !e->unit->job->target.has_mask_registers);
+    return LLVMIsConstant(m->mask) &&
+           (!e->unit->job->target.has_mask_registers || LLVMIsConstant(m->offsets) ||
+            is_strided(op_operand(e->op, e->op->operand_count - 3)));
+}
+
+static bool is_live(const Emitter *e, const Masked *m, int lane) {
+    return !LLVMIsNull(lane_of(e, m->mask, lane));
 }
 
 static LLVMValueRef lane_pointer(const Emitter *e, const Masked *m, LLVMValueRef base, int lane) {
@@ -123,14 +137,16 @@ static LLVMValueRef gather(const Emitter *e, const Masked *m, LLVMValueRef base)
         LLVMValueRef pointers = step_elements(e, m->element, base, m->offsets);
         return call_masked(e, "llvm.masked.gather", m, PARTS(pointers, m->mask, m->vector), 0);
     }
-    LLVMValueRef shuffled = gather_by_shuffle(e, m, base);
+    LLVMValueRef shuffled = is_all_ones(m->mask) ? gather_by_shuffle(e, m, base) : NULL;
     if (shuffled)
         return shuffled;
     Parts lanes = {0};
     for (int i = 0; i < m->lanes; i++)
         LIST_PUSH(e->ctx, lanes,
-                  load_from(e, storage_type(e, m->element), lane_pointer(e, m, base, i),
-                            element_alignment(m->element)));
+                  is_live(e, m, i)
+                      ? load_from(e, storage_type(e, m->element), lane_pointer(e, m, base, i),
+                                  element_alignment(m->element))
+                      : lane_of(e, m->vector, i));
     return vector_of(e, lanes);
 }
 
@@ -141,6 +157,8 @@ static void scatter(const Emitter *e, const Masked *m, LLVMValueRef base) {
         return;
     }
     for (int i = 0; i < m->lanes; i++) {
+        if (!is_live(e, m, i))
+            continue;
         LLVMValueRef pointer = lane_pointer(e, m, base, i);
         store_to(e, lane_of(e, m->vector, i), pointer, element_alignment(m->element));
     }
