@@ -237,10 +237,12 @@ static Runs runs_at(ColumnGroup *group, int *column) {
                   count, group->side};
 }
 
+/* AVX-512 picks any lanes of two registers in one instruction, unless they are bytes. */
 static bool goes_by_parts(const Lanes *lanes, const ColumnGroup *group) {
     bool is_power_of_two = !(group->count & (group->count - 1));
+    bool permutes = lanes->job->target.has_mask_registers && group->side < SHUFFLE_BYTES;
     return !group->is_dense ||
-           (lanes->width % group->side == 0 && (group->count % 2 || is_power_of_two));
+           (!permutes && lanes->width % group->side == 0 && (group->count % 2 || is_power_of_two));
 }
 
 static void load_by_parts(const Lanes *lanes, Builder *b, ColumnGroup *group) {
