@@ -21,7 +21,8 @@ bool target_has_dot(const Target *target, OpKind dot) {
         return target_has(target, "avx512vnni") || target_has(target, "avxvnni");
     case OP_DOT_I8:
         return target_has(target, "dotprod");
-    default:
-        return target_has(target, "avx512bf16") || target_has(target, "bf16");
+    default: /* Intel's cores take longer over it than over two FMAs */
+        return target_has(target, "bf16") ||
+               (target_has(target, "avx512bf16") && !strncmp(target->cpu, "znver", 5));
     }
 }

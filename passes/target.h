@@ -29,7 +29,7 @@ typedef struct {
 
 bool target_has(const Target *target, const char *feature);
 bool target_is_x86(const Target *target);
-/* True if one of its instructions does this weft.dot_* op. */
+/* True if one of its instructions does this weft.dot_* op, and is worth using. */
 bool target_has_dot(const Target *target, OpKind dot);
 
 #endif
