@@ -14,6 +14,7 @@ enum {
     SHORT_ROW = 64,
     TASKS_PER_THREAD = 8,
     SHALLOW_PRODUCT = 128,
+    ROWS_WORTH_A_COPY = 8,     /* packing takes as long as this many rows of the product */
     SHORTEST_SHARED_ROW = 4096 /* bytes */
 };
 
@@ -115,23 +116,37 @@ static bool is_triangular(const Model *model) {
     return false;
 }
 
+/* The time that the tasks take, over that of a perfect split. A thread may take whole rows of them.
+ */
+static double slowdown(const Plan *plan, AxisSet rows, AxisSet columns) {
+    double rows_per_copy = axes_extent(plan->model, rows) / task_count(plan, rows);
+    return (1 + (columns ? ROWS_WORTH_A_COPY / rows_per_copy : 0)) /
+           fmax(balance(plan, rows | columns), balance(plan, rows));
+}
+
 /* Each task packs its own columns and reads its own rows, so the longer side is the one to cut. But
  * a shallow product mostly moves its output, and cores that share its rows get in each other's way.
- */
+ * More tasks even out better, and so win unless they are clearly slower. */
 static void split_until_balanced(Plan *plan, AxisSet axes) {
     const Model *model = plan->model;
     AxisSet columns = axes & packed_axes(plan), rows = axes & ~columns;
     bool is_shallow = axes_extent(model, plan->tile.inner) <= SHALLOW_PRODUCT;
-    double smallest = smallest_task(model),
+    double smallest = smallest_task(model), least = slowdown(plan, rows, columns),
            fewest = is_triangular(model) ? 4 * model->job->target.threads : 1;
-    while ((balance(plan, axes) < GOOD_BALANCE || task_count(plan, axes) < fewest) &&
-           task_count(plan, axes) < TASKS_PER_THREAD * model->job->target.threads &&
-           plan->tile.cycles / (task_count(plan, axes) + 1) >= smallest) {
-        bool is_wide = axes_extent(model, columns) / task_count(plan, columns) >
-                       axes_extent(model, rows) / task_count(plan, rows) * (is_shallow ? 8 : 0.5);
-        if (!split_one(plan, is_wide ? columns : rows) &&
-            !split_one(plan, is_wide ? rows : columns))
+    Plan finer = *plan;
+    for (double tasks = task_count(plan, axes);
+         (balance(&finer, axes) < GOOD_BALANCE || tasks < fewest) &&
+         tasks < TASKS_PER_THREAD * model->job->target.threads &&
+         plan->tile.cycles / (tasks + 1) >= smallest;
+         tasks = task_count(&finer, axes)) {
+        bool is_wide = axes_extent(model, columns) / task_count(&finer, columns) >
+                       axes_extent(model, rows) / task_count(&finer, rows) * (is_shallow ? 8 : 0.5);
+        if (!split_one(&finer, is_wide ? columns : rows) &&
+            !split_one(&finer, is_wide ? rows : columns))
             return;
+        least = fmin(least, slowdown(&finer, rows, columns));
+        if (tasks < fewest || slowdown(&finer, rows, columns) * GOOD_BALANCE <= least)
+            *plan = finer;
     }
 }
 

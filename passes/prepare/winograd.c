@@ -17,7 +17,8 @@
 #include <string.h>
 
 enum { WINDOW = 3, OUTPUT = 4, INPUT = 6, POINTS = INPUT * INPUT };
-enum { TILES_PER_BLOCK = 24, PANELS_PER_BLOCK = 2, LARGEST_RESIDENT_BYTES = 1 << 28 };
+enum { TILES_PER_BLOCK = 24, LARGEST_RESIDENT_BYTES = 1 << 28 };
+enum { NARROWEST_BLOCK = 128 }; /* in bytes: the filters that repay reading every tile again */
 
 typedef struct {
     const Job *job;
@@ -300,20 +301,33 @@ static double guessed_tiles(const Winograd *w) {
            (double)ceil_div(w->guesses[CONV_COLUMN], OUTPUT);
 }
 
+/* The smaller of the two transforms is the one made whole. */
+static bool keeps_weights(const Winograd *w) {
+    return (double)w->guesses[CONV_FILTER] <= guessed_tiles(w);
+}
+
+/* As wide as a register tile, unless the panels are tasks and too few for the threads. */
+static int64_t choose_panel(const Winograd *w) {
+    int64_t panel = w->lanes * max64(w->job->target.vector_registers / 8, 1);
+    bool are_few = !keeps_weights(w) && w->guesses[CONV_FILTER] < panel * w->job->target.threads;
+    return are_few ? min64(panel, NARROWEST_BLOCK / type_byte_size(w->element)) : panel;
+}
+
 static void build_convolution(const Winograd *w, Builder b) {
     Span tiles = {aff_const(0), w->tiles, w->tiles, NULL};
     Span panels = {aff_const(0), w->panels, w->panels, NULL};
-    bool keeps_weights = (double)w->guesses[CONV_FILTER] <= guessed_tiles(w);
-    if (keeps_weights)
+    if (keeps_weights(w))
         build_weights(w, b, &panels, true);
     else
         build_images(w, b, &tiles, true);
-    Span *moving = keeps_weights ? &tiles : &panels;
-    int64_t size = keeps_weights ? TILES_PER_BLOCK : PANELS_PER_BLOCK;
+    Span *moving = keeps_weights(w) ? &tiles : &panels;
+    int64_t size = keeps_weights(w)
+                       ? TILES_PER_BLOCK
+                       : ceil_div(NARROWEST_BLOCK, w->panel * type_byte_size(w->element));
     Aff block = enter_loop(&b, AT(aff_ceildiv(moving->end, size)));
     mark(w, block, PLAN_PARALLEL);
     *moving = (Span){aff_scale(block, size), aff_const(size), moving->end, NULL};
-    (keeps_weights ? build_images : build_weights)(w, b, moving, false);
+    (keeps_weights(w) ? build_images : build_weights)(w, b, moving, false);
     build_outputs(w, b, tiles, panels);
 }
 
@@ -367,7 +381,7 @@ static bool measure(Winograd *w, OpList band, AffList *is_3x3) {
     }
     w->element = w->conv.output.memref->type->element;
     w->lanes = max64(w->job->target.vector_bytes / type_byte_size(w->element), 1);
-    w->panel = w->lanes * max64(w->job->target.vector_registers / 8, 1);
+    w->panel = choose_panel(w);
     w->tiles_down = aff_ceildiv(w->extents[CONV_ROW], OUTPUT);
     w->tiles_across = aff_ceildiv(w->extents[CONV_COLUMN], OUTPUT);
     w->tiles = aff_binary(ctx, ATOM_PRODUCT, w->extents[CONV_BATCH],
