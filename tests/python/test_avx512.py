@@ -74,6 +74,8 @@ def execute(elf, image, fences, folder, emulated):
         text=True,
         timeout=60,
     )
+    if re.search(r"\(invalid\) +; 62.{6}[9a][0-3]", done.stdout):
+        pytest.skip("Bochs cannot decode a gather or scatter whose offsets are in zmm16 to zmm31")
     assert "Magic breakpoint" in done.stdout, done.stderr[-3000:]
     image[: fences[-1]] = np.fromfile(folder / "after", np.uint8)
 
@@ -93,7 +95,9 @@ def run(source, function, arguments, folder, *options, emulated="corei7_icelake_
 @pytest.mark.parametrize("kernel", ONE_OF_EACH_FILE.values(), ids=ONE_OF_EACH_FILE)
 def test_sample(kernel, tmp_path):
     call = last_case(kernel)
-    status, arrays = run(call.source_alone(), kernel.name, call.arguments, tmp_path, *call.options)
+    # SLEEF comes only as a shared library, and strict code does not call it.
+    options = [*call.options, *["--fp=strict"] * ("math.erf" in call.source)]
+    status, arrays = run(call.source_alone(), kernel.name, call.arguments, tmp_path, *options)
     assert status == 0
     assert not mismatch(arrays, call.expected)
 
