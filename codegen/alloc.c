@@ -1,8 +1,6 @@
 /* codegen/alloc.c: memref.alloc, alloca, realloc, dealloc and get_global. */
 #include "codegen/emit.h"
 
-enum { CACHE_LINE = 64 };
-
 void fill_dynamic_sizes(const Emitter *e, Memref *memref, ValueList sizes) {
     for (int i = 0, next = 0; i < memref->type->rank; i++)
         if (!memref->sizes[i])
@@ -69,8 +67,8 @@ static LLVMValueRef bytes_needed(const Emitter *e, Memref *memref, LLVMValueRef 
 
 static int64_t alignment_for(const Op *op, LLVMValueRef bytes) {
     int64_t size, natural = element_alignment(op_result(op, 0)->type->element);
-    if (op->kind == OP_MEMREF_ALLOCA && (!is_const_int(bytes, &size) || size >= CACHE_LINE))
-        natural = CACHE_LINE;
+    if (op->kind == OP_MEMREF_ALLOCA && (!is_const_int(bytes, &size) || size >= CACHE_LINE_BYTES))
+        natural = CACHE_LINE_BYTES;
     int64_t asked = op_int_attr(op, "alignment", 0);
     return asked > natural && !(asked & (asked - 1)) ? asked : natural;
 }

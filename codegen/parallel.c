@@ -82,10 +82,7 @@ static LLVMValueRef emit_task(const Emitter *outer, const Op *op, ValueList used
     e->effort = effort;
     mark_noalias(e, e->function, 2, used, find_noalias(op, used));
 
-    Parts inputs = parameters_of(e, 2);
-    for (int i = 0; i < inputs.count; i++)
-        if (LLVMIsConstant(captures.at[i]))
-            inputs.at[i] = captures.at[i];
+    Parts inputs = parameters_or_constants(e, 2, captures);
     bind_parts(e, used, inputs);
     const LLVMValueRef *ranges = inputs.at + (inputs.count - 2 * op_body(op)->args.count);
     bind_induction_variables(e, op, ranges, LLVMGetParam(e->function, 1));
