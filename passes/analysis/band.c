@@ -121,3 +121,35 @@ Bounds eliminate(AffList *constraints, const Value *iv) {
     }
     return bounds;
 }
+
+AffList affs_joined(Context *ctx, AffList a, AffList b) {
+    a.capacity = 0;
+    LIST_APPEND(ctx, a, b);
+    return a;
+}
+
+Bounds bounds_joined(Context *ctx, Bounds a, Bounds b) {
+    return (Bounds){affs_joined(ctx, a.lower, b.lower), affs_joined(ctx, a.upper, b.upper)};
+}
+
+Bounds bounds_within(const Op *loop, Bounds range) {
+    return facts_tighten(facts_at(loop), bounds_joined(loop->ctx, loop_bounds(loop), range));
+}
+
+bool require_throughout(const Op *loop, const Op *place, Aff slack, AffList *constraints) {
+    for (const Op *op = op_parent(place); op != loop; op = op_parent(op)) {
+        if (op->kind != OP_AFFINE_FOR || !aff_is_linear_in(slack, loop_iv(op)))
+            continue;
+        Bounds bounds = loop_bounds(op);
+        slack = aff_replace(slack, loop_iv(op),
+                            aff_coeff(slack, loop_iv(op)) > 0 ? bounds.lower.at[0]
+                                                              : aff_plus(bounds.upper.at[0], -1));
+    }
+    ValueList values = {0};
+    aff_collect_values(slack, &values);
+    for (int i = 0; i < values.count; i++)
+        if (values.at[i] != loop_iv(loop) && value_is_inside(values.at[i], loop))
+            return false;
+    return !aff_uses(slack, loop_iv(loop)) ||
+           add_linear_constraint(loop->ctx, constraints, slack, VALUES(loop_iv(loop)));
+}

@@ -25,4 +25,14 @@ bool add_linear_constraint(Context *ctx, AffList *constraints, Aff constraint, V
  * for the other variables (Fourier-Motzkin: perhaps less than all of it). */
 Bounds eliminate(AffList *constraints, const Value *iv);
 
+/* One list, then the other; neither changes. */
+AffList affs_joined(Context *ctx, AffList a, AffList b);
+/* The range that lies within both. */
+Bounds bounds_joined(Context *ctx, Bounds a, Bounds b);
+/* The loop's bounds, held to `range` as well. */
+Bounds bounds_within(const Op *loop, Bounds range);
+/* Adds the constraint on `loop` under which `slack >= 0` holds at `place` throughout an iteration.
+ * False if that cannot be told. */
+bool require_throughout(const Op *loop, const Op *place, Aff slack, AffList *constraints);
+
 #endif

@@ -224,6 +224,27 @@ bool facts_refute(Facts facts, AffList conditions) {
     return false;
 }
 
+Aff facts_settle(Facts facts, Aff a) {
+    Aff sum = aff_const(a.constant);
+    for (int i = 0; i < a.count; i++) {
+        const AffTerm *term = &a.terms[i];
+        Aff atom = aff_atom(a.ctx, term);
+        if (term->lhs && term->kind != ATOM_PRODUCT && aff_is_const(*term->rhs) &&
+            term->rhs->constant > 0) {
+            Aff dividend = facts_settle(facts, *term->lhs);
+            atom = aff_binary(a.ctx, term->kind, dividend, *term->rhs);
+            Aff quotient =
+                term->kind == ATOM_MOD ? aff_floordiv(dividend, term->rhs->constant) : atom;
+            Range range = facts_range(facts, quotient);
+            if (range.min == range.max)
+                atom = term->kind == ATOM_MOD ? aff_plus(dividend, -range.min * term->rhs->constant)
+                                              : aff_const(range.min);
+        }
+        sum = aff_add(sum, aff_scale(atom, term->coeff));
+    }
+    return sum;
+}
+
 static bool proves_at_most(Facts facts, Aff a, Aff b) {
     if (aff_is_const(a) && aff_is_const(b))
         return a.constant <= b.constant;

@@ -32,6 +32,8 @@ AffList facts_lower_bounds(Facts facts, Aff a, const Op *scope);
 AffList facts_unproved(Facts facts, AffList conditions);
 /* True if the conditions cannot all hold. */
 bool facts_refute(Facts facts, AffList conditions);
+/* The same expression, less each division whose quotient is known. */
+Aff facts_settle(Facts facts, Aff a);
 /* The list, less what never decides its minimum (OP_AFFINE_MIN) or maximum. */
 AffList facts_prune(Facts facts, OpKind kind, AffList list);
 /* The same loop bounds, less those that never bind. */

@@ -42,6 +42,9 @@ static bool has_vector_form(const Op *op, const Op *loop) {
     case OP_AFFINE_IF:
     case OP_AFFINE_APPLY:
         return moves_evenly(op, loop);
+    case OP_AFFINE_MIN:
+    case OP_AFFINE_MAX:
+        return !affs_use(op_affs(op), loop_iv(loop)) && moves_evenly(op, loop);
     case OP_AFFINE_PREFETCH:
     case OP_AFFINE_YIELD:
     case OP_SCF_IF:

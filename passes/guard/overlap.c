@@ -94,9 +94,14 @@ static bool suits_update_in_place(const Guard *guard, const Array *output, const
         if (!write->is_write || write->memref != output->memref)
             continue;
         for (const Access *read = all.at; read < all.at + all.count; read++) {
-            if (read->memref == input->memref && !meet_within_iteration(write, read))
+            if (read->memref != input->memref)
+                continue;
+            /* Loops that would read back their own output were not written for it. */
+            bool reads_back = common_depth(write, read) > 0 && write->position < read->position &&
+                              affs_equal(write->subscripts, read->subscripts);
+            if (reads_back || !meet_within_iteration(write, read))
                 return false;
-            share_a_loop |= read->memref == input->memref && common_depth(write, read) > 0;
+            share_a_loop |= common_depth(write, read) > 0;
         }
     }
     return share_a_loop;

@@ -80,6 +80,9 @@ void keep_first_copy(Op *loop, int copies);
 /* carried.c: replaces a `for` or an `if` by one that carries and yields less, if it can. */
 bool remove_carried(Op *op);
 
+/* raise.c: raises what is inside `root`. */
+bool raise_within(Op *root);
+
 /* untile.c: true if the loop does nothing but count the tiles of a loop inside it. */
 bool is_tile_loop(Op *loop);
 

@@ -10,7 +10,7 @@
  *
  * The same accesses happen in the same order. Arithmetic in a type narrower than an index is raised
  * where it is proved not to wrap, or else behind a test that it does not. */
-#include "passes/normalize/read_index.h"
+#include "passes/normalize/choices.h"
 
 static bool is_worth_reading(const Value *value) {
     return value->type->kind == TYPE_INDEX && value->op && !value_is(value, OP_CONSTANT) &&
@@ -157,6 +157,8 @@ static bool raise_assertion(Reader *r, Op *op) {
 }
 
 static bool raise_op(Reader *r, Op *op) {
+    if (is_choice(op))
+        return r->as && nest_of(op) && settle_choice(r, op);
     if (op->kind == OP_SCF_FOR)
         return raise_for(r, op);
     if (op->kind == OP_SCF_WHILE)
@@ -170,12 +172,12 @@ static bool raise_op(Reader *r, Op *op) {
     return !r->as && has_subscript_operands(op) && raise_operands(r, op);
 }
 
-static bool raise_all(Op *func, Map *casts, bool may_assume) {
+static bool raise_all(Op *root, Map *casts, bool may_assume) {
     bool changed = false;
-    OpList ops = all_ops(func);
-    for (int i = 0; i < ops.count && !context_out_of_memory(func->ctx); i++) {
+    OpList ops = all_ops(root);
+    for (int i = 0; i < ops.count && !context_out_of_memory(root->ctx); i++) {
         Op *op = ops.at[i];
-        if (!op->block || (may_assume && op_has(op, LANEWISE | TERMINATOR)))
+        if (!op->block || (may_assume && op_has(op, LANEWISE | TERMINATOR) && !is_choice(op)))
             continue;
         Assumptions as = may_assume ? assumptions_for(op) : (Assumptions){0};
         changed |= raise_op(&(Reader){op, may_assume ? &as : NULL, casts, 0}, op);
@@ -220,11 +222,15 @@ static bool remove_step(Op *loop) {
     return true;
 }
 
-static bool raise_once(Op *func) {
+bool raise_within(Op *root) {
     Map casts = {0};
     /* All that needs no test comes first, so that the copy of the loops has it too. */
-    bool changed = raise_all(func, &casts, false);
-    changed |= raise_all(func, &casts, true);
+    bool changed = raise_all(root, &casts, false);
+    return raise_all(root, &casts, true) || changed;
+}
+
+static bool raise_once(Op *func) {
+    bool changed = raise_within(func);
     OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = 0; i < loops.count; i++)
         changed |= remove_step(loops.at[i]);

@@ -205,6 +205,11 @@ bool read_index(Reader *r, Value *value, Aff *result) {
     return read_exact(r, value, result) && aff_is_valid(*result);
 }
 
+bool read_results(Reader *r, const Op *op, AffList *results) {
+    r->budget = READ_BUDGET;
+    return read_operands(r, op, results) && affs_are_valid(*results);
+}
+
 /* OP_AFFINE_MIN or OP_AFFINE_MAX if the op picks between its last two operands so; or OP_COUNT. */
 static OpKind picks(const Op *op) {
     if (op->kind == OP_MINSI || op->kind == OP_MAXSI)

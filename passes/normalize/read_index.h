@@ -15,6 +15,8 @@ typedef struct {
 
 /* The signed value of an index or an integer. */
 bool read_index(Reader *r, Value *value, Aff *result);
+/* What the map of an affine.min or affine.max gives. */
+bool read_results(Reader *r, const Op *op, AffList *results);
 /* A list whose minimum (OP_AFFINE_MIN) or maximum is the value. */
 bool read_extremum(Reader *r, Value *value, OpKind kind, AffList *result);
 /* Appends expressions that are all >= 0 exactly when the i1 is `expected`. */

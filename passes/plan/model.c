@@ -250,9 +250,12 @@ static void find_padding(Model *model) {
             for (int i = 0; i < model->axis_count; i++)
                 used |= aff_uses(conditions.at[c], loop_iv(model->axes[i].loop)) ? axis_bit(i) : 0;
             AxisSet window = used & model->reduced;
-            for (int i = 0; window && i < model->axis_count; i++)
-                model->axes[i].is_clipped |=
-                    has_axis(used, i) && axes_extent(model, window) <= LARGEST_WINDOW;
+            for (int i = 0; window && i < model->axis_count; i++) {
+                if (!has_axis(used, i))
+                    continue;
+                model->axes[i].tested_with |= used;
+                model->axes[i].is_clipped |= axes_extent(model, window) <= LARGEST_WINDOW;
+            }
         }
     }
 }

@@ -19,8 +19,9 @@ typedef struct {
     bool is_exact;    /* its bounds are constants */
     bool is_parallel; /* no dependence has any distance along it */
     bool can_tile;
-    bool is_clipped;    /* it is a padded window, or one slides along it */
-    int64_t safe_lanes; /* how many iterations may run in step without meeting a dependence */
+    bool is_clipped;     /* it is a padded window, or one slides along it */
+    AxisSet tested_with; /* the axes that share a condition with it */
+    int64_t safe_lanes;  /* how many iterations may run in step without meeting a dependence */
 } Axis;
 
 typedef struct {

@@ -17,7 +17,7 @@ enum {
  * together depends on the threads' blocks, and so then would the bits. */
 static bool regroups_a_sum(const Model *model, int v, int axis) {
     const Op *sum = model->axes[v].loop, *loop = model->axes[axis].loop;
-    bool is_padded = model->axes[v].is_clipped && model->axes[axis].is_clipped;
+    bool is_padded = has_axis(model->axes[v].tested_with, axis);
     return has_axis(model->reduced, v) &&
            (is_padded || bounds_use(loop_bounds(sum), loop_iv(loop)) ||
             bounds_use(loop_bounds(loop), loop_iv(sum)));

@@ -2,18 +2,23 @@
  *
  *   scf.if %c { S[0] += %x }        =>    S[0] += select(%c, %x, 0)
  *   scf.if %c { BEST[0] = %x }      =>    BEST[0] = select(%c, %x, BEST[0])
+ *   scf.if %c { Y[%i] = %x }        =>    Y[%i] = select(%c, %x, %y)
+ *        else { Y[%i] = %y }
  *
- * The update is then a plain reduction, or a search. Legal when the branch holds only arithmetic
- * and accesses to elements that the loop around it does not move, each of which is known to exist.
- */
+ * An update is then a plain reduction, or a search. Legal when the branch holds only arithmetic,
+ * and accesses to elements that are touched anyway. */
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
 
-/* True if the element is a cell, or is stored on the way to the branch. */
-static bool is_known_to_exist(const Access *access, const Op *branch) {
+/* True if the element is a cell, or is read or written on the way to the branch. No other thread
+ * can then be writing it, so it may be given its own value again. */
+static bool is_touched_anyway(const Access *access, const Op *branch) {
     if (value_is(access->memref, OP_MEMREF_ALLOCA) && !access->subscripts.count)
         return true;
-    for (const Op *at = branch; at->kind != OP_FUNC; at = op_parent(at))
+    for (Op *op = branch->prev; op && !op->region_count; op = op->prev)
+        if (is_unchecked_access(op) && same_element(access, collect_accesses(op).at))
+            return true;
+    for (const Op *at = op_parent(branch); at->kind != OP_FUNC; at = op_parent(at))
         if (is_stored_before(access, at))
             return true;
     return false;
@@ -28,8 +33,7 @@ static bool is_convertible(Op *branch) {
             continue;
         const Access *access = is_unchecked_access(op) ? collect_accesses(op).at : NULL;
         if (!access || !type_is_scalar(access->memref->type->element) ||
-            !affs_are_closed(access->subscripts, loop) ||
-            affs_use(access->subscripts, loop_iv(loop)) || !is_known_to_exist(access, branch))
+            !affs_are_closed(access->subscripts, loop) || !is_touched_anyway(access, branch))
             return false;
     }
     return op_effects(branch) & WRITES;
@@ -73,6 +77,28 @@ static void convert(Op *branch) {
                        build_select(&b, op_operand(branch, 0), op_operand(store->op, 0), old));
     }
     inline_block(branch, op_body(branch));
+}
+
+/* Both sides end by storing to one element: the branch yields the value, and one store follows. */
+static bool join_stores(Op *branch) {
+    Op *stores[2];
+    for (int i = 0; i < 2; i++) {
+        stores[i] = op_block(branch, i) ? op_block(branch, i)->last->prev : NULL;
+        if (!stores[i] || stores[i]->kind != OP_AFFINE_STORE || !is_unchecked_access(stores[i]))
+            return false;
+    }
+    Value *memref = access_memref(stores[0]);
+    if (memref != access_memref(stores[1]) || !affs_equal(op_affs(stores[0]), op_affs(stores[1])))
+        return false;
+    branch = add_result(branch, op_operand(stores[0], 0));
+    Builder b = builder_after(branch);
+    build_store(&b, op_result(branch, branch->result_count - 1), memref, op_affs(stores[0]));
+    for (int i = 0; i < 2; i++) {
+        op_set_operand(stores[i]->next, branch->result_count - 1, op_operand(stores[i], 0));
+        op_erase(stores[i]);
+    }
+    join_stores(branch);
+    return true;
 }
 
 /* `select(a > b, a, b)` on integers is a maximum, and so can be a reduction. */
@@ -120,6 +146,8 @@ bool pass_select(const Job *job, Op *func) {
         if (is_convertible(branches.at[i])) {
             convert(branches.at[i]);
             changed = true;
+        } else {
+            changed |= join_stores(branches.at[i]);
         }
     }
     OpList choices = op_collect(func, OP_SELECT);

@@ -150,10 +150,7 @@ static void build_sweep(Builder *b, const Sweep *sweep, Bounds rows, Map *copies
         return;
     }
     Op *loop = build_clone(b, sweep->loop, copies);
-    Bounds bounds = loop_bounds(loop);
-    LIST_APPEND(b->ctx, bounds.lower, rows.lower);
-    LIST_APPEND(b->ctx, bounds.upper, rows.upper);
-    loop_set_bounds(loop, bounds);
+    loop_set_bounds(loop, bounds_joined(b->ctx, loop_bounds(loop), rows));
 }
 
 static void tile(const Job *job, const Stencil *s, int64_t first, Aff end, int64_t height,

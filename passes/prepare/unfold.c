@@ -26,28 +26,6 @@ static int64_t find_divisor(Aff a, const Value *iv, AtomKind kind) {
     return largest;
 }
 
-/* Drops each division whose quotient the facts settle. */
-static Aff settle(Facts facts, Aff a) {
-    Aff sum = aff_const(a.constant);
-    for (int i = 0; i < a.count; i++) {
-        const AffTerm *term = &a.terms[i];
-        Aff atom = aff_atom(a.ctx, term);
-        if (term->lhs && term->kind != ATOM_PRODUCT && aff_is_const(*term->rhs) &&
-            term->rhs->constant > 0) {
-            Aff dividend = settle(facts, *term->lhs);
-            atom = aff_binary(a.ctx, term->kind, dividend, *term->rhs);
-            Aff quotient =
-                term->kind == ATOM_MOD ? aff_floordiv(dividend, term->rhs->constant) : atom;
-            Range range = facts_range(facts, quotient);
-            if (range.min == range.max)
-                atom = term->kind == ATOM_MOD ? aff_plus(dividend, -range.min * term->rhs->constant)
-                                              : aff_const(range.min);
-        }
-        sum = aff_add(sum, aff_scale(atom, term->coeff));
-    }
-    return sum;
-}
-
 static int64_t divisor_in(const Op *loop, AtomKind kind) {
     int64_t largest = 0;
     WALK(op, loop) {
@@ -61,7 +39,7 @@ static int64_t divisor_in(const Op *loop, AtomKind kind) {
 static AffList settle_all(const Op *op) {
     AffList affs = affs_in(op);
     for (int i = 0; i < affs.count; i++)
-        affs.at[i] = settle(facts_in(op->block), affs.at[i]);
+        affs.at[i] = facts_settle(facts_in(op->block), affs.at[i]);
     return affs;
 }
 

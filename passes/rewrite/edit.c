@@ -62,12 +62,6 @@ Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies) {
     return (Bounds){affs_mapped(ctx, bounds.lower, copies), affs_mapped(ctx, bounds.upper, copies)};
 }
 
-AffList affs_joined(Context *ctx, AffList a, AffList b) {
-    a.capacity = 0;
-    LIST_APPEND(ctx, a, b);
-    return a;
-}
-
 OpList build_band(Builder *b, AffList *constraints, ValueList ivs, Map *copies) {
     Bounds *bounds = NEW_ARRAY(b->ctx, Bounds, ivs.count);
     for (int i = ivs.count - 1; i >= 0; i--) {

@@ -19,8 +19,6 @@ void substitute(Value *value, Aff replacement);
 /* The expressions with their values looked up in `copies`. */
 AffList affs_mapped(Context *ctx, AffList affs, const Map *copies);
 Bounds bounds_mapped(Context *ctx, Bounds bounds, const Map *copies);
-/* One list, then the other; neither changes. */
-AffList affs_joined(Context *ctx, AffList a, AffList b);
 
 /* Builds loops, outermost first, over all the points of linear constraints on `ivs`, and leaves
  * the builder inside them. Returns them; `copies` maps each of `ivs` to its new loop's. What the

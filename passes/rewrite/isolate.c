@@ -10,37 +10,20 @@
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
-/* Adds what makes `slack >= 0` hold at `place` throughout an iteration of `loop`, if it can. */
-static void require(const Op *loop, const Op *place, Aff slack, AffList *conditions) {
-    for (const Op *op = op_parent(place); op != loop; op = op_parent(op)) {
-        if (op->kind != OP_AFFINE_FOR || !aff_is_linear_in(slack, loop_iv(op)))
-            continue;
-        Bounds bounds = loop_bounds(op);
-        slack = aff_replace(slack, loop_iv(op),
-                            aff_coeff(slack, loop_iv(op)) > 0 ? bounds.lower.at[0]
-                                                              : aff_plus(bounds.upper.at[0], -1));
-    }
-    ValueList values = {0};
-    aff_collect_values(slack, &values);
-    for (int i = 0; i < values.count; i++)
-        if (values.at[i] != loop_iv(loop) && value_is_inside(values.at[i], loop))
-            return;
-    if (aff_uses(slack, loop_iv(loop)))
-        add_linear_constraint(loop->ctx, conditions, slack, VALUES(loop_iv(loop)));
-}
-
 /* An inner loop is unclipped where the first of its bounds on each side is the one that binds. */
 static Bounds unclipped_range(const Op *loop) {
     AffList conditions = {0};
     WALK(op, loop) {
         Bounds bounds = op->kind == OP_AFFINE_FOR ? loop_bounds(op) : (Bounds){0};
         for (int i = 1; i < bounds.lower.count; i++)
-            require(loop, op, aff_sub(bounds.lower.at[0], bounds.lower.at[i]), &conditions);
+            require_throughout(loop, op, aff_sub(bounds.lower.at[0], bounds.lower.at[i]),
+                               &conditions);
         for (int i = 1; i < bounds.upper.count; i++)
-            require(loop, op, aff_sub(bounds.upper.at[i], bounds.upper.at[0]), &conditions);
+            require_throughout(loop, op, aff_sub(bounds.upper.at[i], bounds.upper.at[0]),
+                               &conditions);
         AffList tested = op->kind == OP_AFFINE_IF ? if_conditions(op) : (AffList){0};
         for (int i = 0; i < tested.count; i++)
-            require(loop, op, tested.at[i], &conditions);
+            require_throughout(loop, op, tested.at[i], &conditions);
     }
     return eliminate(&conditions, loop_iv(loop));
 }
@@ -48,11 +31,8 @@ static Bounds unclipped_range(const Op *loop) {
 /* A copy of the loop, held to `range` as well as to its own bounds. */
 static Op *build_part(Op *loop, Bounds range) {
     Builder b = builder_before(loop);
-    Bounds bounds = loop_bounds(loop);
-    LIST_APPEND(b.ctx, bounds.lower, range.lower);
-    LIST_APPEND(b.ctx, bounds.upper, range.upper);
     Op *part = build_clone(&b, loop, &(Map){0});
-    loop_set_bounds(part, facts_tighten(facts_in(b.block), bounds));
+    loop_set_bounds(part, bounds_within(loop, range));
     return part;
 }
 

@@ -5,7 +5,7 @@
 #include "passes/analysis/scan.h"
 #include "passes/rewrite/edit.h"
 
-typedef struct {
+typedef struct Lanes {
     const Job *job;
     const Op *loop; /* the original */
     int64_t width;
@@ -13,7 +13,8 @@ typedef struct {
     int64_t live;      /* if not 0, the mask is known to be just the first so many */
     bool is_apart;     /* inside a branch that the lanes take apart */
     bool reaches_back; /* the lanes that are not live have run already, so their elements exist */
-    Map *values;       /* from an original value to a vector, or to a scalar that all lanes share */
+    const struct Lanes *readers; /* if set, all its live lanes may load, though not live here */
+    Map *values; /* from an original value to a vector, or to a scalar that all lanes share */
 } Lanes;
 
 const Type *lanes_type(const Lanes *lanes, const Type *scalar);

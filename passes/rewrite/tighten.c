@@ -40,9 +40,7 @@ static bool absorb_condition(Op *loop, Facts facts) {
                  !add_linear_constraint(ctx, &on_loop, conditions.at[i], VALUES(iv)))
             return false;
     }
-    Bounds bounds = loop_bounds(loop), extra = eliminate(&on_loop, iv);
-    LIST_APPEND(ctx, bounds.lower, extra.lower);
-    LIST_APPEND(ctx, bounds.upper, extra.upper);
+    Bounds bounds = bounds_joined(ctx, loop_bounds(loop), eliminate(&on_loop, iv));
     loop_set_bounds(loop, facts_tighten(facts, bounds));
     inline_block(test, op_body(test));
     if (outside.count) {

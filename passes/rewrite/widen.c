@@ -120,6 +120,10 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     masked.live = 0;
     masked.is_apart = true;
     masked.reaches_back = false;
+    /* The guard's proof of an access takes no account of the data that it is conditional on. */
+    bool is_proved = side.block->region->op->kind == OP_SCF_IF && !lanes->job->unchecked &&
+                     op_attr(op_enclosing(lanes->loop, OP_FUNC), ATTR_IN_BOUNDS);
+    masked.readers = !is_proved ? NULL : lanes->readers ? lanes->readers : lanes;
     if (!needs_a_live_lane(lanes, side.block))
         return widen_block(&masked, b, side.block);
     Op *test = build_scf_if(b, build_across(b, OP_ORI, masked.mask), types, false);

@@ -103,17 +103,17 @@ static bool is_short(const Lanes *lanes, const Access *access) {
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     Access access = collect_accesses(load).at[0];
     AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
-    Lanes read = *lanes;
-    read.mask = lanes->reaches_back ? NULL : lanes->mask;
+    Lanes read = lanes->readers ? *lanes->readers : *lanes;
+    read.mask = read.reaches_back ? NULL : read.mask;
     if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
         (needs_mask(&read, &access) && !is_short(&read, &access)))
         return op_result(widen_masked(&read, b, &access, NULL), 0);
     if (!needs_mask(&read, &access))
         return build_vector_load(b, lanes->width, access.memref, subscripts);
-    Value *live = build_vector_load(b, lanes->live, access.memref, subscripts);
+    Value *live = build_vector_load(b, read.live, access.memref, subscripts);
     IntList picks = lane_run(b->ctx, 0, lanes->width);
-    for (int64_t lane = lanes->live; lane < lanes->width; lane++)
-        picks.at[lane] = lanes->live;
+    for (int64_t lane = read.live; lane < lanes->width; lane++)
+        picks.at[lane] = read.live;
     return build_vector_shuffle(b, live, build_constant(b, attr_zero(live->type)), picks);
 }
 

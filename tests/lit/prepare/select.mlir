@@ -1,0 +1,48 @@
+// RUN: weft opt --passes=select %s | FileCheck %s
+
+// CHECK-LABEL: @either_way
+// CHECK:       [[VALUE:%.*]] = scf.if
+// CHECK-NOT:   affine.store
+// CHECK:       affine.store [[VALUE]], %Y[%i]
+// CHECK-NOT:   affine.store
+func.func @either_way(%C: memref<64xi1> {llvm.noalias}, %Y: memref<64xi8> {llvm.noalias}, %a: i8,
+                      %b: i8) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 64 {
+    %c = affine.load %C[%i] : memref<64xi1>
+    scf.if %c {
+      affine.store %a, %Y[%i] : memref<64xi8>
+    } else {
+      affine.store %b, %Y[%i] : memref<64xi8>
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: @read_first
+// CHECK-NOT:   scf.if
+// CHECK:       affine.store
+func.func @read_first(%Y: memref<64xi8> {llvm.noalias}, %floor: i8) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 64 {
+    %y = affine.load %Y[%i] : memref<64xi8>
+    %c = arith.cmpi slt, %y, %floor : i8
+    scf.if %c {
+      affine.store %floor, %Y[%i] : memref<64xi8>
+    }
+  }
+  return
+}
+
+// Another thread of the host may be writing the other elements.
+// CHECK-LABEL: @never_read
+// CHECK:       scf.if
+// CHECK-NEXT:    affine.store
+func.func @never_read(%C: memref<64xi1> {llvm.noalias}, %Y: memref<64xi8> {llvm.noalias}, %a: i8)
+    attributes {weft.in_bounds} {
+  affine.for %i = 0 to 64 {
+    %c = affine.load %C[%i] : memref<64xi1>
+    scf.if %c {
+      affine.store %a, %Y[%i] : memref<64xi8>
+    }
+  }
+  return
+}
