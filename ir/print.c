@@ -110,24 +110,27 @@ static bool format_spells(const Format *format, const char *name) {
     return format->has_segments && !strcmp(name, ATTR_SEGMENTS);
 }
 
-/* Prints the attributes that neither `spelled` nor `format`, which may be NULL, accounts for. */
-static void emit_attrs(Printer *p, const Op *op, const char *lead, const char *spelled,
-                       const Format *format) {
+/* Those that neither `spelled` nor `format`, which may be NULL, accounts for. */
+static AttrDict other_attrs(const Op *op, const char *spelled, const Format *format) {
     AttrDict others = {0};
     for (int i = 0; i < op->attrs.count; i++) {
         NamedAttr attr = op->attrs.at[i];
         if (!has_word(spelled, attr.name) && !attr_is_default(op, attr) &&
             !(format && format_spells(format, attr.name)))
-            LIST_PUSH(p->ctx, others, attr);
+            LIST_PUSH(op->ctx, others, attr);
     }
-    if (others.count) {
+    return others;
+}
+
+static void emit_attrs(Printer *p, const char *lead, AttrDict attrs) {
+    if (attrs.count) {
         emit(p, lead);
-        emit_dict(p, others);
+        emit_dict(p, attrs);
     }
 }
 
 void emit_other_attrs(Printer *p, const Op *op, const char *lead, const char *spelled) {
-    emit_attrs(p, op, lead, spelled, NULL);
+    emit_attrs(p, lead, other_attrs(op, spelled, NULL));
 }
 
 /* Formats. An op is printed by its format only if that loses nothing; see fits(). */
@@ -233,14 +236,17 @@ static bool piece_fits(Layout *layout, const Piece *piece) {
 
 static bool fits(Layout layout) {
     const Format *format = layout.format;
+    bool has_dict = false;
     for (int i = 0; i < format->pieces.count; i++) {
         const Piece *piece = &format->pieces.at[i];
+        has_dict |= piece->kind == PIECE_ATTR_DICT;
         if (piece->kind == PIECE_OPTIONAL && !is_present(&layout, piece))
             i += piece->length;
         else if (!piece_fits(&layout, piece))
             return false;
     }
-    return layout.op->region_count == 0 && layout.next_successor == layout.op->successors.count;
+    return layout.op->region_count == 0 && layout.next_successor == layout.op->successors.count &&
+           (has_dict || !other_attrs(layout.op, "", format).count);
 }
 
 static void emit_spelled(Printer *p, const Spelling *spelling, const Attr *attr) {
@@ -294,7 +300,7 @@ static void emit_piece(Printer *p, Layout *layout, const Piece *piece) {
         emit_spelled(p, piece->spelling, op_attr(op, piece->text));
         break;
     case PIECE_ATTR_DICT:
-        emit_attrs(p, op, " ", "", layout->format);
+        emit_attrs(p, " ", other_attrs(op, "", layout->format));
         break;
     case PIECE_TYPE:
         emit_type(p, shared_type(layout, piece->text));

@@ -71,3 +71,14 @@ func.func @contract(%x: vector<1x2xf32>, %A: vector<1x3x2xf32>, %y: vector<3xf32
       %x, %A, %y : vector<1x2xf32>, vector<1x3x2xf32>, vector<3xf32> into vector<3xf32>
   return
 }
+
+// Upstream's syntax has no place for the attributes of one of these, and an odd one for the other.
+func.func @marked(%v: memref<4xf32>, %i: index) {
+  "memref.prefetch"(%v, %i) {isDataCache = true, isWrite = false, localityHint = 1 : i32, t.mark}
+      : (memref<4xf32>, index) -> ()
+  linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%v : memref<4xf32>) {
+  ^bb0(%x: f32):
+    linalg.yield %x {t.mark} : f32
+  }
+  return
+}
