@@ -7,8 +7,8 @@
 enum {
     CACHE_LINE_BYTES = 64,
     PAGE_BYTES = 4096,
-    L2S_IN_L3 = 64,     /* the size that libc reports for L3 may be that of a whole socket */
-    SHUFFLE_BYTES = 16, /* the part of a register within which any shuffle is cheap */
+    L3_BYTES = 32 << 20, /* about what one core can use; libc may report a whole socket's */
+    SHUFFLE_BYTES = 16,  /* the part of a register within which any shuffle is cheap */
 };
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_VULKAN } Device;

@@ -85,7 +85,7 @@ bool comes_from_memory(const Model *model, bool in_all) {
         if (s->access->is_write || !s->is_written)
             bytes += in_all ? fmax(s->footprint, whole) : s->footprint;
     }
-    return bytes > (double)model->job->target.l2_bytes * L2S_IN_L3 / 2;
+    return bytes > 0.5 * L3_BYTES;
 }
 
 double axis_reach(const Model *model, int axis) {

@@ -6,8 +6,8 @@ enum { SHORTEST_RUN = 1024 /* bytes */ };
 bool is_beyond_caches(const Job *job, const Value *memref) {
     int64_t count = type_element_count(memref->type);
     return job->tiny_tiles ||
-           (count != DYNAMIC && (double)count * (double)type_byte_size(memref->type->element) >=
-                                    (double)job->target.l2_bytes * L2S_IN_L3);
+           (count != DYNAMIC &&
+            (double)count * (double)type_byte_size(memref->type->element) >= L3_BYTES);
 }
 
 int64_t streamed_bytes(const Job *job, Op *op) {
