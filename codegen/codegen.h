@@ -17,6 +17,8 @@
 
 #define CALL_PREFIX "weft_call_"
 #define CIFACE_PREFIX "_mlir_ciface_"
+/* On a declaration: the host supplies the function, even if one of its name is built in. */
+#define ATTR_REGISTERED "weft.registered"
 
 /* Fills the CPU's fields, all but `threads`, from a name that LLVM knows; NULL, "host" and "native"
  * mean this machine. Reports an unknown name. The strings live as long as the context. */

@@ -54,7 +54,7 @@ static void receive_memref(Emitter *e, const Value *result) {
 
 void emit_external_call(Emitter *e, const Op *callee, ValueList operands, ValueList results) {
     const char *name = symbol_name(callee);
-    if (emit_runner_call(e, name, operands, results))
+    if (!op_attr(callee, ATTR_REGISTERED) && emit_runner_call(e, name, operands, results))
         return;
     bool has_c_interface = op_attr(callee, "llvm.emit_c_interface") != NULL;
     const char *symbol =
