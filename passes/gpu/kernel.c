@@ -146,18 +146,11 @@ void store_elements(Kernel *k, ValueList values, Value *buffer, Aff offset, bool
     }
 }
 
-static bool is_used(const Op *op) {
-    for (int i = 0; i < op->result_count; i++)
-        if (op_result(op, i)->uses)
-            return true;
-    return false;
-}
-
 /* Nothing in a kernel faults, so unlike on the host an unused load or division can go. */
 static void erase_unused(Block *block) {
     for (Op *op = block->last->prev, *before; op; op = before) {
         before = op->prev;
-        if (!is_used(op) && !(op_effects(op) & (WRITES | EFFECTS))) {
+        if (!op_is_used(op) && !(op_effects(op) & (WRITES | EFFECTS))) {
             op_erase(op);
             continue;
         }
