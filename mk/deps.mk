@@ -4,7 +4,7 @@ BUILD_PACKAGES := gcc libc6-dev binutils pkg-config llvm-$(LLVM_VERSION)-dev lib
     libsleef-dev libpthreadpool-dev libvulkan-dev spirv-headers
 TEST_PACKAGES  := g++ gdb git check llvm-$(LLVM_VERSION)-tools mlir-22-tools libmlir-22-dev \
     python3-dev python3-venv spirv-tools mesa-vulkan-drivers \
-    qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    bochs bochs-term qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 LINT_PACKAGES  := clang-format-22 clang-tidy-22
 FUZZ_PACKAGES  := clang-22 libclang-rt-22-dev
 BENCH_PACKAGES := libxsmm-dev
