@@ -49,8 +49,7 @@ static bool find_increments(const Op *loop, int index, UseList *increments) {
 }
 
 static Value *build_advanced(Builder *b, Value *start, Value *stride, Value *trips) {
-    if (trips->type != start->type)
-        trips = build_value(b, OP_INDEX_CAST, VALUES(trips), start->type);
+    trips = build_as(b, trips, start->type);
     return build_binary(b, OP_ADDI, start, build_binary(b, OP_MULI, trips, stride));
 }
 

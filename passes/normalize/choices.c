@@ -22,7 +22,7 @@ static bool read_sides(Reader *r, const Op *op, AffList *sides) {
 
 /* `a >= b`, as a difference that is held not to wrap. */
 static void require_order(Reader *r, Aff a, Aff b, AffList *when) {
-    if (!aff_is(b, 0)) {
+    if (!aff_is(b, 0) || !aff_as_value(a)) {
         assume_no_overflow(r->as, a, 1);
         assume_no_overflow(r->as, b, 1);
     }

@@ -43,6 +43,8 @@ bool is_live(const Op *op);
 void copy_annotations(const Op *from, Op *to);
 /* The earliest point at which the value can be used. */
 Builder builder_at_definition(const Value *value);
+/* An index, cast to an integer type if that is another. */
+Value *build_as(Builder *b, Value *index, const Type *type);
 /* The scalar of a constant, or of a vector constant with equal lanes; else NULL. */
 const Attr *uniform_constant(const Value *value);
 bool affs_are_valid(AffList affs);

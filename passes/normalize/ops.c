@@ -143,6 +143,10 @@ Builder builder_at_definition(const Value *value) {
     return value->op ? builder_after(value->op) : builder_before(value->block->first);
 }
 
+Value *build_as(Builder *b, Value *index, const Type *type) {
+    return index->type == type ? index : build_value(b, OP_INDEX_CAST, VALUES(index), type);
+}
+
 bool affs_are_valid(AffList affs) {
     for (int i = 0; i < affs.count; i++)
         if (!aff_is_valid(affs.at[i]))

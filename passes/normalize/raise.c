@@ -44,10 +44,7 @@ static bool raise_for(Reader *r, Op *op) {
     ValueList old = op_body(op)->args, args = op_body(loop)->args;
     for (int i = 0; i < old.count; i++) {
         args.at[i]->name = old.at[i]->name;
-        value_replace_uses(old.at[i],
-                           old.at[i]->type == args.at[i]->type
-                               ? args.at[i]
-                               : build_value(&b, OP_INDEX_CAST, VALUES(args.at[i]), type));
+        value_replace_uses(old.at[i], build_as(&b, args.at[i], old.at[i]->type));
     }
     block_set_yield(b.block, move_body(&b, op_body(op)));
     op_replace(op, op_results(loop));
@@ -163,6 +160,8 @@ static bool raise_op(Reader *r, Op *op) {
         return raise_for(r, op);
     if (op->kind == OP_SCF_WHILE)
         return raise_while(r, op);
+    if (op->kind == OP_AFFINE_FOR && factor_loop(r, op))
+        return true;
     if (op->kind == OP_CF_ASSERT)
         return raise_assertion(r, op);
     if (op->kind == OP_SCF_IF)

@@ -27,24 +27,17 @@ static ValueList forwarded(const Op *loop) {
     return op_operand_range(condition, 1, condition->operand_count - 1);
 }
 
-/* Returns `base` such that the value is `base + *offset`. */
-static Value *peel_constants(const Op *loop, Value *value, int64_t *offset) {
-    enum { LONGEST_CHAIN = 8 };
-    *offset = 0;
-    for (int i = 0; i < LONGEST_CHAIN; i++) {
-        int64_t n;
-        if (value->block == op_block(loop, 1))
-            value = forwarded(loop).at[value->index];
-        if (!value_is(value, OP_ADDI) && !value_is(value, OP_SUBI))
-            break;
-        int side = value_is(value, OP_SUBI) || !value_constant(op_operand(value->op, 0));
-        if (!value_constant_int(op_operand(value->op, side), &n) || n > LARGEST_STEP ||
-            n < -LARGEST_STEP)
-            break;
-        *offset += value_is(value, OP_ADDI) ? n : -n;
-        value = op_operand(value->op, !side);
-    }
-    return value;
+/* The argument of the loop to which the value adds `*offset`, or NULL. */
+static const Value *find_counter(const Op *loop, Value *value, int64_t *offset) {
+    Aff sum = peel_constants(value);
+    const Value *base = sum.terms->value;
+    if (base->block == op_block(loop, 1))
+        sum = aff_replace(sum, base, peel_constants(forwarded(loop).at[base->index]));
+    *offset = sum.constant;
+    bool is_near = *offset >= -LARGEST_STEP && *offset <= LARGEST_STEP;
+    return is_near && sum.terms->coeff == 1 && sum.terms->value->block == op_body(loop)
+               ? sum.terms->value
+               : NULL;
 }
 
 static bool match_test(const Op *loop, Test *test) {
@@ -53,8 +46,8 @@ static bool match_test(const Op *loop, Test *test) {
     bool expected = true;
     const Value *condition = strip_negations(op_operand(op_body(loop)->last, 0), &expected);
     for (int side = 0; value_is(condition, OP_CMPI) && side < 2; side++) {
-        const Value *counter = peel_constants(loop, op_operand(condition->op, side), &test->offset);
-        if (counter->block != op_body(loop))
+        const Value *counter = find_counter(loop, op_operand(condition->op, side), &test->offset);
+        if (!counter)
             continue;
         Value *next = op_operand(op_block(loop, 1)->last, counter->index);
         IntPredicate relation = relation_when(condition->op, expected);
@@ -62,7 +55,7 @@ static bool match_test(const Op *loop, Test *test) {
         test->counter = counter;
         test->start = op_operand(loop, counter->index);
         test->limit = op_operand(condition->op, !side);
-        if (peel_constants(loop, next, &test->step) == counter && test->step)
+        if (find_counter(loop, next, &test->step) == counter && test->step)
             return true;
     }
     return false;
@@ -87,30 +80,42 @@ static void assume_in_range(Assumptions *as, const Op *loop, const Test *test, A
     assume(as, loop, aff_sub(aff_const(half - 1), a));
 }
 
+static bool read_limits(Reader *r, const Test *test, AffList *limits) {
+    bool is_fixed =
+        read_extremum(r, test->limit, test->step > 0 ? OP_AFFINE_MIN : OP_AFFINE_MAX, limits);
+    for (int i = 0; is_fixed && i < limits->count; i++)
+        is_fixed = !aff_varies_in(limits->at[i], r->at);
+    return is_fixed;
+}
+
+/* `for (i = start; i < limit; i++)`, which cannot wrap. */
+static bool is_plain(const Test *test) {
+    return test->step == 1 && !test->offset && test->relation == CMPI_SLT;
+}
+
+static bool read_plain_bounds(Reader *r, const Test *test, Bounds *bounds) {
+    return read_extremum(r, test->start, OP_AFFINE_MAX, &bounds->lower) &&
+           read_limits(r, test, &bounds->upper);
+}
+
 /* `extra` is 1 if the body runs once before the first test. */
 static bool count_trips(Reader *r, Assumptions *as, const Test *test, int extra, Bounds *bounds) {
     const Op *loop = r->at;
     int64_t sign = test->step > 0 ? 1 : -1, stride = sign * test->step;
     bool is_inclusive = test->relation > CMPI_NE && (test->relation - CMPI_SLT) % 2;
-    bool keeps_counter = test->step == 1, is_plain = keeps_counter && !is_inclusive && !extra &&
-                                                     !test->offset && test->relation == CMPI_SLT;
+    bool keeps_counter = test->step == 1;
     Aff start;
-    if (!read_index(r, test->start, &start) ||
-        !read_extremum(r, test->limit, sign > 0 ? OP_AFFINE_MIN : OP_AFFINE_MAX, &bounds->upper))
+    if (!read_index(r, test->start, &start) || !read_limits(r, test, &bounds->upper))
         return false;
     start = aff_plus(start, test->offset);
-    if (!is_plain)
-        assume_in_range(as, loop, test, start);
+    assume_in_range(as, loop, test, start);
     /* From here on, a counter that goes down is negated. */
     Aff first = aff_plus(aff_scale(start, sign), -extra * stride);
     for (Aff *end = bounds->upper.at; end < bounds->upper.at + bounds->upper.count; end++) {
-        if (aff_varies_in(*end, loop))
-            return false;
         if (test->relation >= CMPI_ULT)
             assume(as, loop, *end);
         *end = aff_plus(aff_scale(*end, sign), is_inclusive);
-        if (!is_plain)
-            assume_in_range(as, loop, test, aff_scale(aff_plus(*end, stride - 1), sign));
+        assume_in_range(as, loop, test, aff_scale(aff_plus(*end, stride - 1), sign));
         if (extra || test->relation == CMPI_NE)
             assume(as, loop, aff_plus(aff_sub(*end, first), -extra));
         if (!keeps_counter)
@@ -159,6 +164,12 @@ static void convert(Op *op, const Test *test, Bounds bounds, bool ends_on_test) 
     builder_enter(&b, op_body(loop));
     ValueList passed = splice_block(&b, before, loop_carried(loop));
     block_set_yield(b.block, splice_block(&b, op_block(op, 1), forwarded(op)));
+    /* From the largest of several starts, no expression counts the trips. */
+    if (bounds.lower.count > 1) {
+        b = builder_at_definition(loop_iv(loop));
+        value_replace_uses(loop_carried(loop).at[test->counter->index],
+                           build_as(&b, loop_iv(loop), test->start->type));
+    }
     results = ends_on_test ? passed : results;
     results = (ValueList){results.at + 1, results.count - 1, 0};
     if (ends_on_test)
@@ -174,7 +185,9 @@ bool raise_while(Reader *r, Op *op) {
     Bounds bounds = {0};
     if ((ends_on_test && !(has_no_effects(op_block(op, 1)) && has_only_scalar_results(op))) ||
         is_reserved(op) || !match_test(op, &test) || !approaches_limit(&test) ||
-        !count_trips(r, as, &test, ends_on_test, &bounds) || !commit_assumptions(as))
+        !(is_plain(&test) && !ends_on_test ? read_plain_bounds(r, &test, &bounds)
+                                           : count_trips(r, as, &test, ends_on_test, &bounds)) ||
+        !commit_assumptions(as))
         return false;
     convert(op, &test, bounds, ends_on_test);
     return true;

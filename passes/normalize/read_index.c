@@ -109,6 +109,17 @@ static bool read_by_constant(Reader *r, const Op *op, Aff *result) {
     return true;
 }
 
+static bool read_division(Reader *r, const Op *select, Aff *result) {
+    Division d;
+    Aff a;
+    if (!match_division(select, &d) || !read_dividend(r, d.dividend, &a) ||
+        (d.kind == ATOM_CEILDIV &&
+         !stays_whole(r, is_top_level(d.dividend) ? NULL : r->as, d.dividend, aff_scale(a, -1))))
+        return false;
+    *result = aff_binary(select->ctx, d.kind, a, aff_const(d.divisor));
+    return true;
+}
+
 static bool read_operands(Reader *r, const Op *op, AffList *results) {
     const AffMap *map = op_attr(op, "map")->map;
     bool divides = false;
@@ -159,6 +170,8 @@ static bool read_op(Reader *r, const Op *op, Aff *result) {
         return read_exact(r, op_operand(op, 0), result) &&
                (op->kind == OP_INDEX_CAST || op->kind == OP_EXTSI ||
                 holds(r, op_operand(op, 0), *result));
+    case OP_SELECT:
+        return read_division(r, op, result);
     case OP_AFFINE_APPLY:
         if (!read_operands(r, op, &results))
             return false;

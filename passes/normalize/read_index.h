@@ -27,6 +27,22 @@ const Value *strip_negations(const Value *value, bool *expected);
 /* What an arith.cmpi says of its operands when its result is `expected`. */
 IntPredicate relation_when(const Op *test, bool expected);
 
+/* divisions.c */
+
+typedef struct {
+    AtomKind kind;
+    Value *dividend;
+    int64_t divisor;
+} Division;
+
+/* The value as a constant plus or minus another. */
+Aff peel_constants(Value *value);
+/* True if the select ends a division. One that rounds up is wrong for the smallest number. */
+bool match_division(const Op *select, Division *division);
+
+/* factor.c */
+bool factor_loop(Reader *r, Op *loop);
+
 /* raise_while.c */
 bool raise_while(Reader *r, Op *op);
 

@@ -29,7 +29,8 @@ static int64_t find_divisor(Aff a, const Value *iv, AtomKind kind) {
 static int64_t divisor_in(const Op *loop, AtomKind kind) {
     int64_t largest = 0;
     WALK(op, loop) {
-        AffList subscripts = is_unchecked_access(op) ? op_affs(op) : (AffList){0};
+        AffList subscripts =
+            is_unchecked_access(op) || op->kind == OP_AFFINE_IF ? affs_in(op) : (AffList){0};
         for (int i = 0; i < subscripts.count; i++)
             largest = max64(largest, find_divisor(subscripts.at[i], loop_iv(loop), kind));
     }

@@ -6,6 +6,7 @@ import mmap
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import edges
 import idioms
 import ml_dtypes
 import numpy as np
@@ -53,6 +54,10 @@ NESTS = {
     sweeps.pivot: 6,
     sweeps.in_two_parts: 6.5,
     lookups: 12,
+    edges.bordered: 10,
+    edges.scattered: 6,
+    edges.either_way: 4,
+    sweeps.over_a_product: 4,
     sweeps.backwards: 7,
     sweeps.flattened: 5,
     sweeps.unrolled: 5,

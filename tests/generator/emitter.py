@@ -155,6 +155,8 @@ class Emitter:
         if self.style.i32 and type_ == "index":
             return self.value(f"arith.index_cast {self.compute(i, 'i32')} : i32 to index")
         lhs, rhs = (self.compute(arg, type_) for arg in i.args)
+        if i.op in ("mod", "floordiv", "ceildiv") and self.choose.chance(0.4):
+            return self._lowered_division(i.op, lhs, rhs, type_)
         if i.op == "mod" and i.args[0].low < 0:
             quotient = self.value(f"arith.floordivsi {lhs}, {rhs} : {type_}")
             multiple = self.value(f"arith.muli {quotient}, {rhs} : {type_}")
@@ -162,6 +164,24 @@ class Emitter:
         ops = {"+": "addi", "*": "muli", "mod": "remsi", "ceildiv": "ceildivsi"}
         op = ops.get(i.op, "divsi" if i.args[0].low >= 0 else "floordivsi")
         return self.value(f"arith.{op} {lhs}, {rhs} : {type_}")
+
+    def _lowered_division(self, op, x, n, type_):
+        """As upstream's --lower-affine writes it."""
+
+        def arith(name, *operands):
+            return self.value(f"arith.{name} {', '.join(operands)} : {type_}")
+
+        zero, one, minus_one = (arith("constant", str(c)) for c in (0, 1, -1))
+        if op == "mod":
+            rest = arith("remsi", x, n)
+            return arith("select", arith("cmpi slt,", rest, zero), arith("addi", rest, n), rest)
+        if op == "floordiv":
+            flips = arith("cmpi slt,", x, zero)
+            q = arith("divsi", arith("select", flips, arith("subi", minus_one, x), x), n)
+            return arith("select", flips, arith("subi", minus_one, q), q)
+        flips = arith("cmpi sle,", x, zero)
+        q = arith("divsi", arith("select", flips, arith("subi", zero, x), arith("subi", x, one)), n)
+        return arith("select", flips, arith("subi", zero, q), arith("addi", q, one))
 
     def extremum(self, kind, indices):
         return functools.reduce(

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from idioms import nest
-from index import index
+from index import Index, index
 
 
 def solve(g):
@@ -100,6 +100,21 @@ def flattened(g):
     with g.loop(rows * width + g.choose.pick({0: 4, 2: 1})) as t, g.loop(depth) as k:
         i, j = t.iv // width, t.iv % width
         g.store(g.apply("add", g.load(output, i, j), g.load(source, k.iv, j)), output, i, j)
+
+
+def over_a_product(g):
+    """The same, where the sizes are values."""
+    extents = [g.extent(9), g.extent(17)]
+    source, output = (g.new_array(extents, plain=True) for _ in range(2))
+    source.is_fixed = output.is_fixed = True
+    rows, width = (g.compute(n) for n in extents)
+    count = g.value(f"arith.muli {rows}, {width} : index")
+    t, zero, one = f"%i{next(g.numbers)}", g.compute(index(0)), g.compute(index(1))
+    with g.braces(f"scf.for {t} = {zero} to {count} step {one}"):
+        at = ", ".join([g.value(f"arith.{op} {t}, {width} : index") for op in ("divsi", "remui")])
+        x = g.value(f"memref.load %{source.name}[{at}] : !{source.name}")
+        x = g.apply(g.operator(), x, g.number_of(Index("dim", (t,), 0, 0)))
+        g.line(f"memref.store {x}, %{output.name}[{at}] : !{output.name}")
 
 
 def unrolled(g):
