@@ -146,12 +146,20 @@ static bool are_known_on_entry(AffList sides) {
     return true;
 }
 
+static bool runs_every_time(const Op *op, const Op *loop) {
+    for (op = op_parent(op); op != loop; op = op_parent(op))
+        if (op->kind != OP_AFFINE_FOR || !facts_trip_count(facts_at(op), loop_bounds(op)).min)
+            return false;
+    return true;
+}
+
 /* Bounds that move may cover far more than the loop ever runs through. True if the array that this
  * access is to must be about as long as they are. */
 static bool vouches_for_span(const Access *access, const Op *loop, int64_t copies) {
     Bounds own = loop_bounds(loop);
     bool has_fixed_end = are_known_on_entry(own.upper);
-    if (copies <= LONG_ROW || (has_fixed_end && are_known_on_entry(own.lower)))
+    bool is_reached = runs_every_time(access->op, loop);
+    if (copies <= LONG_ROW || (is_reached && has_fixed_end && are_known_on_entry(own.lower)))
         return true;
     Facts facts = facts_in(op_body(loop));
     Aff iv = aff_var(loop_iv(loop)), done = aff_sub(iv, aff_const(facts_range(facts, iv).min));
@@ -159,7 +167,8 @@ static bool vouches_for_span(const Access *access, const Op *loop, int64_t copie
         Aff subscript = access->subscripts.at[i];
         if (aff_uses(subscript, loop_iv(loop)) &&
             (copies / 2 <= access->memref->type->shape[i] ||
-             (has_fixed_end && facts_range(facts, aff_sub(done, subscript)).max <= LONG_ROW)))
+             (is_reached && has_fixed_end &&
+              facts_range(facts, aff_sub(done, subscript)).max <= LONG_ROW)))
             return true;
     }
     return false;

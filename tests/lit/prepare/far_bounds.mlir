@@ -111,3 +111,24 @@ func.func @blur(%In: memref<20x9xi32>, %Out: memref<18x9xi32>, %n: index) {
   memref.dealloc %T : memref<20x9xi32>
   return
 }
+
+// An array that is never read says nothing of how long the loop is.
+// RUN: weft opt %s | FileCheck %s
+// CHECK-LABEL: func.func private @unread_fast(
+// CHECK-NOT:   memref.alloca(%
+// CHECK:       return
+func.func @unread(%A: memref<?x?xf32>, %C: memref<?xf32>, %n: index, %m: index) {
+  %z = arith.constant 0.0 : f32
+  affine.for %j = 0 to %n {
+    %s = affine.for %k = 1 to %m iter_args(%t = %z) -> f32 {
+      %a = affine.load %A[%k, %j] : memref<?x?xf32>
+      %u = arith.addf %t, %a : f32
+      affine.yield %u : f32
+    }
+    %q = arith.mulf %s, %s : f32
+    affine.if affine_set<(j) : (7 - j >= 0)>(%j) {
+      affine.store %q, %C[%j] : memref<?xf32>
+    }
+  }
+  return
+}
