@@ -67,3 +67,36 @@ Op *remove_result(Op *op, int index) {
     op_erase(op);
     return fresh;
 }
+
+bool variable_add(Variable *variable, const Op *access, const Block *block) {
+    for (const Op *op = access;; op = op_parent(op)) {
+        if (op != access && !op_is_for(op) && !op_is_if(op) && op->kind != OP_SCF_WHILE)
+            return false;
+        map_put(op->ctx, &variable->holders, op, op);
+        if (op_has(access, WRITES))
+            map_put(op->ctx, &variable->writers, op, op);
+        if (op->block == block)
+            return true;
+    }
+}
+
+Value *variable_carry(const Variable *variable, Op *op, Value *held) {
+    if (!map_get(&variable->holders, op))
+        return held;
+    bool writes = map_get(&variable->writers, op);
+    if (!op->region_count) {
+        held = writes ? op_operand(op, 0) : held;
+        op_replace(op, VALUES(held));
+        return held;
+    }
+    op = writes ? add_result(op, held) : op;
+    for (int r = 0; r < op->region_count && op_block(op, r); r++) {
+        Block *block = op_block(op, r);
+        Value *current = writes && !op_is_if(op) ? LIST_LAST(block->args) : held;
+        FOR_EACH_OP(inner, block)
+            current = variable_carry(variable, inner, current);
+        if (writes)
+            op_set_operand(block->last, block->last->operand_count - 1, current);
+    }
+    return writes ? op_result(op, op->result_count - 1) : held;
+}

@@ -21,4 +21,16 @@ Op *add_result(Op *op, Value *initial);
  * argument that carries it. */
 Op *remove_result(Op *op, int index);
 
+/* An element of memory that is to become a value. Start from {0}. */
+typedef struct {
+    Map holders; /* its loads and stores, and the ops around them */
+    Map writers; /* those among them that may store */
+} Variable;
+
+/* False unless the access lies in `block`, under nothing but ops that can carry a value. */
+bool variable_add(Variable *variable, const Op *access, const Block *block);
+/* Replaces the accesses at or under `op`, given what the element holds before. Returns what it
+ * holds after. */
+Value *variable_carry(const Variable *variable, Op *op, Value *held);
+
 #endif

@@ -6,6 +6,7 @@
  *
  * Every access names the same element as before. */
 #include "passes/guard/guard.h"
+#include "passes/normalize/normalize.h"
 
 enum { AS_IT_IS = -2, NEW_AXIS = -1 };
 
@@ -36,39 +37,28 @@ static IntList new_axes(Context *ctx, int rank, int last) {
     return axes;
 }
 
+static Aff known_or(int64_t known, Value *otherwise) {
+    return known == DYNAMIC ? aff_var(otherwise) : aff_const(known);
+}
+
 static Value *build_view(Builder *b, Value *memref, IntList axes) {
     const Type *old = memref->type;
     int64_t old_strides[MAX_RANK], offset;
     type_strides(old, old_strides, &offset);
     const Op *layout = build_strided_metadata(b, memref);
-    IntList shape = {0}, strides = {0};
-    ValueList operands = {0}, open_sizes = {0}, open_strides = {0};
+    AffList sizes = {0}, strides = {0};
     for (int i = 0; i < axes.count; i++) {
         int axis = (int)axes.at[i];
-        LIST_PUSH(b->ctx, shape, axis == NEW_AXIS ? 1 : old->shape[axis]);
-        LIST_PUSH(b->ctx, strides, axis == NEW_AXIS ? 1 : old_strides[axis]);
-        if (LIST_LAST(shape) == DYNAMIC)
-            LIST_PUSH(b->ctx, open_sizes, op_result(layout, 2 + axis));
-        if (LIST_LAST(strides) == DYNAMIC)
-            LIST_PUSH(b->ctx, open_strides, op_result(layout, 2 + old->rank + axis));
+        LIST_PUSH(b->ctx, sizes,
+                  axis == NEW_AXIS ? aff_const(1)
+                                   : known_or(old->shape[axis], op_result(layout, 2 + axis)));
+        LIST_PUSH(b->ctx, strides,
+                  axis == NEW_AXIS
+                      ? aff_const(1)
+                      : known_or(old_strides[axis], op_result(layout, 2 + old->rank + axis)));
     }
-    for (int i = 0; i <= (offset == DYNAMIC); i++) /* the base, and its offset if that is open */
-        LIST_PUSH(b->ctx, operands, op_result(layout, i));
-    LIST_APPEND(b->ctx, operands, open_sizes);
-    LIST_APPEND(b->ctx, operands, open_strides);
-    Type type = {.kind = TYPE_MEMREF,
-                 .element = old->element,
-                 .space = old->space,
-                 .rank = shape.count,
-                 .shape = shape.at};
-    Value *view = build_value(b, OP_MEMREF_REINTERPRET_CAST, operands,
-                              type_with_strides(type_intern(b->ctx, &type), strides.at, offset));
-    IntList segments = INTS(1, offset == DYNAMIC, open_sizes.count, open_strides.count);
-    op_set_attr(view->op, "operandSegmentSizes", attr_ints(b->ctx, 32, segments));
-    op_set_attr(view->op, "static_offsets", attr_ints(b->ctx, 64, INTS(offset)));
-    op_set_attr(view->op, "static_sizes", attr_ints(b->ctx, 64, shape));
-    op_set_attr(view->op, "static_strides", attr_ints(b->ctx, 64, strides));
-    return view;
+    return build_reinterpretation(b, op_result(layout, 0), known_or(offset, op_result(layout, 1)),
+                                  sizes, strides);
 }
 
 static void orient(Op *call, Value *arg, int last) {

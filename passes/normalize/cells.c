@@ -11,11 +11,6 @@
  * under loops and branches that can carry a value. Cells of data stay: `demote` wants them so. */
 #include "passes/normalize/normalize.h"
 
-typedef struct {
-    Map holders; /* the accesses, and the ops around them */
-    Map writers; /* those among them that may store */
-} Cell;
-
 static bool is_whole_access(const Use *use) {
     const Op *op = use->op;
     bool is_affine = op->kind == OP_AFFINE_LOAD || op->kind == OP_AFFINE_STORE;
@@ -29,24 +24,6 @@ static bool is_whole_access(const Use *use) {
     for (int i = 0; i < subscripts.count; i++)
         if (!aff_is(subscripts.at[i], 0))
             return false;
-    return true;
-}
-
-static bool find_accesses(const Op *alloca, Cell *cell) {
-    for (const Use *use = alloca->results->uses; use; use = use->next) {
-        if (!is_whole_access(use))
-            return false;
-        for (const Op *op = use->op;; op = op_parent(op)) {
-            if (op != use->op &&
-                (is_reserved(op) || !(op_is_for(op) || op_is_if(op) || op->kind == OP_SCF_WHILE)))
-                return false;
-            map_put(op->ctx, &cell->holders, op, op);
-            if (op_has(use->op, WRITES))
-                map_put(op->ctx, &cell->writers, op, op);
-            if (op->block == alloca->block)
-                break;
-        }
-    }
     return true;
 }
 
@@ -78,43 +55,24 @@ static bool is_steering_cell(const Value *memref) {
     return false;
 }
 
-/* Returns what the cell holds at the end of the block. */
-static Value *promote(const Cell *cell, const Block *block, Value *held) {
-    FOR_EACH_OP(op, block) {
-        if (!map_get(&cell->holders, op))
-            continue;
-        bool writes = map_get(&cell->writers, op);
-        if (!op->region_count) {
-            held = writes ? op_operand(op, 0) : held;
-            op_replace(op, VALUES(held));
-            continue;
-        }
-        const Op *nest = writes ? add_result(op, held) : op;
-        for (int r = 0; r < nest->region_count && op_block(nest, r); r++) {
-            Block *inner = op_block(nest, r);
-            Value *last =
-                promote(cell, inner, writes && !op_is_if(nest) ? LIST_LAST(inner->args) : held);
-            if (writes)
-                op_set_operand(inner->last, inner->last->operand_count - 1, last);
-        }
-        held = writes ? op_result(nest, nest->result_count - 1) : held;
-    }
-    return held;
-}
-
 static bool promote_cell(Op *alloca) {
-    Cell cell = {0};
-    if (!alloca->block || !is_steering_cell(alloca->results) || !find_accesses(alloca, &cell))
+    if (!alloca->block || !is_steering_cell(alloca->results))
         return false;
+    Variable cell = {0};
+    for (const Use *use = alloca->results->uses; use; use = use->next)
+        if (!is_whole_access(use) || !variable_add(&cell, use->op, alloca->block))
+            return false;
     Builder b = builder_before(alloca);
-    promote(&cell, alloca->block, build_int(&b, alloca->results->type->element, 0));
+    Value *held = build_int(&b, alloca->results->type->element, 0);
+    FOR_EACH_OP(op, alloca->block)
+        held = variable_carry(&cell, op, held);
     op_erase(alloca);
     return true;
 }
 
 bool pass_cells(const Job *job, Op *func) {
     enum { MOST_CELLS = 256, MOST_ROUNDS = 8 };
-    OpList allocas = op_collect(func, OP_MEMREF_ALLOCA);
+    OpList allocas = is_reserved(func) ? (OpList){0} : op_collect(func, OP_MEMREF_ALLOCA);
     int count = 0;
     /* A cell that goes into another is seen to steer only once that one is gone. */
     for (int round = 0, before = -1; round < MOST_ROUNDS && count > before; round++) {

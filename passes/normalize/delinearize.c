@@ -230,7 +230,6 @@ static Aff build_size(Builder *b, Array *array, const Axis *axis) {
 static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) {
     const Op *at = array->accesses.at[0];
     AffList sizes = {0}, strides = {0};
-    IntList shape = {0}, static_strides = {0};
     Aff last = array->offset;
     assume(&array->as, at, array->offset);
     for (int i = array->axes.count - 1; i >= 0; i--) {
@@ -243,9 +242,7 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
         if (!aff_is_const(size) && !is_nonnegative(op_enclosing(at, OP_FUNC), size))
             size = aff_var(build_extremum(b, OP_AFFINE_MAX, AT(size, aff_const(0))));
         LIST_PUSH(b->ctx, sizes, size);
-        LIST_PUSH(b->ctx, shape, static_part(size));
         LIST_PUSH(b->ctx, strides, aff_scale(stride, unit));
-        LIST_PUSH(b->ctx, static_strides, static_part(LIST_LAST(strides)));
     }
     array->as.is_impossible |= !aff_is_valid(last);
     assume(&array->as, at, aff_plus(aff_sub(memref_sizes(array->memref).at[0], last), -1));
@@ -254,13 +251,8 @@ static Value *build_view(Builder *b, Array *array, int64_t unit, int64_t start) 
     Aff offset = start != DYNAMIC ? aff_const(start)
                                   : aff_var(op_result(build_strided_metadata(b, array->memref), 1));
     offset = aff_add(offset, aff_scale(array->offset, unit));
-    Type type = *type_memref(array->memref->type->element, shape);
-    type.space = array->memref->type->space;
-    const Type *strided = type_with_strides(&type, static_strides.at, static_part(offset));
-    Value *view = build_value(b, OP_MEMREF_REINTERPRET_CAST, VALUES(array->memref), strided);
-    op_set_attr(view->op, ATTR_TRUSTED, attr_unit(b->ctx));
+    Value *view = build_reinterpretation(b, array->memref, offset, sizes, strides);
     view->name = array->memref->name;
-    view_set_slice(view->op, AT(offset), sizes, strides);
     return view;
 }
 

@@ -41,14 +41,10 @@ static bool can_rebind(const Op *op) {
 }
 
 static bool compose_maps(Op *op) {
-    if (!op_is_affine_access(op) && op->kind != OP_AFFINE_FOR && op->kind != OP_AFFINE_IF &&
-        op->kind != OP_AFFINE_APPLY && op->kind != OP_AFFINE_MIN && op->kind != OP_AFFINE_MAX &&
-        op->kind != OP_AFFINE_PREFETCH)
-        return false;
-    if (!has_composable_operand(op) || !can_rebind(op))
+    if (!has_composable_operand(op) || !affs_in(op).count || !can_rebind(op))
         return false;
     ValueList before = op_operands(op);
-    rewrite_maps(op, NULL, NULL);
+    op_compose_affs(op);
     /* An expression may be too large to compose. */
     bool changed = before.count != op->operand_count;
     for (int i = 0; !changed && i < op->operand_count; i++)

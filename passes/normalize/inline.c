@@ -132,7 +132,7 @@ static bool copy_body(Op *call, const Op *func, OpList *new_calls) {
     for (Op *root = marker->next; root != call; root = root->next) {
         for (Op *op = root; op; op = op_walk_next(op, root)) {
             if (is_nested)
-                rewrite_maps(op, NULL, NULL); /* what was a symbol may now be a dimension */
+                op_compose_affs(op); /* what was a symbol may now be a dimension */
             if (op->kind == OP_CALL)
                 LIST_PUSH(call->ctx, *new_calls, op);
         }

@@ -50,8 +50,6 @@ const Attr *uniform_constant(const Value *value);
 bool affs_are_valid(AffList affs);
 /* A list whose minimum (OP_AFFINE_MIN) or maximum is `a`, looking into affine.min and max. */
 AffList spread_extremum(Context *ctx, OpKind kind, Aff a);
-/* Binds the maps of an affine op anew, through `replace` if that is given; false if it has none. */
-bool rewrite_maps(Op *op, AffRewriter *replace, void *data);
 
 /* Simplifies the function if a pass has changed it; returns `changed`. */
 bool tidy_up(const Job *job, Op *func, bool changed);
@@ -96,6 +94,9 @@ AffList view_sizes(const Op *view);
 AffList view_strides(const Op *view);
 /* Sets all three on a subview or reinterpret_cast, computing operands just before it. */
 void view_set_slice(Op *view, AffList offsets, AffList sizes, AffList strides);
+/* A trusted memref.reinterpret_cast, of a type that states what is constant. */
+Value *build_reinterpretation(Builder *b, Value *source, Aff offset, AffList sizes,
+                              AffList strides);
 /* The constant, or DYNAMIC. */
 static inline int64_t static_part(Aff a) { return aff_is_const(a) ? a.constant : DYNAMIC; }
 /* For each axis of a subview's or transpose's result, the axis of the source. */

@@ -175,32 +175,6 @@ AffList spread_extremum(Context *ctx, OpKind kind, Aff a) {
     return list;
 }
 
-static bool has_one_map(const Op *op) {
-    return op_is_affine_access(op) || op->kind == OP_AFFINE_PREFETCH ||
-           op->kind == OP_AFFINE_APPLY || op->kind == OP_AFFINE_MIN || op->kind == OP_AFFINE_MAX;
-}
-
-static AffList rewrite_each(AffList affs, AffRewriter *replace, void *data) {
-    for (int i = 0; replace && i < affs.count; i++)
-        affs.at[i] = aff_rewrite(affs.at[i], replace, data);
-    return affs;
-}
-
-bool rewrite_maps(Op *op, AffRewriter *replace, void *data) {
-    if (op->kind == OP_AFFINE_FOR) {
-        Bounds bounds = loop_bounds(op);
-        AffList lower = rewrite_each(bounds.lower, replace, data);
-        loop_set_bounds(op, (Bounds){lower, rewrite_each(bounds.upper, replace, data)});
-    } else if (op->kind == OP_AFFINE_IF) {
-        if_set_conditions(op, rewrite_each(if_conditions(op), replace, data));
-    } else if (has_one_map(op)) {
-        op_set_affs(op, rewrite_each(op_affs(op), replace, data));
-    } else {
-        return false;
-    }
-    return true;
-}
-
 bool tidy_up(const Job *job, Op *func, bool changed) {
     if (changed)
         pass_simplify(job, func);

@@ -195,6 +195,23 @@ static void absorb_guard(Op *loop, Bounds *bounds) {
         inline_block(guard, op_body(guard));
 }
 
+static AffList merge_each(Tiling *t, AffList affs) {
+    for (int i = 0; i < affs.count; i++)
+        affs.at[i] = aff_rewrite(affs.at[i], merge, t);
+    return affs;
+}
+
+static void merge_in_maps(Tiling *t, Op *op) {
+    if (op->kind == OP_AFFINE_FOR) {
+        Bounds bounds = loop_bounds(op);
+        loop_set_bounds(op, (Bounds){merge_each(t, bounds.lower), merge_each(t, bounds.upper)});
+    } else if (op->kind == OP_AFFINE_IF) {
+        if_set_conditions(op, merge_each(t, if_conditions(op)));
+    } else if (affs_in(op).count) {
+        op_set_affs(op, merge_each(t, op_affs(op)));
+    }
+}
+
 static void merge_loops(Tiling *t) {
     Context *ctx = t->tiles->ctx;
     Bounds tiles = loop_bounds(t->tiles), bounds = t->others;
@@ -204,7 +221,7 @@ static void merge_loops(Tiling *t) {
         LIST_PUSH(ctx, bounds.upper, aff_add(t->start, aff_scale(tiles.upper.at[i], t->size)));
     WALK(op, t->points)
         if (!has_unsafe_division(op))
-            rewrite_maps(op, merge, t);
+            merge_in_maps(t, op);
     if (!loop_iv(t->points)->name)
         loop_iv(t->points)->name = loop_iv(t->tiles)->name;
     absorb_guard(t->points, &bounds);

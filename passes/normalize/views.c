@@ -45,6 +45,22 @@ void view_set_slice(Op *view, AffList offsets, AffList sizes, AffList strides) {
     op_set_operands(view, operands);
 }
 
+Value *build_reinterpretation(Builder *b, Value *source, Aff offset, AffList sizes,
+                              AffList strides) {
+    IntList shape = {0}, steps = {0};
+    for (int i = 0; i < sizes.count; i++) {
+        LIST_PUSH(b->ctx, shape, static_part(sizes.at[i]));
+        LIST_PUSH(b->ctx, steps, static_part(strides.at[i]));
+    }
+    Type type = *type_memref(source->type->element, shape);
+    type.space = source->type->space;
+    Value *view = build_value(b, OP_MEMREF_REINTERPRET_CAST, VALUES(source),
+                              type_with_strides(&type, steps.at, static_part(offset)));
+    op_set_attr(view->op, ATTR_TRUSTED, attr_unit(b->ctx));
+    view_set_slice(view->op, AT(offset), sizes, strides);
+    return view;
+}
+
 IntList view_source_axes(const Op *view) {
     const Type *result = op_result(view, 0)->type;
     IntList axes = {0};

@@ -15,8 +15,7 @@
 
 typedef struct {
     const Access *element;
-    Map accesses; /* the loads and stores of it */
-    Map holders;  /* the ops that have one of the stores inside */
+    Variable variable;
 } Promotion;
 
 static bool is_fixed_in(AffList affs, const Op *loop) {
@@ -57,19 +56,6 @@ static bool is_private_cell(const Access *access, const Op *loop) {
     return true;
 }
 
-static bool record_access(Promotion *p, const Access *access, const Op *loop) {
-    Context *ctx = loop->ctx;
-    map_put(ctx, &p->accesses, access->op, access->op);
-    for (const Op *op = access->op; op != loop; op = op_parent(op)) {
-        OpKind kind = op_parent(op)->kind;
-        if (kind != OP_AFFINE_FOR && kind != OP_AFFINE_IF && kind != OP_SCF_IF)
-            return false;
-        if (access->is_write)
-            map_put(ctx, &p->holders, op_parent(op), op);
-    }
-    return !op_attr(access->op, ATTR_CHECKED);
-}
-
 /* Fills in the promotion and the conditions under which the loop touches the element. */
 static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *when) {
     const Access *element = p->element;
@@ -85,7 +71,7 @@ static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *w
                 return false;
             continue;
         }
-        if (!record_access(p, other, loop))
+        if (op_attr(other->op, ATTR_CHECKED) || !variable_add(&p->variable, other->op, loop->block))
             return false;
         AffList own;
         bool is_exact = reach_conditions(other, loop, &own);
@@ -97,40 +83,6 @@ static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *w
     if (is_known)
         *when = (AffList){0};
     return is_known || is_alone;
-}
-
-static Value *thread_through(const Promotion *p, Op *op, Value *current);
-
-/* Replaces the block's accesses by the value that the element holds; returns its last one. */
-static Value *thread_block(const Promotion *p, const Block *block, Value *current) {
-    FOR_EACH_OP(op, block) {
-        if (!map_get(&p->accesses, op)) {
-            current = thread_through(p, op, current);
-        } else if (op->kind == OP_AFFINE_LOAD) {
-            op_replace(op, VALUES(current));
-        } else {
-            current = op_operand(op, 0);
-            op_erase(op);
-        }
-    }
-    return current;
-}
-
-static Value *thread_through(const Promotion *p, Op *op, Value *current) {
-    if (!map_get(&p->holders, op)) {
-        for (int r = 0; r < op->region_count; r++)
-            if (op_block(op, r))
-                thread_block(p, op_block(op, r), current);
-        return current;
-    }
-    bool is_loop = op->kind == OP_AFFINE_FOR;
-    op = add_result(op, current);
-    for (int r = 0; r < op->region_count; r++) {
-        Block *block = op_block(op, r);
-        Value *last = thread_block(p, block, is_loop ? LIST_LAST(block->args) : current);
-        op_set_operand(block->last, block->last->operand_count - 1, last);
-    }
-    return op_result(op, op->result_count - 1);
 }
 
 /* Promotes one element; returns the loop that takes this one's place, or NULL if there was none. */
@@ -145,7 +97,7 @@ static Op *promote_one(Op *loop) {
         b.loc = store->op->loc;
         const Attr *unused = attr_zero(store->memref->type->element);
         Value *first = build_load_if(&b, when, store->memref, store->subscripts, unused);
-        Value *last = thread_through(&p, loop, first);
+        Value *last = variable_carry(&p.variable, loop, first);
         b.before = last->op->next;
         if (when.count)
             builder_enter(&b, op_body(build_if(&b, when, NO_TYPES, false)));
