@@ -2,16 +2,11 @@
  * gains by them; elsewhere they are ordinary stores. */
 #include "codegen/address.h"
 
-#include <string.h>
-
 static void store_past_caches(const Emitter *e, LLVMValueRef vector, LLVMValueRef pointer,
                               int64_t alignment) {
     LLVMValueRef store = LLVMBuildStore(e->b, vector, pointer);
     LLVMSetAlignment(store, (unsigned)alignment);
-    LLVMMetadataRef one = LLVMValueAsMetadata(const_i32(e, 1));
-    LLVMSetMetadata(
-        store, LLVMGetMDKindIDInContext(e->unit->llvm, "nontemporal", strlen("nontemporal")),
-        LLVMMetadataAsValue(e->unit->llvm, LLVMMDNodeInContext2(e->unit->llvm, &one, 1)));
+    set_metadata(e, store, "nontemporal", metadata_of(e, NULL, INTS(1)));
 }
 
 /* The instructions need aligned addresses, so it takes the widest that this one allows. */

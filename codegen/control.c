@@ -1,10 +1,10 @@
 /* codegen/control.c: loops, branches and regions of several blocks: the scf and cf dialects. */
 #include "codegen/emit.h"
 
+#include "ir/gpu.h"
 #include "passes/analysis/facts.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <string.h>
 
 /* LLVM's loop analyses are cubic in the accesses of a loop. */
 enum { HEAVIEST_ANALYSED = 1500 };
@@ -56,23 +56,17 @@ bool has_long_scalar_loop(const Op *root) {
     return false;
 }
 
-static LLVMMetadataRef loop_hint(const Emitter *e, const char *name, int value) {
-    LLVMMetadataRef fields[] = {LLVMMDStringInContext2(e->unit->llvm, name, strlen(name)),
-                                LLVMValueAsMetadata(const_i32(e, value))};
-    return LLVMMDNodeInContext2(e->unit->llvm, fields, value ? 2 : 1);
-}
-
-/* It starts on a fetch boundary, and stays as it is if the function gets LLVM's full pipeline. */
-static void mark_planned_loop(const Emitter *e, LLVMValueRef latch) {
-    static const char kind[] = "llvm.loop";
-    LLVMContextRef llvm = e->unit->llvm;
-    LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(llvm, NULL, 0),
-                                loop_hint(e, "llvm.loop.align", 32),
-                                loop_hint(e, "llvm.loop.disable_nonforced", 0)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, fields, COUNT_OF(fields));
+/* A planned loop starts on a fetch boundary, and stays as it is if the function gets LLVM's full
+ * pipeline. A cold one is not unrolled. */
+static void mark_loop(const Emitter *e, LLVMValueRef latch, bool is_cold) {
+    LLVMMetadataRef fields[] = {
+        LLVMTemporaryMDNode(e->unit->llvm, NULL, 0),
+        metadata_of(e, is_cold ? "llvm.loop.unroll.disable" : "llvm.loop.disable_nonforced",
+                    (IntList){0}),
+        metadata_of(e, "llvm.loop.align", INTS(32))};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->unit->llvm, fields, COUNT_OF(fields) - is_cold);
     LLVMMetadataReplaceAllUsesWith(fields[0], loop);
-    LLVMSetMetadata(latch, LLVMGetMDKindIDInContext(llvm, kind, sizeof kind - 1),
-                    LLVMMetadataAsValue(llvm, loop));
+    set_metadata(e, latch, "llvm.loop", loop);
 }
 
 /* True if stepping past the upper bound cannot overflow. */
@@ -123,8 +117,8 @@ void emit_loop(Emitter *e, const Op *op, LoopRange range) {
     join_from_here(e, &body, prepend(e, next, yielded));
     join_from_here(e, &end, yielded);
     LLVMValueRef latch = LLVMBuildCondBr(e->b, repeats, body.block, end.block);
-    if (is_inner)
-        mark_planned_loop(e, latch);
+    if (is_inner || op_attr(op, ATTR_COLD))
+        mark_loop(e, latch, !is_inner);
     enter_join(e, &end, op_results(op));
 }
 

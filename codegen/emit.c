@@ -104,20 +104,10 @@ static const Join *fault_exit(Emitter *e) {
     return &e->fault_exit;
 }
 
-static void mark_as_likely(const Emitter *e, LLVMValueRef branch) {
-    static const char kind[] = "prof", label[] = "branch_weights";
-    LLVMContextRef llvm = e->unit->llvm;
-    LLVMMetadataRef fields[] = {LLVMMDStringInContext2(llvm, label, sizeof label - 1),
-                                LLVMValueAsMetadata(const_i32(e, 1 << 20)),
-                                LLVMValueAsMetadata(const_i32(e, 1))};
-    LLVMSetMetadata(
-        branch, LLVMGetMDKindIDInContext(llvm, kind, sizeof kind - 1),
-        LLVMMetadataAsValue(llvm, LLVMMDNodeInContext2(llvm, fields, COUNT_OF(fields))));
-}
-
 LLVMBasicBlockRef begin_fault(Emitter *e, LLVMValueRef ok) {
     LLVMBasicBlockRef passed = new_block(e, "ok"), failed = new_block(e, "fault");
-    mark_as_likely(e, LLVMBuildCondBr(e->b, ok, passed, failed));
+    set_metadata(e, LLVMBuildCondBr(e->b, ok, passed, failed), "prof",
+                 metadata_of(e, "branch_weights", INTS(1 << 20, 1)));
     LLVMMoveBasicBlockAfter(passed, LLVMGetInsertBlock(e->b));
     LLVMPositionBuilderAtEnd(e->b, failed);
     return passed;

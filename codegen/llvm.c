@@ -285,6 +285,22 @@ void add_string_attribute(LLVMValueRef function, const char *name, const char *v
     LLVMAddTargetDependentFunctionAttr(function, name, value);
 }
 
+LLVMMetadataRef metadata_of(const Emitter *e, const char *label, IntList numbers) {
+    LIST(LLVMMetadataRef) fields = {0};
+    if (label)
+        LIST_PUSH(e->ctx, fields, LLVMMDStringInContext2(e->unit->llvm, label, strlen(label)));
+    for (int i = 0; i < numbers.count; i++)
+        LIST_PUSH(e->ctx, fields, LLVMValueAsMetadata(const_i32(e, numbers.at[i])));
+    return LLVMMDNodeInContext2(e->unit->llvm, fields.at, (size_t)fields.count);
+}
+
+void set_metadata(const Emitter *e, LLVMValueRef instruction, const char *kind,
+                  LLVMMetadataRef node) {
+    LLVMContextRef llvm = e->unit->llvm;
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(llvm, kind, (unsigned)strlen(kind)),
+                    LLVMMetadataAsValue(llvm, node));
+}
+
 LLVMBasicBlockRef new_block(const Emitter *e, const char *name) {
     return LLVMAppendBasicBlockInContext(e->unit->llvm, e->function, name);
 }

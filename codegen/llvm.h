@@ -98,6 +98,11 @@ enum { ON_FUNCTION = -1, ON_RESULT = 0 };
 void add_attribute(LLVMValueRef function_or_call, int index, const char *name, uint64_t value);
 void add_string_attribute(LLVMValueRef function, const char *name, const char *value);
 
+/* A node of `label`, unless that is NULL, and then the numbers. */
+LLVMMetadataRef metadata_of(const Emitter *e, const char *label, IntList numbers);
+void set_metadata(const Emitter *e, LLVMValueRef instruction, const char *kind,
+                  LLVMMetadataRef node);
+
 LLVMBasicBlockRef new_block(const Emitter *e, const char *name);
 /* Continues in `block`, which moves to after the current one. */
 void enter_block(const Emitter *e, LLVMBasicBlockRef block);

@@ -3,7 +3,6 @@
 #include "codegen/gpu/emit.h"
 
 #include <llvm-c/BitReader.h>
-#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
@@ -88,20 +87,6 @@ static void emit_remainder(Emitter *e, const Op *op) {
     bind_result(e, op, narrow_half(e, op->results->type, call_c(e, name, type, args)));
 }
 
-static void emit_cold_loop(Emitter *e, const Op *op) {
-    static const char name[] = "llvm.loop.unroll.disable";
-    LLVMMetadataRef hint = LLVMMDStringInContext2(e->unit->llvm, name, strlen(name));
-    emit_control_op(e, op);
-    LLVMBasicBlockRef last = LLVMGetPreviousBasicBlock(LLVMGetInsertBlock(e->b));
-    LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(e->unit->llvm, NULL, 0),
-                                LLVMMDNodeInContext2(e->unit->llvm, &hint, 1)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->unit->llvm, fields, 2);
-    LLVMMetadataReplaceAllUsesWith(fields[0], loop);
-    LLVMSetMetadata(LLVMGetBasicBlockTerminator(last),
-                    LLVMGetMDKindIDInContext(e->unit->llvm, name, strlen("llvm.loop")),
-                    LLVMMetadataAsValue(e->unit->llvm, loop));
-}
-
 /* The planner makes no other, but a kernel may have been written by hand. */
 static bool has_kernel_form(const Op *op) {
     const Type *result = op->result_count ? op->results->type : NULL;
@@ -137,8 +122,6 @@ static bool emit_kernel_op(Emitter *e, const Op *op) {
         emit_array(e, op);
     else if (op->kind == OP_VECTOR_LOAD || op->kind == OP_VECTOR_STORE)
         emit_wide_access(e, op);
-    else if (op->kind == OP_SCF_FOR && op_attr(op, ATTR_COLD))
-        emit_cold_loop(e, op);
     else if (op->kind == OP_REMF)
         emit_remainder(e, op);
     else
