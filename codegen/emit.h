@@ -108,6 +108,10 @@ bool unit_write(Unit *unit, OutputKind kind, Output *output);
 
 /* module.c */
 void set_effort(Unit *unit, LLVMValueRef function, Effort effort);
+unsigned optnone_kind(void);
+
+/* pitfalls.c: the last change to a module. `hurries`: all of it goes to the quick back end. */
+void avoid_back_end_faults(Unit *unit, bool hurries);
 
 /* value.c. The type of a memref is that of its descriptor. */
 LLVMTypeRef llvm_type(const Emitter *e, const Type *type);

@@ -19,7 +19,7 @@ static void hide_from_passes(LLVMValueRef function) {
     add_attribute(function, ON_FUNCTION, "optnone", 0);
 }
 
-static unsigned optnone_kind(void) {
+unsigned optnone_kind(void) {
     return LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
 }
 
@@ -87,41 +87,6 @@ static bool should_hurry(const Unit *unit) {
     return has_huge && target_is_x86(&unit->job->target);
 }
 
-static void make_volatile(LLVMValueRef function, bool (*matches)(LLVMValueRef instruction)) {
-    for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
-        for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i))
-            if (matches(i))
-                LLVMSetVolatile(i, true);
-}
-
-static bool is_load(LLVMValueRef instruction) { return LLVMIsALoadInst(instruction); }
-
-/* True for a store of a vector, some of whose lanes were loaded from the same place. */
-static bool stores_blend(LLVMValueRef instruction) {
-    LLVMValueRef blend = LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : NULL;
-    for (unsigned i = 1; LLVMIsASelectInst(blend) && lane_count(LLVMTypeOf(blend)) && i <= 2; i++)
-        if (is_load(LLVMGetOperand(blend, i)) &&
-            LLVMGetOperand(LLVMGetOperand(blend, i), 0) == LLVMGetOperand(instruction, 1))
-            return true;
-    return false;
-}
-
-/* The back ends leave volatile accesses as they are. The quick one would fold a scalar load into a
- * vector instruction, which reads past the element, and perhaps past the page. The other would make
- * a blend into a masked store, which before AVX-512 is several times slower on AMD's cores. */
-static void choose_back_end(Unit *unit) {
-    bool hurries = should_hurry(unit);
-    if (hurries)
-        unit_hurry(unit);
-    for (LLVMValueRef f = LLVMGetFirstFunction(unit->module); f; f = LLVMGetNextFunction(f)) {
-        if (hurries ||
-            LLVMGetEnumAttributeAtIndex(f, (LLVMAttributeIndex)ON_FUNCTION, optnone_kind()))
-            make_volatile(f, is_load);
-        else if (!unit->job->target.has_mask_registers)
-            make_volatile(f, stores_blend);
-    }
-}
-
 bool codegen_module(const Job *job, const Op *module, const CodegenOptions *options,
                     Output *output) {
     Unit unit;
@@ -131,8 +96,11 @@ bool codegen_module(const Job *job, const Op *module, const CodegenOptions *opti
     if (ok)
         emit_module(&unit, module);
     ok = ok && unit_verify(&unit) && optimize(&unit);
+    bool hurries = ok && should_hurry(&unit);
+    if (hurries)
+        unit_hurry(&unit);
     if (ok)
-        choose_back_end(&unit);
+        avoid_back_end_faults(&unit, hurries);
     ok = ok && unit_write(&unit, options->kind, output);
     unit_close(&unit);
     return ok;

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from emulation import BASE, CALLER, KERNELS, ONE_OF_EACH_FILE, PAGE, last_case, lay_out
 
-from tests.samples.directives import mismatch
+from tests.samples.directives import DTYPES, mismatch
 
 BOOT, TABLES, HEAP, MEMORY = 1 << 20, 1 << 22, 1 << 27, 1 << 28
 MACHINE = f"""
@@ -135,3 +135,29 @@ def test_an_older_cpu_is_refused(tmp_path):
     )
     assert status > 0
     np.testing.assert_array_equal(arrays["C"], call.arguments["C"])
+
+
+NARROWED_SUMS = """
+func.func @f(%A: memref<9x33x!Wide>, %B: memref<33x!Narrow>) {{
+  %zero = arith.constant {zero} : !Wide
+  affine.for %j = 0 to 33 {{
+    %sum = affine.for %k = 0 to 9 iter_args(%old = %zero) -> !Wide {{
+      %x = affine.load %A[%k, %j] : memref<9x33x!Wide>
+      %new = arith.add{kind} %old, %x : !Wide
+      affine.yield %new : !Wide
+    }}
+    %narrow = arith.trunc{kind} %sum : !Wide to !Narrow
+    affine.store %narrow, %B[%j] : memref<33x!Narrow>
+  }}
+  return
+}}"""
+
+
+@pytest.mark.parametrize(("wide", "narrow"), [("i32", "i8"), ("i64", "i32"), ("f32", "bf16")])
+def test_a_lone_last_lane_is_stored_narrow(wide, narrow, tmp_path):
+    source = NARROWED_SUMS.format(kind=wide[0], zero=DTYPES[wide](0))
+    source = source.replace("!Wide", wide).replace("!Narrow", narrow)
+    arguments = dict(A=np.ones((9, 33), DTYPES[wide]), B=np.zeros(33, DTYPES[narrow]))
+    status, arrays = run(source, "f", arguments, tmp_path)
+    assert status == 0
+    assert (arrays["B"] == 9).all()

@@ -1,4 +1,4 @@
-// Without mask registers, a blend stays a blend: vmaskmov is a very slow store on AMD's cores.
+// A blend stays a blend: vmaskmov is a very slow store on AMD's cores.
 // RUN: weft compile %s --cpu znver3 --threads 1 -o %t.s && FileCheck %s < %t.s
 // CHECK-NOT: maskmov
 // CHECK:     vblendvps
