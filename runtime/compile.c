@@ -87,6 +87,14 @@ static void keep_object(Compilation *c, Output output, Bytes *object) {
     }
 }
 
+static void mark_registered(Op *module, const weft_options *options) {
+    for (int i = 0; i < options->functions.count; i++) {
+        Op *declaration = symbol_lookup(module, options->functions.at[i].name);
+        if (declaration)
+            op_set_attr(declaration, ATTR_REGISTERED, attr_unit(module->ctx));
+    }
+}
+
 weft_status compile_kernel(const weft_function *function, Pattern pattern, Bytes *object,
                            weft_error **error) {
     weft_module *module = function->module;
@@ -94,6 +102,7 @@ weft_status compile_kernel(const weft_function *function, Pattern pattern, Bytes
     weft_status status = compilation_begin(&c, module, function, &pattern, error);
     if (status)
         return status;
+    mark_registered(c.module, &module->options);
     CodegenOptions options = {.kind = OUTPUT_OBJECT,
                               .entry = c.entry,
                               .import_globals = true,

@@ -71,8 +71,8 @@ static Hash hash_kernel(const weft_function *function, Pattern pattern) {
                            target->features,    target->arch,   options->passes};
     for (int i = 0; i < COUNT_OF(texts); i++)
         hash_text(&hasher, texts[i]);
-    int64_t numbers[] = {function->ordinal, pattern.level, target->threads, target->l1_bytes,
-                         target->l2_bytes};
+    int64_t numbers[] = {function->ordinal, pattern.level,    target->threads,
+                         target->l1_bytes,  target->l2_bytes, options->definitions.count};
     hash_bytes(&hasher, numbers, sizeof numbers);
     hash_bytes(&hasher, &options->code, sizeof options->code);
     hash_bytes(&hasher, &options->specialize, sizeof options->specialize);
@@ -82,6 +82,8 @@ static Hash hash_kernel(const weft_function *function, Pattern pattern) {
         hash_text(&hasher, options->definitions.at[i].name);
         hash_text(&hasher, options->definitions.at[i].value);
     }
+    for (int i = 0; i < options->functions.count; i++)
+        hash_text(&hasher, options->functions.at[i].name);
     return finish(&hasher);
 }
 

@@ -290,6 +290,14 @@ def test_the_gil_is_released():
         pickle.dumps(wait)
 
 
+def test_a_host_function_replaces_a_built_in_one_even_with_the_cache():
+    text = """func.func private @rtclock() -> f64
+    func.func @f() -> f64 { %t = call @rtclock() : () -> f64  return %t : f64 }"""
+    stopped = ctypes.CFUNCTYPE(ctypes.c_double)(lambda: 42)
+    assert weft.compile(text, cache=True)() > 1e9
+    assert weft.compile(text, cache=True, functions={"rtclock": stopped})() == 42
+
+
 def test_disk_cache_is_opt_in():
     for cache, expected in [(False, (1, 0)), (True, (1, 0)), (True, (0, 1)), (False, (1, 0))]:
         module = weft.compile(KERNELS, cache=cache, O=0)
