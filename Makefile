@@ -4,6 +4,7 @@ LLVM_VERSION ?= 22
 LLVM_CONFIG  ?= llvm-config-$(LLVM_VERSION)
 CFLAGS       ?= -O2 -g
 SANITIZE     ?=
+STATIC_LLVM  ?= $(if $(SANITIZE),,yes)
 VERSION      := 0.1.0
 SONAME       := libweft.so.0
 
@@ -29,6 +30,14 @@ COMPILE     = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden $(CFLAGS) 
 LINK        = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed,--build-id
 # isl comes first: libLLVM may export the copy that Polly carries, which is another version.
 LIBS        = -lisl $(LLVM_LIBS) -lffi -lsleef -lpthreadpool -lm -lpthread -ldl
+
+# Loading libLLVM.so would take longer than all else in a run from the kernel cache, so the command
+# holds the parts that it needs. gdb and ORC look for some of their symbols at run time.
+LLVM_PARTS    := x86 aarch64 nvptx passes irreader orcjit orcdebugging
+LLVM_ARCHIVES  = $(shell $(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_PARTS)) \
+    -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1 -Wl,--gc-sections \
+    -Wl,--undefined=llvm_orc_registerJITLoaderGDBAllocAction \
+    '-Wl,--export-dynamic-symbol=__jit_debug_*,--export-dynamic-symbol=llvm_orc_*'
 
 FOLDERS     := ir parser passes codegen runtime cli python samples tests bench
 files        = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
@@ -57,6 +66,9 @@ $(BUILD)/$(SONAME): $(LIB_OBJECTS) mk/exports.map
 $(BUILD)/libweft.so: $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
+ifneq ($(STATIC_LLVM),)
+$(BUILD)/weft: private LLVM_LIBS = $(LLVM_ARCHIVES)
+endif
 $(BUILD)/weft: $(CLI_OBJECTS) $(BUILD)/libweft.a
 	$(if $(V),,@echo "  LD  $@";) $(LINK) $^ $(LIBS) -o $@
 
