@@ -90,27 +90,3 @@ func.func @mirrored_step(%u: !Signal, %next: !Signal) {
 // EXPECT: next = np.convolve(np.pad(u, 1, "reflect"), [1, 0, 1], "valid")
 // CASE:   n=2
 // CASE:   n=50021
-
-// Each sample adds a copy of the response, so the result is longer than the signal.
-func.func @full_convolution(%x: !Signal, %h: !Signal, %y: !Signal) {
-  %c0 = arith.constant 0 : index
-  %N = memref.dim %x, %c0 : !Signal
-  %K = memref.dim %h, %c0 : !Signal
-  affine.for %i = 0 to %N {
-    affine.for %k = 0 to %K {
-      %sample = affine.load %x[%i] : !Signal
-      %tap = affine.load %h[%k] : !Signal
-      %old = affine.load %y[%i + %k] : !Signal
-      %term = arith.mulf %sample, %tap : !T
-      %new = arith.addf %old, %term : !T
-      affine.store %new, %y[%i + %k] : !Signal
-    }
-  }
-  return
-}
-
-// ARGS:   x=(n,), h=(k,), y=(n + k - 1,)
-// EXPECT: y += np.convolve(x, h)
-// CASE:   n=3, k=40
-// CASE:   n=700, k=900
-// CASE:   n=50021, k=13

@@ -57,6 +57,8 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
                (double)model->lanes; /* each subscript is checked, and leaves its lane */
     if (stream->is_column && v == model->axis_count - 1)
         return 2 + plain;
+    if (stream->access->is_write && stream->strides[v] == -1 && has_axis(stream->exact_strides, v))
+        return 1 + plain;
     if ((!stream->access->is_write || is_interleaved(model, tile, stream)) &&
         has_axis(stream->exact_strides, v) && stride <= SHUFFLED_STRIDE)
         return 2 * (double)stride;

@@ -23,9 +23,21 @@ static bool regroups_a_sum(const Model *model, int v, int axis) {
             bounds_use(loop_bounds(loop), loop_iv(sum)));
 }
 
+/* A load that straddles the vectors that the copy before has just stored waits for the cache. */
+static bool stalls_on_stores(const Model *model, int v, int axis) {
+    DependenceList all = model->nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        if (d->level == model->first + axis && d->source->is_write && !d->sink->is_write &&
+            llabs(model->streams.at[d->source->position].strides[v]) == 1 &&
+            (d->distance[model->first + v].min || d->distance[model->first + v].max))
+            return true;
+    return false;
+}
+
 static bool can_unroll(const Model *model, const RegisterTile *tile, int axis) {
     if (axis == tile->vector_axis || has_axis(tile->inner, axis) || model->axes[axis].extent < 2 ||
-        regroups_a_sum(model, tile->vector_axis, axis))
+        regroups_a_sum(model, tile->vector_axis, axis) ||
+        stalls_on_stores(model, tile->vector_axis, axis))
         return false;
     /* Copies that each held one accumulator in a register of their own would lose updates. */
     AxisSet in_tile = axis_bit(axis) | axis_bit(tile->vector_axis);

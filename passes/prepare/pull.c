@@ -11,17 +11,16 @@
 #include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
-/* The store of the band's one sum, if every loop moves it and nothing else sees it; else NULL. */
-static const Access *scattered_sum(const Job *job, AccessList all) {
+enum { LARGEST_STRIDE = 8 };
+
+/* The store of the band's one sum, if nothing else sees it; else NULL. */
+static const Access *only_sum(const Job *job, AccessList all) {
     const Access *store = NULL;
     for (const Access *a = all.at; a < all.at + all.count; a++) {
         if (!is_unchecked_access(a->op) || (a->is_write && store))
             return NULL;
         store = a->is_write ? a : store;
     }
-    for (int i = 0; store && i < store->loops.count; i++)
-        if (!affs_use(store->subscripts, loop_iv(store->loops.at[i])))
-            return NULL;
     int readers = 0;
     Reduction sum = {0};
     for (const Access *a = all.at; store && a < all.at + all.count; a++) {
@@ -34,60 +33,97 @@ static const Access *scattered_sum(const Job *job, AccessList all) {
     return readers == 1 && is_free ? store : NULL;
 }
 
-/* True if the loop counts this subscript up, no other, and no other loop's bounds. */
-static bool is_term_of(const Access *store, int axis, const Op *loop) {
+/* How fast the loop counts this subscript up; 0 if it also moves another, or a loop's bounds. */
+static int64_t term_step(const Access *store, int axis, const Op *loop) {
     Bounds bounds = loop_bounds(loop);
     bool is_term = bounds.lower.count == 1 && bounds.upper.count == 1;
-    for (int i = 0; i < store->subscripts.count; i++) {
-        Aff subscript = store->subscripts.at[i];
-        is_term &= aff_is_linear_in(subscript, loop_iv(loop)) &&
-                   aff_coeff(subscript, loop_iv(loop)) == (i == axis);
-    }
+    for (int i = 0; i < store->subscripts.count; i++)
+        is_term &= i == axis ? aff_is_linear_in(store->subscripts.at[i], loop_iv(loop))
+                             : !aff_uses(store->subscripts.at[i], loop_iv(loop));
     for (int i = 0; i < store->loops.count; i++)
         is_term &= !bounds_use(loop_bounds(store->loops.at[i]), loop_iv(loop)) &&
                    !bounds_use(bounds, loop_iv(store->loops.at[i]));
-    return is_term;
+    return is_term ? max64(aff_coeff(store->subscripts.at[axis], loop_iv(loop)), 0) : 0;
+}
+
+/* Has the body of the band that `loop` belongs to run only under these conditions too. */
+static void restrict_body(Op *loop, AffList conditions) {
+    Block *body = op_body(LIST_LAST(band_at(loop)));
+    Op *test = only_op(body);
+    if (test && test->kind == OP_AFFINE_IF && !op_block(test, 1)) {
+        if_set_conditions(test, affs_joined(loop->ctx, if_conditions(test), conditions));
+        return;
+    }
+    Builder b = builder_before(body->first);
+    test = build_if(&b, conditions, NO_TYPES, false);
+    while (test->next->next)
+        op_move_before(test->next, op_body(test)->last);
+}
+
+/* With a stride, an output meets every so many taps: a new loop counts the phase. */
+static void split_phases(Op *taps, int64_t stride) {
+    Bounds bounds = loop_bounds(taps);
+    Aff first = bounds.lower.at[0], count = aff_sub(bounds.upper.at[0], first);
+    Builder b = builder_before(op_body(taps)->first);
+    Op *phases =
+        build_for(&b, bounds_between(b.ctx, aff_const(0), aff_const(stride)), 1, NO_VALUES);
+    loop_iv(phases)->name = "phase";
+    while (phases->next->next)
+        op_move_before(phases->next, op_body(phases)->last);
+    Aff tap = aff_add(aff_scale(aff_var(loop_iv(taps)), stride), aff_var(loop_iv(phases)));
+    substitute(loop_iv(taps), aff_add(first, tap));
+    loop_set_bounds(taps, bounds_between(b.ctx, aff_const(0), aff_ceildiv(count, stride)));
+    if (!aff_is(aff_mod(count, stride), 0))
+        restrict_body(phases, AT(aff_not(aff_sub(tap, count))));
 }
 
 /* `points` comes to count the sum of the two. The taps run backwards, as a window's do. */
-static void pull(Op *points, Op *taps, Op *innermost) {
+static void pull(Op *points, Op *taps) {
+    Context *ctx = points->ctx;
     Bounds own = loop_bounds(points), window = loop_bounds(taps);
     Aff first = window.lower.at[0], last = aff_plus(window.upper.at[0], -1);
-    Aff point = aff_sub(aff_var(loop_iv(points)), aff_var(loop_iv(taps)));
-    Builder b = builder_before(op_body(innermost)->first);
-    Op *test = only_op(op_body(innermost));
-    if (!test || test->kind != OP_AFFINE_IF || op_block(test, 1)) {
-        test = build_if(&b, AT(aff_const(0)), NO_TYPES, false);
-        while (test->next->next)
-            op_move_before(test->next, op_body(test)->last);
-    }
-    AffList inside = bounds_constraints(b.ctx, aff_var(loop_iv(points)), own);
-    if_set_conditions(test, facts_unproved((Facts){b.ctx, NULL},
-                                           affs_joined(b.ctx, if_conditions(test), inside)));
-    substitute(loop_iv(points), point);
-    substitute(loop_iv(taps), aff_sub(aff_add(first, last), aff_var(loop_iv(taps))));
-    loop_set_bounds(points, bounds_between(b.ctx, aff_add(own.lower.at[0], first),
+    Aff point = aff_var(loop_iv(points)), tap = aff_var(loop_iv(taps));
+    restrict_body(points, bounds_constraints(ctx, point, own));
+    substitute(loop_iv(points), aff_sub(point, tap));
+    substitute(loop_iv(taps), aff_sub(aff_add(first, last), tap));
+    loop_set_bounds(points, bounds_between(ctx, aff_add(own.lower.at[0], first),
                                            aff_add(own.upper.at[0], last)));
 }
 
+static bool pull_axis(const Access *store, int axis, AccessList all) {
+    OpList terms = {0};
+    IntList steps = {0};
+    for (int i = 0; i < store->loops.count; i++) {
+        int64_t step = term_step(store, axis, store->loops.at[i]);
+        if (!step)
+            continue;
+        LIST_PUSH(store->op->ctx, terms, store->loops.at[i]);
+        LIST_PUSH(store->op->ctx, steps, step);
+    }
+    if (terms.count != 2)
+        return false;
+    bool is_swapped = steps.at[0] == steps.at[1]
+                          ? guess_extent(terms.at[0], all) < guess_extent(terms.at[1], all)
+                          : steps.at[0] < steps.at[1];
+    Op *points = terms.at[is_swapped], *taps = terms.at[!is_swapped];
+    int64_t stride = steps.at[is_swapped];
+    if (steps.at[!is_swapped] != 1 || stride > LARGEST_STRIDE ||
+        facts_trip_count(facts_at(taps), loop_bounds(taps)).max <= stride)
+        return false;
+    if (stride > 1)
+        split_phases(taps, stride);
+    pull(points, taps);
+    return true;
+}
+
 static bool pull_band(const Job *job, Op *first) {
-    OpList band = band_at(first);
-    if (band.count < 2 || has_plan(first) || (op_effects(first) & EFFECTS))
+    if (has_plan(first) || (op_effects(first) & EFFECTS))
         return false;
     AccessList all = collect_accesses(first);
-    const Access *store = scattered_sum(job, all);
+    const Access *store = only_sum(job, all);
     bool changed = false;
-    for (int axis = 0; store && axis < store->subscripts.count; axis++) {
-        OpList terms = {0};
-        for (int i = 0; i < band.count; i++)
-            if (is_term_of(store, axis, band.at[i]))
-                LIST_PUSH(first->ctx, terms, band.at[i]);
-        if (terms.count != 2)
-            continue;
-        bool is_swapped = guess_extent(terms.at[0], all) < guess_extent(terms.at[1], all);
-        pull(terms.at[is_swapped], terms.at[!is_swapped], LIST_LAST(band));
-        changed = true;
-    }
+    for (int axis = 0; store && axis < store->subscripts.count; axis++)
+        changed |= pull_axis(store, axis, all);
     if (changed)
         diag_remark(first->ctx, first->loc,
                     "each element gathers the terms that were scattered to it");

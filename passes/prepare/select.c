@@ -6,7 +6,7 @@
  *        else { Y[%i] = %y }
  *
  * An update is then a plain reduction, or a search. Legal when the branch holds only arithmetic,
- * and accesses to elements that are touched anyway. */
+ * and accesses to elements that exist either way. */
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
 
@@ -24,16 +24,27 @@ static bool is_touched_anyway(const Access *access, const Op *branch) {
     return false;
 }
 
-static bool is_convertible(Op *branch) {
+/* True if the branch reads and writes an element that the loop leaves where it is. */
+static bool is_accumulator(const Access *access, AccessList all, const Op *loop) {
+    for (const Access *a = all.at; !affs_use(access->subscripts, loop_iv(loop)) && a < access; a++)
+        if (!a->is_write && same_element(a, access))
+            return true;
+    return false;
+}
+
+static bool is_convertible(const Job *job, Op *branch) {
     const Op *loop = op_parent(branch);
     if (loop->kind != OP_AFFINE_FOR || op_block(branch, 1))
         return false;
-    for (Op *op = op_body(branch)->first; op->next; op = op->next) {
-        if (op_has(op, PURE))
-            continue;
-        const Access *access = is_unchecked_access(op) ? collect_accesses(op).at : NULL;
-        if (!access || !type_is_scalar(access->memref->type->element) ||
-            !affs_are_closed(access->subscripts, loop) || !is_touched_anyway(access, branch))
+    for (Op *op = op_body(branch)->first; op->next; op = op->next)
+        if (!op_has(op, PURE) && !is_unchecked_access(op))
+            return false;
+    AccessList all = collect_accesses(branch);
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        /* The guard's proof of an access takes no account of the branch. */
+        bool is_harmless = !job->unchecked && (!a->is_write || is_accumulator(a, all, loop));
+        if (!type_is_scalar(a->memref->type->element) || !affs_are_closed(a->subscripts, loop) ||
+            !(is_harmless || is_touched_anyway(a, branch)))
             return false;
     }
     return op_effects(branch) & WRITES;
@@ -51,25 +62,10 @@ static void mask_step(Op *step, const Value *running, Value *condition, bool wan
     op_set_operand(step, term, build_select(&b, condition, sides[wanted], sides[!wanted]));
 }
 
-/* If the store ends a one-step reduction, makes that step add nothing when the branch is not taken.
- */
-static bool mask_term(Op *branch, const Access *store) {
-    AccessList all = collect_accesses(branch);
-    for (const Access *load = all.at; load < all.at + all.count; load++) {
-        Reduction sum = match_memory_reduction(load, store);
-        Op *step = sum.steps.count == 1 ? sum.steps.at[0] : NULL;
-        if (!step || step->kind != sum.combiner || all.count != 2)
-            continue;
-        mask_step(step, load->op->results, op_operand(branch, 0), true);
-        return true;
-    }
-    return false;
-}
-
 static void convert(Op *branch) {
     AccessList all = collect_accesses(branch);
     for (const Access *store = all.at; store < all.at + all.count; store++) {
-        if (!store->is_write || mask_term(branch, store))
+        if (!store->is_write)
             continue;
         Builder b = builder_before(store->op);
         Value *old = build_load(&b, store->memref, store->subscripts);
@@ -139,17 +135,18 @@ static bool sink_choice(Op *choice) {
 }
 
 bool pass_select(const Job *job, Op *func) {
-    (void)job;
     bool changed = false;
     OpList branches = op_collect(func, OP_SCF_IF);
     for (int i = branches.count - 1; i >= 0; i--) {
-        if (is_convertible(branches.at[i])) {
+        if (is_convertible(job, branches.at[i])) {
             convert(branches.at[i]);
             changed = true;
         } else {
             changed |= join_stores(branches.at[i]);
         }
     }
+    if (changed)
+        forward_within(op_body(func));
     OpList choices = op_collect(func, OP_SELECT);
     for (int i = 0; i < choices.count; i++)
         changed |= name_extremum(choices.at[i]) || sink_choice(choices.at[i]);

@@ -110,8 +110,20 @@ static bool outgrows_cache(const Job *job, const Waves *w) {
     return is_swept(w->busiest) && (job->tiny_tiles || bytes > 2 * (double)job->target.l2_bytes);
 }
 
+/* True if all that the loop carries runs down its body, so that lanes can take it in step. */
+static bool runs_in_step(const Nest *nest, const Op *loop) {
+    DependenceList all = nest->dependences;
+    for (const Dependence *d = all.at; d < all.at + all.count; d++)
+        if (d->level < d->depth && d->source->loops.at[d->level] == loop &&
+            d->source->position >= d->sink->position)
+            return false;
+    return true;
+}
+
 /* Holds for one thread too, so that the code, and with it the bits, is the same for any number. */
 static bool lacks_parallel_loop(const Job *job, const Waves *w) {
+    if (runs_in_step(&w->nest, LIST_LAST(w->busiest->loops)))
+        return false;
     for (int i = 0; i < w->busiest->loops.count; i++)
         if (!carried_dependence(&w->nest, w->busiest->loops.at[i], false))
             return false;

@@ -11,6 +11,7 @@
 #include "passes/analysis/dependence.h"
 #include "passes/analysis/lanes.h"
 #include "passes/plan/model.h"
+#include "passes/prepare/distribute.h"
 #include "passes/rewrite/edit.h"
 
 enum { LONGEST_ROW = 12, LONGEST_ROW_OF_BYTES = 8, MOST_OPS = 320, FEWEST_ROWS = 16 };
@@ -75,24 +76,30 @@ static bool is_reused_outside(const Access *walker, const Op *rows) {
     return false;
 }
 
+static bool holds_short_loops(const Job *job, const Op *loop) {
+    return is_band_loop(loop) && contains_loop(loop) && !has_plan(loop) &&
+           unrolled_size(op_body(loop)) <= MOST_OPS &&
+           (facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max >= FEWEST_ROWS ||
+            job->tiny_tiles);
+}
+
 static bool has_short_rows(const Job *job, Op *loop) {
-    if (!is_band_loop(loop) || !contains_loop(loop) || has_plan(loop) ||
-        unrolled_size(op_body(loop)) > MOST_OPS ||
-        (facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max < FEWEST_ROWS &&
-         !job->tiny_tiles))
+    if (!holds_short_loops(job, loop))
         return false;
     AccessList all = collect_accesses(loop);
     const Access *walker = NULL;
+    bool scatters = false;
     for (const Access *a = all.at; a < all.at + all.count; a++) {
         if (reuses_a_row(a, loop))
             return false;
+        scatters |= a->is_write && slides_with_others(a, loop);
         /* Rows that fill their registers are best taken along their length. */
         walker = row_pitch(a, loop) % job->target.vector_bytes ? a : walker;
     }
     if (!walker || is_reused_outside(walker, loop) || is_elementwise(all, walker, band_at(loop)))
         return false;
     Nest nest = analyze_nest(loop);
-    return !nest.obstacle && !carried_dependence(&nest, loop, true);
+    return !nest.obstacle && !carried_dependence(&nest, loop, !scatters);
 }
 
 static void write_out(Op *loop) {
@@ -108,6 +115,14 @@ static void write_out(Op *loop) {
     op_erase(loop);
 }
 
+static void write_out_within(const Op *parent) {
+    diag_remark(parent->ctx, parent->loc, "the short loops inside %s are written out",
+                value_label(loop_iv(parent)));
+    OpList loops = op_collect(parent, OP_AFFINE_FOR);
+    for (int i = loops.count - 1; i >= 0; i--)
+        write_out(loops.at[i]);
+}
+
 static bool unroll_in(const Job *job, const Block *block) {
     bool changed = false;
     FOR_EACH_OP(op, block) {
@@ -116,14 +131,49 @@ static bool unroll_in(const Job *job, const Block *block) {
                 changed |= unroll_in(job, op_block(op, r));
             continue;
         }
-        diag_remark(op->ctx, op->loc, "the short loops inside %s are written out",
-                    value_label(loop_iv(op)));
-        OpList loops = op_collect(op, OP_AFFINE_FOR);
-        for (int i = loops.count - 1; i >= 0; i--)
-            write_out(loops.at[i]);
+        write_out_within(op);
         changed = true;
     }
     return changed;
 }
 
 bool pass_unroll_rows(const Job *job, Op *func) { return unroll_in(job, op_body(func)); }
+
+/* True if vectors are of no use along the innermost loops inside. */
+static bool has_only_narrow_loops(const Job *job, const Op *parent) {
+    WALK(op, parent) {
+        if (op->kind != OP_AFFINE_FOR || contains_loop(op))
+            continue;
+        int64_t trips = facts_trip_count(facts_in(op->block), loop_bounds(op)).max;
+        AccessList all = collect_accesses(op);
+        for (const Access *a = all.at; a < all.at + all.count; a++)
+            if (access_stride(a, loop_iv(op)) == 1 &&
+                trips * type_byte_size(a->memref->type->element) >= job->target.vector_bytes)
+                return false;
+    }
+    return true;
+}
+
+/* Where `distribute` could not set them apart, such loops would keep the long one around them from
+ * being planned at all. */
+static bool unroll_short(const Job *job, Op *root) {
+    bool changed = false;
+    for (Op *loop = root; loop; loop = op_walk_next(loop, root)) {
+        if (!holds_short_loops(job, loop) || band_is_innermost(band_at(loop)) ||
+            !has_only_narrow_loops(job, loop))
+            continue;
+        write_out_within(loop);
+        forward_within(op_body(loop));
+        changed = true;
+    }
+    if (changed)
+        distribute_nest(job, root);
+    return changed;
+}
+
+bool pass_unroll_short(const Job *job, Op *func) {
+    bool changed = false;
+    FOR_EACH_OP(op, op_body(func))
+        changed |= unroll_short(job, op);
+    return changed;
+}

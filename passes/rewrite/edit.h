@@ -46,6 +46,8 @@ void redirect_access(Op *access, Value *memref, AffList subscripts);
 void clear_gap(Op *first, Op *second);
 /* Splits a loop into blocks of these sizes, largest first; returns the outermost new loop. */
 Op *tile_loop(Op *loop, IntList sizes);
+/* Drops the loads and stores whose outcome the block already knows. */
+bool forward_within(const Block *block);
 /* Drops whatever in the loop, itself included, the facts around it make needless. */
 bool tighten_loop(Op *loop, Facts facts);
 /* An aligned memref.alloca, of sizes that are known on entry and not negative. */

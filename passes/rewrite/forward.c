@@ -68,7 +68,7 @@ static bool visit_access(KnownList *known, Op *op) {
     return changed;
 }
 
-static bool forward_in(const Block *block) {
+bool forward_within(const Block *block) {
     KnownList known = {0};
     bool changed = false;
     FOR_EACH_OP(op, block) {
@@ -77,7 +77,7 @@ static bool forward_in(const Block *block) {
             continue;
         }
         for (int r = 0; r < op->region_count; r++)
-            changed |= op_block(op, r) && forward_in(op_block(op, r));
+            changed |= op_block(op, r) && forward_within(op_block(op, r));
         if (!op_has(op, PURE))
             forget_disturbed(&known, op, NULL);
     }
@@ -104,7 +104,7 @@ static bool erase_if_unread(Op *alloc) {
 
 bool pass_forward(const Job *job, Op *func) {
     (void)job;
-    bool changed = forward_in(op_body(func));
+    bool changed = forward_within(op_body(func));
     OpList buffers = local_buffers(func);
     for (int i = 0; i < buffers.count; i++)
         changed |= erase_if_unread(buffers.at[i]);

@@ -117,9 +117,25 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     return build_vector_shuffle(b, live, build_constant(b, attr_zero(live->type)), picks);
 }
 
+/* Lanes that walk backwards are turned round, and stored from the last. */
+static void store_backwards(const Lanes *lanes, Builder *b, const Access *access, Value *vector) {
+    Value *iv = loop_iv(lanes->loop);
+    AffList last =
+        affs_replace(b->ctx, access->subscripts, iv, aff_plus(aff_var(iv), lanes->width - 1));
+    IntList picks = {0};
+    for (int64_t lane = lanes->width - 1; lane >= 0; lane--)
+        LIST_PUSH(b->ctx, picks, lane);
+    vector = build_vector_shuffle(b, vector, vector, picks);
+    build_vector_store(b, vector, access->memref, affs_mapped(b->ctx, last, lanes->values));
+}
+
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
     Access access = collect_accesses(store).at[0];
     AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
+    if (access_stride(&access, loop_iv(lanes->loop)) == -1 && !lanes->mask) {
+        store_backwards(lanes, b, &access, vector);
+        return;
+    }
     if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
         (needs_mask(lanes, &access) && !is_short(lanes, &access) && !lanes->reaches_back)) {
         widen_masked(lanes, b, &access, vector);

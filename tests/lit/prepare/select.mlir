@@ -46,3 +46,21 @@ func.func @never_read(%C: memref<64xi1> {llvm.noalias}, %Y: memref<64xi8> {llvm.
   }
   return
 }
+
+// CHECK-LABEL: @masked_sum
+// CHECK-NOT:   scf.if
+// CHECK:       [[TERM:%.*]] = arith.select %c, %x
+// CHECK:       arith.addf %s, [[TERM]]
+func.func @masked_sum(%C: memref<64xi1> {llvm.noalias}, %X: memref<64xf32> {llvm.noalias},
+                      %S: memref<f32> {llvm.noalias}) attributes {weft.in_bounds} {
+  affine.for %i = 0 to 64 {
+    %c = affine.load %C[%i] : memref<64xi1>
+    scf.if %c {
+      %s = affine.load %S[] : memref<f32>
+      %x = affine.load %X[%i] : memref<64xf32>
+      %sum = arith.addf %s, %x : f32
+      affine.store %sum, %S[] : memref<f32>
+    }
+  }
+  return
+}
