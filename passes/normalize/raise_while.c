@@ -40,13 +40,21 @@ static const Value *find_counter(const Op *loop, Value *value, int64_t *offset) 
                : NULL;
 }
 
+/* As in C, where an int meets a size_t. */
+static Value *before_widening(Value *value) {
+    bool widens = (value_is(value, OP_EXTSI) || value_is(value, OP_INDEX_CAST)) &&
+                  width_of(op_operand(value->op, 0)->type) <= width_of(value->type);
+    return widens ? op_operand(value->op, 0) : value;
+}
+
 static bool match_test(const Op *loop, Test *test) {
     static const IntPredicate swapped[] = {CMPI_EQ,  CMPI_NE,  CMPI_SGT, CMPI_SGE, CMPI_SLT,
                                            CMPI_SLE, CMPI_UGT, CMPI_UGE, CMPI_ULT, CMPI_ULE};
     bool expected = true;
     const Value *condition = strip_negations(op_operand(op_body(loop)->last, 0), &expected);
     for (int side = 0; value_is(condition, OP_CMPI) && side < 2; side++) {
-        const Value *counter = find_counter(loop, op_operand(condition->op, side), &test->offset);
+        const Value *counter =
+            find_counter(loop, before_widening(op_operand(condition->op, side)), &test->offset);
         if (!counter)
             continue;
         Value *next = op_operand(op_block(loop, 1)->last, counter->index);
@@ -90,7 +98,8 @@ static bool read_limits(Reader *r, const Test *test, AffList *limits) {
 
 /* `for (i = start; i < limit; i++)`, which cannot wrap. */
 static bool is_plain(const Test *test) {
-    return test->step == 1 && !test->offset && test->relation == CMPI_SLT;
+    return test->step == 1 && !test->offset && test->relation == CMPI_SLT &&
+           test->start->type == test->limit->type;
 }
 
 static bool read_plain_bounds(Reader *r, const Test *test, Bounds *bounds) {

@@ -223,3 +223,24 @@ func.func @asserted(%A: memref<9xi32>, %n: i32) {
   }
   return
 }
+
+// A narrow counter is compared with a wide limit, which it may never reach.
+// CHECK-LABEL: func.func @widened(
+// CHECK-NOT:   scf.while
+// CHECK:       call @widened_as_written
+// RUN: weft run %s -e widened 100 | grep -x 100
+// RUN: weft run %s -e widened 200 | grep -x -- -128
+func.func @widened(%n: index) -> i8 {
+  %zero = arith.constant 0 : i8
+  %one = arith.constant 1 : i8
+  %end = scf.while (%i = %zero) : (i8) -> i8 {
+    %wide = arith.index_cast %i : i8 to index
+    %more = arith.cmpi ult, %wide, %n : index
+    scf.condition(%more) %i : i8
+  } do {
+  ^bb0(%i: i8):
+    %next = arith.addi %i, %one : i8
+    scf.yield %next : i8
+  }
+  return %end : i8
+}
