@@ -11,8 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A library that was not given a number of threads may meet any machine. */
-enum { MOST_THREADS_EXPECTED = 64 };
+/* A library that was not given a number of threads may meet any machine. Cutting its work for more
+ * than these would slow a small one. */
+enum { MOST_THREADS_EXPECTED = 16 };
 
 /* These write one format, or report an error to the compilation's context. */
 typedef void Writer(Compilation *c, const weft_options *options, FILE *out);
