@@ -93,6 +93,8 @@ Value *variable_carry(const Variable *variable, Op *op, Value *held) {
     for (int r = 0; r < op->region_count && op_block(op, r); r++) {
         Block *block = op_block(op, r);
         Value *current = writes && !op_is_if(op) ? LIST_LAST(block->args) : held;
+        if (current != held)
+            current->name = variable->name;
         FOR_EACH_OP(inner, block)
             current = variable_carry(variable, inner, current);
         if (writes)

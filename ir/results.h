@@ -23,8 +23,9 @@ Op *remove_result(Op *op, int index);
 
 /* An element of memory that is to become a value. Start from {0}. */
 typedef struct {
-    Map holders; /* its loads and stores, and the ops around them */
-    Map writers; /* those among them that may store */
+    Map holders;      /* its loads and stores, and the ops around them */
+    Map writers;      /* those among them that may store */
+    const char *name; /* for the block arguments that carry it, or NULL */
 } Variable;
 
 /* False unless the access lies in `block`, under nothing but ops that can carry a value. */

@@ -58,7 +58,7 @@ static bool is_steering_cell(const Value *memref) {
 static bool promote_cell(Op *alloca) {
     if (!alloca->block || !is_steering_cell(alloca->results))
         return false;
-    Variable cell = {0};
+    Variable cell = {.name = alloca->results->name};
     for (const Use *use = alloca->results->uses; use; use = use->next)
         if (!is_whole_access(use) || !variable_add(&cell, use->op, alloca->block))
             return false;
