@@ -108,7 +108,7 @@ bool unit_write(Unit *unit, OutputKind kind, Output *output);
 
 /* module.c */
 void set_effort(Unit *unit, LLVMValueRef function, Effort effort);
-unsigned optnone_kind(void);
+bool is_hidden_from_passes(LLVMValueRef function);
 
 /* pitfalls.c: the last change to a module. `hurries`: all of it goes to the quick back end. */
 void avoid_back_end_faults(Unit *unit, bool hurries);

@@ -19,8 +19,12 @@ static void hide_from_passes(LLVMValueRef function) {
     add_attribute(function, ON_FUNCTION, "optnone", 0);
 }
 
-unsigned optnone_kind(void) {
+static unsigned optnone_kind(void) {
     return LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
+}
+
+bool is_hidden_from_passes(LLVMValueRef function) {
+    return LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)ON_FUNCTION, optnone_kind());
 }
 
 static void show_to_passes(LLVMValueRef function) {

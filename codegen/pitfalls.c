@@ -42,9 +42,7 @@ static LLVMValueRef unknown_ones(const Unit *unit) {
 }
 
 /* With AVX-512, LLVM 22 joins a truncation to a masked store; and if it can tell that just one lane
- * is live, it then stores that lane at its old width. So the mask meets a `true` that it cannot
- * read.
- */
+ * is live, it then stores that lane at its old width. So each mask is made unknowable. */
 static void hide_mask(Unit *unit, LLVMValueRef store) {
     Emitter e = {.unit = unit, .ctx = unit->ctx, .b = unit->builder};
     LLVMPositionBuilderBefore(e.b, store);
@@ -57,8 +55,7 @@ static void hide_mask(Unit *unit, LLVMValueRef store) {
 
 void avoid_back_end_faults(Unit *unit, bool hurries) {
     for (LLVMValueRef f = LLVMGetFirstFunction(unit->module); f; f = LLVMGetNextFunction(f)) {
-        bool is_quick = hurries || LLVMGetEnumAttributeAtIndex(f, (LLVMAttributeIndex)ON_FUNCTION,
-                                                               optnone_kind());
+        bool is_quick = hurries || is_hidden_from_passes(f);
         for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(f); b; b = LLVMGetNextBasicBlock(b)) {
             for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i)) {
                 if ((is_quick && is_load(i)) || stores_blend(i))

@@ -134,18 +134,17 @@ static void split_until_balanced(Plan *plan, AxisSet axes) {
     double smallest = smallest_task(model), least = slowdown(plan, rows, columns),
            fewest = is_triangular(model) ? 4 * model->job->target.threads : 1;
     Plan finer = *plan;
-    for (double tasks = task_count(plan, axes);
-         (balance(&finer, axes) < GOOD_BALANCE || tasks < fewest) &&
-         tasks < TASKS_PER_THREAD * model->job->target.threads &&
-         plan->tile.cycles / (tasks + 1) >= smallest;
-         tasks = task_count(&finer, axes)) {
+    while ((balance(&finer, axes) < GOOD_BALANCE || task_count(&finer, axes) < fewest) &&
+           task_count(&finer, axes) < TASKS_PER_THREAD * model->job->target.threads &&
+           plan->tile.cycles / (task_count(&finer, axes) + 1) >= smallest) {
         bool is_wide = axes_extent(model, columns) / task_count(&finer, columns) >
                        axes_extent(model, rows) / task_count(&finer, rows) * (is_shallow ? 8 : 0.5);
         if (!split_one(&finer, is_wide ? columns : rows) &&
             !split_one(&finer, is_wide ? rows : columns))
             return;
         least = fmin(least, slowdown(&finer, rows, columns));
-        if (tasks < fewest || slowdown(&finer, rows, columns) * GOOD_BALANCE <= least)
+        if (task_count(plan, axes) < fewest ||
+            slowdown(&finer, rows, columns) * GOOD_BALANCE <= least)
             *plan = finer;
     }
 }
