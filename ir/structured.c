@@ -65,11 +65,15 @@ IteratorType iterator_type(const Op *op, int index) {
                                                                  : ITERATOR_UNKNOWN;
 }
 
+IntList contract_loops(const Op *op, int operand) {
+    return affmap_dims(op->ctx, op_attr(op, "indexing_maps")->items.at[operand]->map);
+}
+
 IntList contract_extents(const Op *op) {
     int loops = op_attr(op, "iterator_types")->items.count;
     IntList extents = {NEW_ARRAY(op->ctx, int64_t, loops), loops, loops};
     for (int operand = 1; operand >= 0; operand--) {
-        IntList dims = affmap_dims(op->ctx, op_attr(op, "indexing_maps")->items.at[operand]->map);
+        IntList dims = contract_loops(op, operand);
         for (int axis = 0; axis < dims.count; axis++)
             extents.at[dims.at[axis]] = op_operand(op, operand)->type->shape[axis];
     }

@@ -27,6 +27,8 @@ OpKind vector_combiner(const Op *op, const Type *element);
 typedef enum { ITERATOR_PARALLEL, ITERATOR_REDUCTION, ITERATOR_UNKNOWN } IteratorType;
 /* Entry `index` of the op's iterator_types. */
 IteratorType iterator_type(const Op *op, int index);
+/* The loop along which each axis of that operand of a vector.contract runs. */
+IntList contract_loops(const Op *op, int operand);
 /* The extent of each of a vector.contract's loops; 0 for one that no input has. */
 IntList contract_extents(const Op *op);
 

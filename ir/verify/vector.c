@@ -274,7 +274,7 @@ static bool check_contract_map(const Op *op, int operand, int loops) {
 static bool check_contract_loops(const Op *op) {
     IntList extents = contract_extents(op), dims = {0};
     for (int operand = 0; operand < 3; operand++) {
-        dims = affmap_dims(op->ctx, op_attr(op, "indexing_maps")->items.at[operand]->map);
+        dims = contract_loops(op, operand);
         for (int axis = 0; axis < dims.count; axis++)
             if (operand_type(op, operand)->shape[axis] != extents.at[dims.at[axis]])
                 return op_error(op, "has operands that disagree on the extent of loop %" PRId64,

@@ -36,7 +36,7 @@ bool check_unrolled_size(const Op *op, double steps) {
     enum { MOST_STEPS = 1 << 16 };
     if (steps <= MOST_STEPS)
         return true;
-    diag_error(op->ctx, op->loc, "'%s' is too large to unroll: it takes over %d steps", op_name(op),
+    diag_error(op->ctx, op->loc, "this op is too large to unroll: it takes over %d steps",
                MOST_STEPS);
     return diag_note(op->ctx, op->loc, "write it on memrefs, as loops or a linalg op");
 }

@@ -59,6 +59,15 @@ Value *build_insert(Builder *b, Value *scalar, Value *row, int64_t lane, Value *
 Value *build_shuffle_of(Builder *b, Value *first, Value *second, IntList picks);
 Value *build_poison(Builder *b, const Type *type);
 
+/* For each axis of a vector.transpose's operand, the axis of the result that it becomes. */
+IntList transposed_axes(const Op *op);
+/* The axes of its operand that a vector.reduction or multi_reduction does not reduce. */
+IntList kept_axes(const Op *op);
+/* True if a vector.contract sums its terms from zero, and only then adds its accumulator. */
+bool adds_acc_last(const Op *contract);
+static inline OpKind multiplier(const Type *type) {
+    return type_is_float(type_lane(type)) ? OP_MULF : OP_MULI;
+}
 /* True for a vector.bitcast in which neither element's width is a multiple of the other's. */
 bool lanes_straddle(const Op *bitcast);
 

@@ -45,10 +45,6 @@ static Value *build_fusable(Unroller *u, const Op *origin, OpKind kind, Value *l
     return result;
 }
 
-static OpKind multiplier(const Type *type) {
-    return type_is_float(type_lane(type)) ? OP_MULF : OP_MULI;
-}
-
 static Value *build_term(Unroller *u, const Fold *fold, const int64_t *point) {
     const Type *element = type_lane(op_result(fold->op, 0)->type);
     Value *term = input_row(u, fold, &fold->factors[0], point);
@@ -142,6 +138,15 @@ static void unroll_fold(Unroller *u, Fold *fold) {
         fold_to_scalar(u, fold);
 }
 
+IntList kept_axes(const Op *op) {
+    IntList kept = {0};
+    int rank = op->kind == OP_VECTOR_MULTI_REDUCTION ? op_operand(op, 0)->type->rank : 0;
+    for (int axis = 0; axis < rank; axis++)
+        if (int_position(op_ints_attr(op, "reduction_dims"), axis) < 0)
+            LIST_PUSH(op->ctx, kept, axis);
+    return kept;
+}
+
 /* vector.reduction and vector.multi_reduction. */
 static void unroll_reduction(Unroller *u, Op *op) {
     Value *source = op_operand(op, 0);
@@ -149,22 +154,22 @@ static void unroll_reduction(Unroller *u, Op *op) {
     Fold fold = {
         .op = op,
         .extents = rank ? type_shape(source->type) : INTS(1),
+        .kept = kept_axes(op),
         .factors = {input_along(source, int_range(op->ctx, 0, rank))},
         .acc = op->operand_count > 1 ? op_operand(op, 1) : NULL,
     };
-    for (int loop = 0; op->kind == OP_VECTOR_MULTI_REDUCTION && loop < rank; loop++)
-        if (int_position(op_ints_attr(op, "reduction_dims"), loop) < 0)
-            LIST_PUSH(op->ctx, fold.kept, loop);
     unroll_fold(u, &fold);
 }
 
 /* Upstream peels batch loops, then the free loops of the left input, then those of the right. If
  * on the way what is left is a matrix times a vector, with the one reduction loop innermost, it
  * sums each dot product from zero and adds the accumulator last. */
-static bool upstream_adds_acc_last(const Fold *fold, IntList lhs, IntList rhs) {
+bool adds_acc_last(const Op *contract) {
+    IntList lhs = contract_loops(contract, 0), rhs = contract_loops(contract, 1);
+    IntList kept = contract_loops(contract, 2);
     int64_t last_free = -1, reduced = -1;
     for (int i = 0; i < lhs.count; i++) {
-        if (int_position(fold->kept, lhs.at[i]) < 0)
+        if (int_position(kept, lhs.at[i]) < 0)
             reduced = lhs.at[i];
         else if (int_position(rhs, lhs.at[i]) < 0)
             last_free = lhs.at[i];
@@ -172,23 +177,21 @@ static bool upstream_adds_acc_last(const Fold *fold, IntList lhs, IntList rhs) {
     for (int i = 0; i < rhs.count; i++)
         if (int_position(lhs, rhs.at[i]) < 0)
             last_free = rhs.at[i];
-    return fold->extents.count == fold->kept.count + 1 && last_free >= 0 && last_free < reduced;
+    return vector_combiner(contract, type_lane(op_result(contract, 0)->type)) == OP_ADDF &&
+           contract_extents(contract).count == kept.count + 1 && last_free >= 0 &&
+           last_free < reduced;
 }
 
 static void unroll_contract(Unroller *u, Op *op) {
-    IntList loops[3];
-    for (int i = 0; i < COUNT_OF(loops); i++)
-        loops[i] = affmap_dims(op->ctx, op_attr(op, "indexing_maps")->items.at[i]->map);
     Fold fold = {
         .op = op,
         .extents = contract_extents(op),
-        .kept = loops[2],
-        .factors = {input_along(op_operand(op, 0), loops[0]),
-                    input_along(op_operand(op, 1), loops[1])},
+        .kept = contract_loops(op, 2),
+        .factors = {input_along(op_operand(op, 0), contract_loops(op, 0)),
+                    input_along(op_operand(op, 1), contract_loops(op, 1))},
         .acc = op_operand(op, 2),
+        .adds_acc_last = !u->mask && adds_acc_last(op),
     };
-    fold.adds_acc_last = !u->mask && vector_combiner(op, type_lane(fold.acc->type)) == OP_ADDF &&
-                         upstream_adds_acc_last(&fold, loops[0], loops[1]);
     unroll_fold(u, &fold);
 }
 

@@ -18,11 +18,15 @@ static void unroll_broadcast(Unroller *u, Op *op) {
     define_view(u, op_result(op, 0), &view);
 }
 
-static void unroll_transpose(Unroller *u, Op *op) {
+IntList transposed_axes(const Op *op) {
     IntList order = op_ints_attr(op, "permutation"), axes = {0};
     for (int i = 0; i < order.count; i++)
         LIST_PUSH(op->ctx, axes, int_position(order, i));
-    View view = view_along(op_operand(op, 0), axes);
+    return axes;
+}
+
+static void unroll_transpose(Unroller *u, Op *op) {
+    View view = view_along(op_operand(op, 0), transposed_axes(op));
     define_view(u, op_result(op, 0), &view);
 }
 

@@ -45,7 +45,9 @@ def literal(value):
 class Program:
     """Each case is a function whose inputs are arguments, so that no op sees only constants."""
 
-    def __init__(self):
+    def __init__(self, through_memory=False):
+        """Large vectors go `through_memory`: LLVM takes long to pass or print them whole."""
+        self.through_memory = through_memory
         self.functions, self.calls, self.sizes, self.expected = [], [], [], []
 
     def add(self, body, *inputs, result, memrefs=()):
@@ -53,6 +55,8 @@ class Program:
 
         The inputs at the positions `memrefs` are writable memrefs. `result` is the expected value.
         """
+        if self.through_memory:
+            body, memrefs = self.reading(body, inputs, memrefs)
         case = len(self.sizes)
         types = [type_of(x, "memref" if i in memrefs else "vector") for i, x in enumerate(inputs)]
         names = [f"%case{case}_{i}" for i in range(len(inputs))]
@@ -76,8 +80,29 @@ class Program:
         self.expected += np.ravel(result).astype(np.float64).tolist()
 
     @staticmethod
-    def printing(result):
+    def reading(body, inputs, memrefs):
+        """Makes each vector input a memref, which the body begins by reading."""
+        vectors = [i for i, x in enumerate(inputs) if np.ndim(x) and i not in memrefs]
+        for i in vectors:
+            x, types = inputs[i], f"{type_of(inputs[i], 'memref')}, {type_of(inputs[i])}"
+            read = f"%pad{i} = ub.poison : {ELEMENTS[x.dtype.name]}\n"
+            read += (
+                f"%v{i} = vector.transfer_read %{i}{listed(['%o'] * x.ndim)}, %pad{i} : {types}\n"
+            )
+            body = read + re.sub(rf"%{i}\b", f"%v{i}", body).replace(f"{{{i}}}", type_of(x))
+        return "%o = arith.constant 0 : index\n" + body, [*memrefs, *vectors]
+
+    def printing(self, result):
         """Floats are printed as their bits."""
+        if self.through_memory and np.ndim(result):
+            memref, element = type_of(result, "memref"), ELEMENTS[result.dtype.name]
+            return f"""%out = memref.alloca() : {memref}
+                vector.transfer_write %r, %out{listed(["%o"] * result.ndim)}
+                    : {type_of(result)}, {memref}
+                linalg.map outs(%out : {memref}) (%x: {element}) {{
+                  vector.print %x : {element}
+                  linalg.yield %x : {element}
+                }}"""
         if result.dtype.kind != "f":
             return f"vector.print %r : {type_of(result)}"
         bits = type_of(result).replace("f32", "i32").replace("f64", "i64")

@@ -16,15 +16,24 @@ KINDS = {"add": np.add, "mul": np.multiply, "maxsi": np.maximum, "xor": np.bitwi
 class Cases:
     """Each public method adds one random case to the program."""
 
-    def __init__(self, seed, floats=False):
-        self.rng, self.floats, self.program = np.random.default_rng(seed), floats, Program()
+    def __init__(self, seed, floats=False, large=False):
+        self.rng, self.floats, self.large = np.random.default_rng(seed), floats, large
+        self.program = Program(through_memory=large)
         self.add = self.program.add
 
     def _below(self, end, start=0):
         return int(self.rng.integers(start, end))
 
     def _shape(self, lowest=1, highest=3):
-        return [self._below(5, 1) for _ in range(self._below(highest + 1, lowest))]
+        rank = self._below(highest + 1, 2 if self.large else lowest)
+        return self._grown([self._below(5, 1) for _ in range(rank)])
+
+    def _grown(self, shape, axes=None):
+        """For large cases, those axes get more elements than are unrolled."""
+        axes = list(range(len(shape))) if axes is None else axes
+        while self.large and len(axes) > 1 and np.prod(np.take(shape, axes)) <= 1024:
+            shape[self.rng.choice(axes)] += 1
+        return shape
 
     def _data(self, shape):
         if self.floats:
@@ -32,7 +41,7 @@ class Cases:
         return np.array(self.rng.integers(-9, 10, shape), np.int32)
 
     def _mask(self, shape):
-        return np.array(self.rng.random(shape) < 0.6)
+        return None if self.large else np.array(self.rng.random(shape) < 0.6)
 
     def _kind(self):
         return "add" if self.floats else str(self.rng.choice(list(KINDS)))
@@ -157,6 +166,7 @@ class Cases:
             self.rng.permutation([i for i, role in enumerate(roles) if role in own]).tolist()
             for own in ["bmk", "bnk", "bmn"]
         ]
+        extents = self._grown(extents, max(loops, key=len))
         a, b, acc = (self._data([extents[i] for i in own])[()] for own in loops)
         mask = self._mask(extents) if self._below(3) == 0 and not self.floats else None
         on = np.ones(extents, bool) if mask is None else mask
@@ -199,7 +209,7 @@ class Cases:
         dims, writes = self._subset(memory.ndim), bool(self._below(2))
         if not writes and self._below(2):
             dims.insert(self._below(len(dims) + 1), None)
-        vector, padding = self._data([self._below(5, 1) for _ in dims]), np.int32(-77)
+        vector, padding = self._data(self._grown([self._below(5, 1) for _ in dims])), np.int32(-77)
         box = [dims.index(d) for d in range(memory.ndim) if d in dims]
         mask = self._mask([vector.shape[i] for i in box]) if box and self._below(2) else None
         read, written = np.full_like(vector, padding), memory.copy()
@@ -274,3 +284,11 @@ def test_values_match_numpy(name, seed):
 @pytest.mark.parametrize("name", ["multi_reduction", "contract", "outerproduct"])
 def test_rounding_matches_upstream(name, seed):
     program_of(Cases(seed, floats=True), name, 10).assert_same_bits_as_upstream()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "name", ["lanewise", "broadcast", "transpose", "multi_reduction", "contract", "transfer"]
+)
+def test_large_values_match_numpy(name, seed):
+    program_of(Cases(seed, large=True), name, 12 if name == "transfer" else 4).assert_as_expected()
