@@ -12,7 +12,7 @@ Op *clone_function_as(Op *func, const char *base) {
     return copy;
 }
 
-void call_either(Op *call, Value *condition, const Op *other) {
+Op *call_either(Op *call, Value *condition, const Op *other) {
     Builder b = builder_before(call);
     Op *choice = build_scf_if(&b, condition, func_type(other)->results, true);
     for (int i = 0; i < call->result_count; i++)
@@ -20,5 +20,7 @@ void call_either(Op *call, Value *condition, const Op *other) {
     op_move_before(call, op_block(choice, 0)->last);
     block_set_yield(call->block, op_results(call));
     builder_enter(&b, op_block(choice, 1));
-    block_set_yield(b.block, op_results(build_call(&b, other, op_operands(call))));
+    Op *second = build_call(&b, other, op_operands(call));
+    block_set_yield(b.block, op_results(second));
+    return second;
 }

@@ -6,7 +6,8 @@
 
 /* A private copy just after the function, named after `base`. */
 Op *clone_function_as(Op *func, const char *base);
-/* Makes the call only if `condition` holds; otherwise calls `other` with the same operands. */
-void call_either(Op *call, Value *condition, const Op *other);
+/* Makes the call only if `condition` holds; otherwise calls `other` with the same operands,
+ * and returns that call. */
+Op *call_either(Op *call, Value *condition, const Op *other);
 
 #endif

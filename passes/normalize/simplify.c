@@ -10,6 +10,7 @@
  *
  * Every rule keeps the bits of each result and every fault. Only ops that cannot fault are moved,
  * and a load stands in for a later one only if no write and no loop's head lies between them. */
+#include "passes/analysis/cost.h"
 #include "passes/normalize/normalize.h"
 
 typedef struct {
@@ -155,7 +156,7 @@ static bool is_cheap_and_safe(const Block *block) {
     for (const Op *op = block->first; op != block->last; op = op->next)
         if (++count > MOST_OPS || !is_speculatable(op))
             return false;
-    return true;
+    return !is_costly(block);
 }
 
 /* An scf.if that only computes a little becomes selects, which do not hinder vectors. */

@@ -4,7 +4,6 @@
 #include "passes/rewrite/lanes.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     USUAL_EXTENT = 256,
@@ -165,30 +164,6 @@ static Stream measure_stream(const Model *model, const Access *access) {
     return stream;
 }
 
-double op_cost(const Op *op) {
-    switch (op->kind) {
-    case OP_CONSTANT:
-    case OP_NEGF:
-    case OP_BITCAST:
-    case OP_AFFINE_APPLY:
-        return 0;
-    case OP_DIVF:
-    case OP_SQRT:
-    case OP_RSQRT:
-        return 8;
-    case OP_FMA:
-    case OP_ABSF:
-    case OP_ABSI:
-    case OP_FLOOR:
-    case OP_CEIL:
-    case OP_COPYSIGN:
-        return 1;
-    default: /* the rest of the math dialect is mostly library calls */
-        return op_has(op, MAY_FAULT) || !strncmp(op_name(op), "math.", 5) ? 30
-                                                                          : op_has(op, LANEWISE);
-    }
-}
-
 /* Follows a load through the arithmetic that involves nothing else that varies. */
 static void find_operand(const Model *model, Stream *stream, Map *members) {
     for (Op *op = stream->operand;
@@ -236,7 +211,8 @@ static void measure_work(Model *model) {
         if (op_has(op, WRITES))
             widest = max64(widest, type_byte_size(access_memref(op)->type->element));
         if (op_cost(op) > 0)
-            LIST_PUSH(ctx, model->work, (Work){*axes, op_cost(op), map_get(&members, op)});
+            LIST_PUSH(ctx, model->work,
+                      (Work){*axes, op_cost(op), map_get(&members, op), runs_lane_by_lane(op)});
     }
     model->lanes = max64(1, model->job->target.vector_bytes / widest);
 }

@@ -4,6 +4,7 @@
 #define WEFT_PASSES_PLAN_MODEL_H
 
 #include "passes/analysis/band.h"
+#include "passes/analysis/cost.h"
 #include "passes/analysis/dependence.h"
 #include "passes/pass.h"
 
@@ -42,6 +43,7 @@ typedef struct {
     AxisSet axes;
     double cost;          /* in issue slots, for one vector or scalar */
     const Stream *stream; /* if it is part of that stream's operand */
+    bool is_per_lane;     /* a vector costs more than its lanes would */
 } Work;
 
 typedef struct {
@@ -72,8 +74,6 @@ double axes_extent(const Model *model, AxisSet axes);
 bool comes_from_memory(const Model *model, bool in_all);
 /* The further an axis moves the streams, the further out it belongs. Stores count double. */
 double axis_reach(const Model *model, int axis);
-/* In issue slots, for one vector or scalar. Loads and stores are priced elsewhere. */
-double op_cost(const Op *op);
 /* True if another loop moves a subscript that this one does. */
 bool slides_with_others(const Access *access, const Op *loop);
 /* As many iterations as its bounds, or the arrays that it indexes, allow; DYNAMIC if nothing says.

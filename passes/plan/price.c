@@ -186,9 +186,13 @@ static void tally_moving(const Model *model, const RegisterTile *tile, const Str
 static Tally tally(const Model *model, const RegisterTile *tile) {
     AxisSet stepping = stepping_axes(model, tile);
     Tally t = {0};
-    for (const Work *w = model->work.at; w < model->work.at + model->work.count; w++)
+    for (const Work *w = model->work.at; w < model->work.at + model->work.count; w++) {
+        double cost = w->cost * instances(tile, w->axes);
+        if (w->is_per_lane && has_axis(w->axes, tile->vector_axis))
+            cost *= 1.2 * (double)model->lanes;
         if (!w->stream || !is_packed(model, tile, w->stream))
-            *(w->axes & stepping ? &t.operations : &t.setup) += w->cost * instances(tile, w->axes);
+            *(w->axes & stepping ? &t.operations : &t.setup) += cost;
+    }
     FOR_EACH_STREAM(s, model)
         (s->axes & stepping ? tally_moving : tally_held)(model, tile, s, &t);
     return t;

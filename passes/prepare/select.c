@@ -7,6 +7,7 @@
  *
  * An update is then a plain reduction, or a search. Legal when the branch holds only arithmetic,
  * and accesses to elements that exist either way. */
+#include "passes/analysis/cost.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"
 
@@ -24,12 +25,16 @@ static bool is_touched_anyway(const Access *access, const Op *branch) {
     return false;
 }
 
-/* True if the branch reads and writes an element that the loop leaves where it is. */
-static bool is_accumulator(const Access *access, AccessList all, const Op *loop) {
-    for (const Access *a = all.at; !affs_use(access->subscripts, loop_iv(loop)) && a < access; a++)
-        if (!a->is_write && same_element(a, access))
-            return true;
-    return false;
+/* True if the store ends a reduction that nothing else in the branch sees, into an element that the
+ * loop leaves where it is. */
+static bool is_accumulator(const Access *store, AccessList all, const Op *loop) {
+    int readers = 0;
+    bool reduces = false;
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        readers += a != store && same_element(a, store);
+        reduces |= match_memory_reduction(a, store).steps.count > 0;
+    }
+    return reduces && readers == 1 && !affs_use(store->subscripts, loop_iv(loop));
 }
 
 static bool is_convertible(const Job *job, Op *branch) {
@@ -37,7 +42,8 @@ static bool is_convertible(const Job *job, Op *branch) {
     if (loop->kind != OP_AFFINE_FOR || op_block(branch, 1))
         return false;
     for (Op *op = op_body(branch)->first; op->next; op = op->next)
-        if (!op_has(op, PURE) && !is_unchecked_access(op))
+        if (!(op_has(op, PURE) && op->result_count == 1 && type_is_scalar(op->results->type)) &&
+            !is_unchecked_access(op))
             return false;
     AccessList all = collect_accesses(branch);
     for (const Access *a = all.at; a < all.at + all.count; a++) {
@@ -62,6 +68,41 @@ static void mask_step(Op *step, const Value *running, Value *condition, bool wan
     op_set_operand(step, term, build_select(&b, condition, sides[wanted], sides[!wanted]));
 }
 
+static bool uses_any_of(const Op *op, const Map *ops) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (op_operand(op, i)->op && map_get(ops, op_operand(op, i)->op))
+            return true;
+    return false;
+}
+
+/* Moves the updates out, after the branch. It keeps the work on their terms, and yields those. */
+static Op *move_updates_out(Op *branch) {
+    Map is_update = {0};
+    OpList updates = {0};
+    for (Op *op = op_body(branch)->first; op->next; op = op->next) {
+        if (uses_any_of(op, &is_update) ||
+            (op_has(op, READS | WRITES) && op_may_write(branch, access_memref(op), false))) {
+            map_put(op->ctx, &is_update, op, op);
+            LIST_PUSH(op->ctx, updates, op);
+        }
+    }
+    for (int i = updates.count - 1; i >= 0; i--)
+        op_move_after(updates.at[i], branch);
+    for (Op **op = updates.at; op < updates.at + updates.count; op++) {
+        op_compose_affs(*op);
+        for (int i = 0; i < (*op)->operand_count; i++) {
+            Value *term = op_operand(*op, i);
+            if (!value_is_inside(term, branch))
+                continue;
+            Builder b = builder_before(branch);
+            branch = add_result(branch, build_constant(&b, attr_zero(term->type)));
+            op_set_operand(op_body(branch)->last, branch->result_count - 1, term);
+            op_set_operand(*op, i, op_result(branch, branch->result_count - 1));
+        }
+    }
+    return branch;
+}
+
 static void convert(Op *branch) {
     AccessList all = collect_accesses(branch);
     for (const Access *store = all.at; store < all.at + all.count; store++) {
@@ -72,7 +113,10 @@ static void convert(Op *branch) {
         op_set_operand(store->op, 0,
                        build_select(&b, op_operand(branch, 0), op_operand(store->op, 0), old));
     }
-    inline_block(branch, op_body(branch));
+    if (is_costly(op_body(branch)))
+        branch = move_updates_out(branch);
+    if (!is_costly(op_body(branch)))
+        inline_block(branch, op_body(branch));
 }
 
 /* Both sides end by storing to one element: the branch yields the value, and one store follows. */

@@ -8,7 +8,8 @@
  *
  * Legal for a load when nothing on the way may write its element. `hoist` undoes this for the loop
  * order that is finally chosen. A value that has been stored is read back from there. */
-#include "passes/plan/model.h"
+#include "passes/analysis/access.h"
+#include "passes/analysis/cost.h"
 #include "passes/rewrite/edit.h"
 
 enum { MOST_COPIES = 8 };

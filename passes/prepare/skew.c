@@ -8,9 +8,10 @@
  *
  * The iterations keep their order. Every dependence now advances %w, so the planner may tile both
  * loops, and take %i inside as the vector axis; and a range of %w may be cut in three. */
+#include "passes/analysis/cost.h"
+#include "passes/analysis/dependence.h"
 #include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
-#include "passes/plan/model.h"
 #include "passes/rewrite/edit.h"
 
 enum { STEEPEST_SKEW = 8, SHORTEST_LOOP = 16, MOST_BOUNDS = 5, TINY_HEIGHT = 5 };

@@ -1,10 +1,8 @@
 /* passes/prepare/version.c: give nests of unknown size further versions, for when a product has few
  * rows, or an array few columns.
  *
- *                                      scf.if %m > 6 {
- *   call @f_fast(%m, ...)        =>      call @f_fast(%m, ...)
- *                                      } else { call @f_fast_6(%m, ...) }    // weft.assume: %m <=
- * 6
+ *                                 scf.if %m > 6 { call @f_fast(%m, ...) }
+ *   call @f_fast(%m, ...)   =>    else { call @f_fast_6(%m, ...) }       // weft.assume: %m <= 6
  *
  * A plan for many rows starts by copying the matrix that they share, which takes longer than a few
  * rows do; one for long rows gains nothing on short ones. Each version starts as the same code, and
@@ -72,14 +70,65 @@ static void assume_at_most(Op *func, int argument, int most) {
     op_set_attr(func, ATTR_ASSUME, attr_conditions(func->ctx, index_arguments(func), assumed));
 }
 
-static void add_version(Op *call, Op *general, const Value *rows, int most, const char *words) {
-    Context *ctx = call->ctx;
+static Op *clone_version(Op *general, int most, const char *words) {
+    Context *ctx = general->ctx;
     Op *few = clone_function_as(general, arena_format(ctx, "%s_%d", symbol_name(general), most));
-    assume_at_most(few, rows->index, most);
     op_set_attr(few, ATTR_VERSION, attr_string(ctx, words));
+    return few;
+}
+
+static Value *build_comparison(Op *call, IntPredicate predicate, Value *count, int limit) {
     Builder b = builder_before(call);
-    Value *limit = build_int(&b, rows->type, most);
-    call_either(call, build_cmpi(&b, CMPI_SGT, op_operand(call, rows->index), limit), few);
+    return build_cmpi(&b, predicate, count, build_int(&b, count->type, limit));
+}
+
+static void add_version(Op *call, Op *general, const Value *count, int most, const char *words) {
+    Op *few = clone_version(general, most, words);
+    assume_at_most(few, count->index, most);
+    call_either(call, build_comparison(call, CMPI_SGT, op_operand(call, count->index), most), few);
+}
+
+/* True for a dense array of unknown width, along whose rows only loops to `columns` run. */
+static bool is_as_wide_as(const Value *array, const Value *columns) {
+    const Type *type = array->type;
+    bool is_wide = type->kind == TYPE_MEMREF && type->rank > 1 && !type->space &&
+                   type_has_identity_layout(type) && type->shape[type->rank - 1] == DYNAMIC;
+    for (const Use *use = array->uses; is_wide && use; use = use->next) {
+        const Value *last =
+            is_unchecked_access(use->op) ? aff_as_value(LIST_LAST(op_affs(use->op))) : NULL;
+        is_wide = last && iv_loop(last) &&
+                  aff_as_value(loop_bounds(iv_loop(last)).upper.at[0]) == columns;
+    }
+    return is_wide;
+}
+
+/* Arrays of one column are vectors, once their types say so. */
+static void add_column_version(const Job *job, Op *call, Op *general, const Value *columns) {
+    Op *one = clone_version(general, 1, "with one column");
+    Builder b = builder_before(call);
+    Value *is_wider = build_comparison(call, CMPI_NE, op_operand(call, columns->index), 1);
+    ValueList args = op_body(one)->args;
+    for (int i = 0; i < args.count; i++) {
+        if (!is_as_wide_as(args.at[i], args.at[columns->index]))
+            continue;
+        IntList shape = {0}, written = type_shape(args.at[i]->type);
+        LIST_APPEND(b.ctx, shape, written);
+        LIST_LAST(shape) = 1;
+        args.at[i]->type = type_memref(args.at[i]->type->element, shape);
+        Value *width = build_index(&b, build_dim(&b, op_operand(call, i), shape.count - 1));
+        is_wider = build_binary(&b, OP_ORI, is_wider, build_comparison(call, CMPI_NE, width, 1));
+    }
+    Op *narrow = call_either(call, is_wider, one);
+    b = builder_before(narrow);
+    for (int i = 0; i < args.count; i++)
+        if (args.at[i]->type != op_operand(narrow, i)->type)
+            op_set_operand(
+                narrow, i,
+                build_value(&b, OP_MEMREF_CAST, VALUES(op_operand(narrow, i)), args.at[i]->type));
+    func_update_type(one, func_type(one)->results);
+    b = builder_before(op_body(one)->first);
+    value_replace_uses(args.at[columns->index], build_index(&b, aff_const(1)));
+    pass_simplify(job, one);
 }
 
 static bool version(const Job *job, Op *call) {
@@ -92,7 +141,7 @@ static bool version(const Job *job, Op *call) {
         add_version(call, general, rows, 1, "with one row");
         add_version(call, general, rows, FEW_ROWS, "with a few rows");
     } else if (columns) {
-        add_version(call, general, columns, 1, "with one column");
+        add_column_version(job, call, general, columns);
         add_version(call, general, columns, FEW_COLUMNS, "with a few columns");
     }
     return rows || columns;

@@ -1,6 +1,7 @@
 /* passes/rewrite/widen.c: rebuild a loop's body so that it runs many iterations in step. What does
  * not depend on the lane stays scalar, and a branch that the lanes may take apart becomes a mask.
  */
+#include "passes/analysis/cost.h"
 #include "passes/analysis/indirect.h"
 #include "passes/rewrite/lanes.h"
 
@@ -120,11 +121,12 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     masked.live = 0;
     masked.is_apart = true;
     masked.reaches_back = false;
+    bool is_by_data = side.block->region->op->kind == OP_SCF_IF;
     /* The guard's proof of an access takes no account of the data that it is conditional on. */
-    bool is_proved = side.block->region->op->kind == OP_SCF_IF && !lanes->job->unchecked &&
+    bool is_proved = is_by_data && !lanes->job->unchecked &&
                      op_attr(op_enclosing(lanes->loop, OP_FUNC), ATTR_IN_BOUNDS);
     masked.readers = !is_proved ? NULL : lanes->readers ? lanes->readers : lanes;
-    if (!needs_a_live_lane(lanes, side.block))
+    if (!needs_a_live_lane(lanes, side.block) && !(is_by_data && is_costly(side.block)))
         return widen_block(&masked, b, side.block);
     Op *test = build_scf_if(b, build_across(b, OP_ORI, masked.mask), types, false);
     Builder inner = builder_in(op_block(test, 0));

@@ -64,3 +64,22 @@ func.func @masked_sum(%C: memref<64xi1> {llvm.noalias}, %X: memref<64xf32> {llvm
   }
   return
 }
+
+// A term that is dear to compute stays behind the branch.
+// CHECK-LABEL: @costly_term
+// CHECK:       [[TERM:%.*]] = scf.if %c
+// CHECK-NEXT:    math.exp
+// CHECK:       arith.select %c, [[TERM]]
+func.func @costly_term(%C: memref<64xi1> {llvm.noalias}, %S: memref<f32> {llvm.noalias}, %x: f32)
+    attributes {weft.in_bounds} {
+  affine.for %i = 0 to 64 {
+    %c = affine.load %C[%i] : memref<64xi1>
+    scf.if %c {
+      %s = affine.load %S[] : memref<f32>
+      %term = math.exp %x : f32
+      %sum = arith.addf %s, %term : f32
+      affine.store %sum, %S[] : memref<f32>
+    }
+  }
+  return
+}
