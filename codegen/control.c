@@ -72,7 +72,7 @@ static void mark_loop(const Emitter *e, LLVMValueRef latch, bool is_cold) {
 /* True if stepping past the upper bound cannot overflow. */
 static bool steps_safely(const Emitter *e, LoopRange range) {
     int64_t upper, step;
-    if (!is_const_int(range.step, &step) || range.is_unsigned)
+    if (!is_const_int(range.step, &step) || step < 1 || range.is_unsigned)
         return false;
     if (step == 1 || LLVMTypeOf(range.step) != e->unit->i64)
         return step == 1;

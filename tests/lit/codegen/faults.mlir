@@ -154,6 +154,18 @@ func.func @stuck(%step: index) {
   return
 }
 
+// RUN: not %{run} backwards 2>&1 | FileCheck %s --check-prefix=BACKWARDS
+// BACKWARDS: scf.for has step -1, but it must be positive
+func.func @backwards() {
+  %c0 = arith.constant 0 : index
+  %c9 = arith.constant 9 : index
+  %back = arith.constant -1 : index
+  scf.for %i = %c0 to %c9 step %back {
+    vector.print %i : index
+  }
+  return
+}
+
 // RUN: not weft run %s -e ping 2>&1 | FileCheck %s --check-prefix=DEEP
 // DEEP: recursion is too deep for the stack
 func.func @ping() {
