@@ -18,7 +18,8 @@ static bool walks_backwards(Op *loop) {
     return votes > 0;
 }
 
-static bool reverse(Op *loop) {
+static bool reverse(const Job *job, Op *loop) {
+    (void)job;
     Bounds bounds = loop_bounds(loop);
     if (!is_band_loop(loop) || bounds.lower.count != 1 || bounds.upper.count != 1 ||
         !walks_backwards(loop) || has_plan(loop))
@@ -34,9 +35,5 @@ static bool reverse(Op *loop) {
 }
 
 bool pass_reverse(const Job *job, Op *func) {
-    bool changed = false;
-    OpList loops = op_collect(func, OP_AFFINE_FOR);
-    for (int i = 0; i < loops.count && !context_out_of_memory(job->ctx); i++)
-        changed |= reverse(loops.at[i]);
-    return changed;
+    return rewrite_each(job, op_collect(func, OP_AFFINE_FOR), reverse);
 }

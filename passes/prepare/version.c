@@ -148,9 +148,6 @@ static bool version(const Job *job, Op *call) {
 }
 
 bool pass_version(const Job *job, Op *func) {
-    bool changed = false;
-    OpList calls = job->target.device == DEVICE_CPU ? op_collect(func, OP_CALL) : (OpList){0};
-    for (int i = 0; i < calls.count; i++)
-        changed |= version(job, calls.at[i]);
-    return changed;
+    return rewrite_each(
+        job, job->target.device == DEVICE_CPU ? op_collect(func, OP_CALL) : (OpList){0}, version);
 }

@@ -8,6 +8,7 @@
  * An ordinary store first reads its cache line, which is a third of the traffic of a copy. This
  * pays only where whole lines are written in turn, and nothing has read them. Such stores reach
  * other threads in any order, so each thread ends its part with a fence. */
+#include "passes/rewrite/edit.h"
 #include "passes/rewrite/streams.h"
 
 static bool is_read_in(const Op *root, const Value *memref) {
@@ -43,9 +44,5 @@ static bool bypass(const Job *job, Op *store) {
 }
 
 bool pass_bypass(const Job *job, Op *func) {
-    bool changed = false;
-    OpList stores = op_collect(func, OP_AFFINE_VECTOR_STORE);
-    for (int i = 0; i < stores.count; i++)
-        changed |= bypass(job, stores.at[i]);
-    return changed;
+    return rewrite_each(job, op_collect(func, OP_AFFINE_VECTOR_STORE), bypass);
 }

@@ -154,10 +154,13 @@ Value *build_scratch(Builder *b, const Type *element, AffList sizes) {
     return buffer;
 }
 
-bool rewrite_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first)) {
+bool rewrite_each(const Job *job, OpList ops, Rewriter *rewrite) {
     bool changed = false;
-    OpList bands = innermost_bands(func);
-    for (int i = 0; i < bands.count; i++)
-        changed |= rewrite(job, bands.at[i]);
+    for (int i = 0; i < ops.count && !context_out_of_memory(job->ctx); i++)
+        changed |= rewrite(job, ops.at[i]);
     return changed;
+}
+
+bool rewrite_bands(const Job *job, Op *func, Rewriter *rewrite) {
+    return rewrite_each(job, innermost_bands(func), rewrite);
 }

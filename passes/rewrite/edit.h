@@ -33,9 +33,11 @@ bool is_unchecked_access(const Op *op);
 bool aff_is_known_on_entry(Aff a);
 Value *build_load_if(Builder *b, AffList conditions, Value *memref, AffList subscripts,
                      const Attr *otherwise);
-/* Offers `rewrite` the first loop of each innermost band. Returns
- * whether it changed any. */
-bool rewrite_bands(const Job *job, Op *func, bool (*rewrite)(const Job *job, Op *first));
+/* Returns whether it changed anything, as do those that offer it ops. */
+typedef bool Rewriter(const Job *job, Op *op);
+bool rewrite_each(const Job *job, OpList ops, Rewriter *rewrite);
+/* Offers it the first loop of each innermost band. */
+bool rewrite_bands(const Job *job, Op *func, Rewriter *rewrite);
 /* The allocations in `root`. */
 OpList local_buffers(const Op *root);
 /* True if all that happens to a dense buffer is unchecked affine.load and store, and its end. */

@@ -25,7 +25,8 @@ static bool find_users(const Value *memref, const Block *block, Map *users) {
     return true;
 }
 
-static bool free_early(Op *alloc) {
+static bool free_early(const Job *job, Op *alloc) {
+    (void)job;
     Value *buffer = op_result(alloc, 0);
     Map users = {0};
     if (!find_users(buffer, alloc->block, &users))
@@ -40,10 +41,5 @@ static bool free_early(Op *alloc) {
 }
 
 bool pass_free_early(const Job *job, Op *func) {
-    (void)job;
-    bool changed = false;
-    OpList allocs = op_collect(func, OP_MEMREF_ALLOC);
-    for (int i = 0; i < allocs.count; i++)
-        changed |= free_early(allocs.at[i]);
-    return changed;
+    return rewrite_each(job, op_collect(func, OP_MEMREF_ALLOC), free_early);
 }

@@ -209,7 +209,7 @@ void build_parts(Builder *b, const Grid *grid, const PartList *parts) {
     lift_conditions(copy);
 }
 
-static bool rewrite_in(const Job *job, const Block *block, NestRewriter *rewrite) {
+static bool rewrite_in(const Job *job, const Block *block, Rewriter *rewrite) {
     bool changed = false;
     FOR_EACH_OP(op, block) {
         if (!contains_loop(op) || context_out_of_memory(job->ctx))
@@ -222,6 +222,6 @@ static bool rewrite_in(const Job *job, const Block *block, NestRewriter *rewrite
     return changed;
 }
 
-bool rewrite_nests(const Job *job, Op *func, NestRewriter *rewrite) {
+bool rewrite_nests(const Job *job, Op *func, Rewriter *rewrite) {
     return rewrite_in(job, op_body(func), rewrite);
 }

@@ -37,7 +37,6 @@ void build_parts(Builder *b, const Grid *grid, const PartList *parts);
 bool may_use_threads(const Job *job, const Op *op);
 /* Offers `rewrite` the unplanned nests of the function, and then the nests inside
  * those that it leaves alone. Returns whether it changed any. */
-typedef bool NestRewriter(const Job *job, Op *root);
-bool rewrite_nests(const Job *job, Op *func, NestRewriter *rewrite);
+bool rewrite_nests(const Job *job, Op *func, Rewriter *rewrite);
 
 #endif

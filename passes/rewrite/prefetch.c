@@ -6,6 +6,7 @@
  *
  * The CPU's own prefetcher keeps memory busy only when it has several streams to follow. A prefetch
  * cannot fault, and changes no result. */
+#include "passes/rewrite/edit.h"
 #include "passes/rewrite/streams.h"
 
 enum { DISTANCE = 2048 /* bytes */, MOST_STREAMS = 2 };
@@ -24,7 +25,7 @@ static void build_prefetches(Op *load, int64_t bytes) {
     }
 }
 
-static bool prefetch(const Job *job, const Op *loop) {
+static bool prefetch(const Job *job, Op *loop) {
     OpList firsts = {0};
     Map seen = {0};
     FOR_EACH_OP(op, op_body(loop)) {
@@ -42,9 +43,5 @@ static bool prefetch(const Job *job, const Op *loop) {
 }
 
 bool pass_prefetch(const Job *job, Op *func) {
-    bool changed = false;
-    OpList loops = op_collect(func, OP_AFFINE_FOR);
-    for (int i = 0; i < loops.count; i++)
-        changed |= prefetch(job, loops.at[i]);
-    return changed;
+    return rewrite_each(job, op_collect(func, OP_AFFINE_FOR), prefetch);
 }

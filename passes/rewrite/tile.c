@@ -60,7 +60,8 @@ Op *tile_loop(Op *loop, IntList sizes) {
     return outermost;
 }
 
-static bool tile(Op *loop) {
+static bool tile(const Job *job, Op *loop) {
+    (void)job;
     IntList sizes = take_ints(loop, PLAN_TILE, 1, INT32_MAX);
     for (int i = 1; i < sizes.count; i++)
         if (sizes.at[i - 1] % sizes.at[i])
@@ -69,10 +70,5 @@ static bool tile(Op *loop) {
 }
 
 bool pass_tile(const Job *job, Op *func) {
-    (void)job;
-    bool changed = false;
-    OpList loops = ops_with_attr(func, PLAN_TILE);
-    for (int i = 0; i < loops.count; i++)
-        changed |= tile(loops.at[i]);
-    return changed;
+    return rewrite_each(job, ops_with_attr(func, PLAN_TILE), tile);
 }
