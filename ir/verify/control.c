@@ -250,7 +250,7 @@ RuleTable control_rules = {
         RULE("->", check_module,
              ATTRS(MAY_HAVE("sym_name", IS_STRING), MAY_HAVE("sym_visibility", IS_STRING)),
              .regions = "1", NO_TERMINATOR),
-    [OP_UNREALIZED_CONVERSION_CAST] = RULE("a* -> a*"),
+    [OP_UNREALIZED_CONVERSION_CAST] = RULE("a* -> a a*"),
     [OP_FUNC] = RULE("->", check_func,
                      ATTRS(NEEDS("sym_name", IS_STRING), NEEDS("function_type", IS_TYPE),
                            MAY_HAVE("sym_visibility", IS_STRING), MAY_HAVE("arg_attrs", IS_ARRAY),

@@ -8,6 +8,8 @@ func.func @f(%i: index, %x: f32, %b: i1, %A: memref<4xf32>) {
   %1 = "arith.addi"(%x, %x) : (f32, f32) -> f32
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'math.exp' needs its result to be f32, but it is f64
   %2 = "math.exp"(%x) : (f32) -> f64
+  // CHECK: :[[@LINE+1]]:{{.*}} error: {{.*}}cast' has the wrong number of results: 0 instead of 1
+  "builtin.unrealized_conversion_cast"() : () -> ()
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'arith.cmpi' needs the attribute 'predicate'
   %3 = "arith.cmpi"(%i, %i) : (index, index) -> i1
   // CHECK: :[[@LINE+1]]:{{.*}} error: 'arith.cmpi' has an unknown predicate
