@@ -115,6 +115,12 @@ Value *build_select(Builder *b, Value *condition, Value *if_true, Value *if_fals
     return build_value(b, OP_SELECT, VALUES(condition, if_true, if_false), if_true->type);
 }
 
+Value *build_vector_reduction(Builder *b, OpKind combiner, ValueList operands) {
+    Value *total = build_value(b, OP_VECTOR_REDUCTION, operands, operands.at[0]->type->element);
+    op_set_attr(total->op, "kind", combiner_kind(b->ctx, combiner));
+    return total;
+}
+
 static Value *build_affine_value(Builder *b, OpKind kind, AffList affs) {
     Value *result = build_value(b, kind, NO_VALUES, type_index(b->ctx));
     op_set_affs(result->op, affs);
@@ -198,6 +204,15 @@ Aff builder_enter_for(Builder *b, Aff extent) {
     Op *loop = build_for(b, bounds_between(b->ctx, aff_const(0), extent), 1, NO_VALUES);
     builder_enter(b, op_body(loop));
     return aff_var(loop_iv(loop));
+}
+
+Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits) {
+    ValueList operands = VALUES(lower, upper, step);
+    LIST_APPEND(b->ctx, operands, inits);
+    Op *loop = build_region_op(b, OP_SCF_FOR, operands, value_types(b->ctx, inits), 1);
+    TypeList args = value_types(b->ctx, (ValueList){operands.at + 2, 1 + inits.count, 0});
+    builder_enter(b, add_body(loop, 0, args, OP_SCF_YIELD));
+    return loop;
 }
 
 static Op *add_branches(Op *op, OpKind terminator, bool with_else) {

@@ -43,6 +43,8 @@ Value *build_both(Builder *b, Value *condition, Value *other);
 Value *build_cmpi(Builder *b, IntPredicate predicate, Value *lhs, Value *rhs);
 Value *build_cmpf(Builder *b, FloatPredicate predicate, Value *lhs, Value *rhs);
 Value *build_select(Builder *b, Value *condition, Value *if_true, Value *if_false);
+/* vector.reduction of a vector, and of an accumulator if `operands` has one. */
+Value *build_vector_reduction(Builder *b, OpKind combiner, ValueList operands);
 
 /* An index value: a constant, a value that exists, or an affine.apply. */
 Value *build_index(Builder *b, Aff a);
@@ -71,6 +73,8 @@ void block_set_yield(Block *block, ValueList values);
 #define BUILD_FOR(b, iv, extent)                                                                   \
     for (Aff iv = builder_enter_for(b, extent); iv.count; builder_leave(b), iv.count = 0)
 Aff builder_enter_for(Builder *b, Aff extent);
+/* Builds an scf.for and moves the builder into its body, which ends in a yield of nothing. */
+Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits);
 /* Moves the insertion point, and keeps the location. */
 void builder_enter(Builder *b, Block *block);
 /* Moves to just after the op whose block the builder is in. */

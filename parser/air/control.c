@@ -70,17 +70,7 @@ Op *air_build_loop(Importer *im, ValueList inits, Block *body, Value *again, Val
 }
 
 Value *air_enter_for(Importer *im, Value *first, Value *limit, Value *step, ValueList inits) {
-    ValueList operands = VALUES(first, limit, step);
-    Block *body = block_create(im->ctx);
-    Value *iv = block_add_arg(body, first->type);
-    for (int i = 0; i < inits.count; i++) {
-        LIST_PUSH(im->ctx, operands, inits.at[i]);
-        block_add_arg(body, inits.at[i]->type);
-    }
-    Op *op = build_region_op(&im->b, OP_SCF_FOR, operands, value_types(im->ctx, inits), 1);
-    close_region(im, &op->regions[0], body, OP_SCF_YIELD, NO_VALUES);
-    builder_enter(&im->b, body);
-    return iv;
+    return loop_iv(enter_scf_for(&im->b, first, limit, step, inits));
 }
 
 static Pending only(Importer *im, Jump jump) {

@@ -1,5 +1,6 @@
 /* parser/air/values.c: LLVM's types and constants, and small pieces of IR that all files build.
  * A struct or array has no type in the IR: it is the list of the scalars and vectors in it. */
+#include "ir/linalg.h"
 #include "parser/air/import.h"
 
 #include <string.h>
@@ -179,23 +180,11 @@ Value *air_scale(Importer *im, Value *x, double factor) {
 
 Value *air_not(Importer *im, Value *condition) { return air_with(im, OP_XORI, condition, -1); }
 
-static Value *resize_float(Importer *im, Value *value, const Type *type) {
-    int from = type_lane(value->type)->width, to = type_lane(type)->width;
-    if (from == to) /* between half and bfloat */
-        value = resize_float(im, value, type_shaped_like(type, type_float(im->ctx, TYPE_F32)));
-    return build_value(&im->b, from < to ? OP_EXTF : OP_TRUNCF, VALUES(value), type);
-}
-
 Value *air_resize(Importer *im, Value *value, const Type *type, bool is_signed) {
     const Type *from = type_lane(value->type), *to = type_lane(type);
-    if (from == to)
-        return value;
-    if (type_is_float(to))
-        return resize_float(im, value, type);
-    OpKind kind = from->width > to->width ? OP_TRUNCI : is_signed ? OP_EXTSI : OP_EXTUI;
-    if (from->kind == TYPE_INDEX || to->kind == TYPE_INDEX)
-        kind = is_signed ? OP_INDEX_CAST : OP_INDEX_CASTUI;
-    return build_value(&im->b, kind, VALUES(value), type);
+    if (!is_signed && (from->kind == TYPE_INDEX) != (to->kind == TYPE_INDEX))
+        return build_value(&im->b, OP_INDEX_CASTUI, VALUES(value), type);
+    return build_conversion(&im->b, value, to, !is_signed);
 }
 
 Value *air_bitcast(Importer *im, Value *value, const Type *type) {
@@ -226,9 +215,6 @@ Value *air_from_lanes(Importer *im, ValueList lanes, const Type *type) {
 }
 
 Value *air_reduce(Importer *im, OpKind combiner, Value *vector) {
-    if (type_is_scalar(vector->type))
-        return vector;
-    Value *total = build_value(&im->b, OP_VECTOR_REDUCTION, VALUES(vector), vector->type->element);
-    op_set_attr(total->op, "kind", combiner_kind(im->ctx, combiner));
-    return total;
+    return type_is_scalar(vector->type) ? vector
+                                        : build_vector_reduction(&im->b, combiner, VALUES(vector));
 }

@@ -11,18 +11,6 @@ bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op)) 
     return ops.count > 0;
 }
 
-Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits) {
-    ValueList operands = VALUES(lower, upper, step);
-    LIST_APPEND(b->ctx, operands, inits);
-    Op *loop = build_region_op(b, OP_SCF_FOR, operands, value_types(b->ctx, inits), 1);
-    Block *body = region_add_block(loop->regions, TYPES(lower->type));
-    for (int i = 0; i < inits.count; i++)
-        block_add_arg(body, inits.at[i]->type);
-    builder_enter(b, body);
-    b->before = build_op(b, OP_SCF_YIELD, NO_VALUES, NO_TYPES);
-    return loop;
-}
-
 ValueList leave_yielding(Builder *b, ValueList values) {
     const Op *owner = b->block->region->op;
     block_set_yield(b->block, values);

@@ -14,8 +14,6 @@ static inline Value *op_value(const Op *op, int index) {
  * outer ones. Returns whether there was any. */
 bool lower_each(Op *func, bool (*applies)(const Op *op), void (*lower)(Op *op));
 
-/* Builds an scf.for and moves the builder into its body, which ends in a yield of nothing. */
-Op *enter_scf_for(Builder *b, Value *lower, Value *upper, Value *step, ValueList inits);
 /* Ends the block that the builder is in by yielding `values`; returns the results of its op. */
 ValueList leave_yielding(Builder *b, ValueList values);
 

@@ -28,9 +28,7 @@ static Value *build_lane_count(Builder *b, Value *mask) {
     const Type *index = type_index(b->ctx);
     Value *ones =
         build_value(b, OP_INDEX_CASTUI, VALUES(mask), type_shaped_like(mask->type, index));
-    Value *count = build_value(b, OP_VECTOR_REDUCTION, VALUES(ones), index);
-    op_set_attr(count->op, "kind", combiner_kind(b->ctx, OP_ADDI));
-    return count;
+    return build_vector_reduction(b, OP_ADDI, VALUES(ones));
 }
 
 static Op *build_row_access(Unroller *u, const Op *op, ValueList operands, int64_t row) {

@@ -106,8 +106,7 @@ static void fold_to_scalar(Unroller *u, Fold *fold) {
                 build_uniform(b, term->type, combiner_identity(fold->combiner, element));
             term = build_select(b, input_row(u, fold, &fold->mask, point), term, nothing);
         }
-        sum = build_value(b, OP_VECTOR_REDUCTION, sum ? VALUES(term, sum) : VALUES(term), element);
-        op_set_attr(sum->op, "kind", combiner_kind(b->ctx, fold->combiner));
+        sum = build_vector_reduction(b, fold->combiner, sum ? VALUES(term, sum) : VALUES(term));
         op_set_fastmath(sum->op, op_fastmath(fold->op));
     }
     define_rows(u, op_result(fold->op, 0), VALUES(sum));
