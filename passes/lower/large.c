@@ -19,6 +19,7 @@ typedef struct {
     Map buffers;   /* from a result that has been lowered to the buffer that holds it */
     OpList loads;  /* which stand for those results */
     ValueList ins; /* the op's operands, with a buffer for each vector that is not uniform */
+    Value *mask;   /* the vector.create_mask that limits the op, or NULL */
 } Lowering;
 
 static Value *build_buffer(Builder *b, const Type *type) {
@@ -98,6 +99,26 @@ static void build_copy(const Lowering *l, Value *input, IntList loops, Value *ou
     build_put(&nest, build_get(&nest, input, loops), out, all_loops(&nest));
 }
 
+/* The condition that the mask, whose axes run along those loops, is on; NULL if there is none. */
+static Value *build_is_on(Nest *nest, const Value *mask, IntList loops) {
+    Value *condition = NULL;
+    for (int i = 0; mask && i < loops.count; i++) {
+        Value *position = aff_as_value(nest->point.at[loops.at[i]]);
+        Value *is_under = build_cmpi(&nest->b, CMPI_SLT, position, op_operand(mask->op, i));
+        condition = build_both(&nest->b, condition, is_under);
+    }
+    return condition;
+}
+
+/* A nest whose body runs only where the mask is on. */
+static Nest build_masked_nest(const Lowering *l, IntList extents) {
+    Nest nest = build_nest(l, extents);
+    Value *is_on = build_is_on(&nest, l->mask, all_loops(&nest));
+    if (is_on)
+        builder_enter(&nest.b, op_body(build_scf_if(&nest.b, is_on, NO_TYPES, false)));
+    return nest;
+}
+
 /* Each of these fills `outs`, a buffer for each result. */
 
 static void lower_broadcast(Lowering *l, const Op *op, ValueList outs) {
@@ -131,7 +152,7 @@ static void build_accumulation(Nest *nest, OpKind combiner, Value *term, Value *
 static void lower_reduction(Lowering *l, const Op *op, ValueList outs) {
     Value *out = outs.at[0];
     build_copy(l, l->ins.at[1], int_range(op->ctx, 0, out->type->rank), out);
-    Nest nest = build_nest(l, type_shape(op_operand(op, 0)->type));
+    Nest nest = build_masked_nest(l, type_shape(op_operand(op, 0)->type));
     build_accumulation(&nest, vector_combiner(op, out->type->element),
                        build_get(&nest, l->ins.at[0], all_loops(&nest)), out, kept_axes(op));
 }
@@ -140,16 +161,17 @@ static void lower_contract(Lowering *l, const Op *op, ValueList outs) {
     Value *out = outs.at[0], *acc = l->ins.at[2], *factors[2];
     const Type *element = out->type->element;
     IntList axes = int_range(op->ctx, 0, out->type->rank);
-    build_copy(l, adds_acc_last(op) ? build_float(&l->b, element, 0) : acc, axes, out);
+    bool is_acc_last = !l->mask && adds_acc_last(op);
+    build_copy(l, is_acc_last ? build_float(&l->b, element, 0) : acc, axes, out);
 
-    Nest nest = build_nest(l, contract_extents(op));
+    Nest nest = build_masked_nest(l, contract_extents(op));
     for (int i = 0; i < COUNT_OF(factors); i++) {
         Value *factor = build_get(&nest, l->ins.at[i], contract_loops(op, i));
         factors[i] = build_conversion(&nest.b, factor, element, false);
     }
     Value *term = build_binary(&nest.b, multiplier(element), factors[0], factors[1]);
     build_accumulation(&nest, vector_combiner(op, element), term, out, contract_loops(op, 2));
-    if (adds_acc_last(op)) {
+    if (is_acc_last) {
         nest = build_nest(l, type_shape(out->type));
         build_accumulation(&nest, OP_ADDF, build_get(&nest, acc, axes), out, axes);
     }
@@ -178,6 +200,7 @@ static void lower_transfer(Lowering *l, const Op *op, ValueList outs) {
     Nest nest = build_nest(l, type_shape(t.vector));
     Builder *b = &nest.b;
     Value *condition = locate(&nest, op, &t);
+    condition = build_both(b, condition, build_is_on(&nest, l->mask, t.axes));
     if (condition) {
         TypeList results = outs.count ? TYPES(t.vector->element) : NO_TYPES;
         Op *choice = build_scf_if(b, condition, results, false);
@@ -209,10 +232,8 @@ static OpLowering *lowering_of(const Op *op) {
     case OP_VECTOR_CONTRACT:
         return lower_contract;
     case OP_VECTOR_TRANSFER_READ:
-    case OP_VECTOR_TRANSFER_WRITE: {
-        Transfer t = transfer_of(op);
-        return t.mask || t.memref->type->element->kind == TYPE_VECTOR ? NULL : lower_transfer;
-    }
+    case OP_VECTOR_TRANSFER_WRITE:
+        return access_memref(op)->type->element->kind == TYPE_VECTOR ? NULL : lower_transfer;
     default:
         return op_has(op, LANEWISE) ? lower_lanewise : NULL;
     }
@@ -227,9 +248,29 @@ static bool is_large(const Op *op) {
     return false;
 }
 
+static Value *own_mask(const Op *op) {
+    return op_has(op, READS | WRITES) ? transfer_of(op).mask : NULL;
+}
+
+static Value *mask_of(const Op *op) {
+    return op_parent(op)->kind == OP_VECTOR_MASK ? op_operand(op_parent(op), 0) : own_mask(op);
+}
+
+/* Only a mask that is a box becomes conditions on loop variables. */
+static bool can_lower(const Op *op) {
+    if (!is_large(op) || !lowering_of(op))
+        return false;
+    const Value *mask = mask_of(op);
+    bool has_no_axis = op_has(op, READS | WRITES) && !transfer_of(op).axes.count;
+    return !mask || (value_is(mask, OP_VECTOR_CREATE_MASK) && !has_no_axis);
+}
+
 static void lower_large_op(Lowering *l, Op *op) {
+    l->mask = mask_of(op);
+    if (op_parent(op)->kind == OP_VECTOR_MASK)
+        inline_block(op_parent(op), op->block);
     l->b = builder_before(op);
-    l->ins = op_operands(op);
+    l->ins = op_operand_range(op, 0, op->operand_count - (own_mask(op) != NULL));
     for (int i = 0; i < l->ins.count; i++)
         l->ins.at[i] = build_input(l, l->ins.at[i]);
     ValueList outs = {0};
@@ -239,12 +280,14 @@ static void lower_large_op(Lowering *l, Op *op) {
     for (int i = 0; i < outs.count; i++)
         define_result(l, op_result(op, i), outs.at[i]);
     op_erase(op);
+    if (l->mask && !l->mask->uses)
+        op_erase(l->mask->op);
 }
 
 bool pass_lower_large(const Job *job, Op *func) {
     OpList ops = {0};
     WALK(op, func)
-        if (is_large(op) && lowering_of(op) && op_parent(op)->kind != OP_VECTOR_MASK)
+        if (can_lower(op))
             LIST_PUSH(job->ctx, ops, op);
     Lowering l = {0};
     for (int i = 0; i < ops.count && !context_out_of_memory(job->ctx); i++)

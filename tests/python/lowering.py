@@ -81,16 +81,26 @@ class Program:
 
     @staticmethod
     def reading(body, inputs, memrefs):
-        """Makes each vector input a memref, which the body begins by reading."""
+        """The body begins by reading each vector from a memref, or making it if it is a mask."""
         vectors = [i for i, x in enumerate(inputs) if np.ndim(x) and i not in memrefs]
         for i in vectors:
-            x, types = inputs[i], f"{type_of(inputs[i], 'memref')}, {type_of(inputs[i])}"
-            read = f"%pad{i} = ub.poison : {ELEMENTS[x.dtype.name]}\n"
-            read += (
-                f"%v{i} = vector.transfer_read %{i}{listed(['%o'] * x.ndim)}, %pad{i} : {types}\n"
-            )
+            x = inputs[i]
+            read = Program.box(i, x) if x.dtype == bool else Program.read(i, x)
             body = read + re.sub(rf"%{i}\b", f"%v{i}", body).replace(f"{{{i}}}", type_of(x))
         return "%o = arith.constant 0 : index\n" + body, [*memrefs, *vectors]
+
+    @staticmethod
+    def read(i, x):
+        place, types = f"%{i}{listed(['%o'] * x.ndim)}", f"{type_of(x, 'memref')}, {type_of(x)}"
+        padding = f"%pad{i} = ub.poison : {ELEMENTS[x.dtype.name]}\n"
+        return f"{padding}%v{i} = vector.transfer_read {place}, %pad{i} : {types}\n"
+
+    @staticmethod
+    def box(i, mask):
+        ends = np.argwhere(mask).max(0, initial=-1) + 1
+        text = "".join(f"%end{n} = arith.constant {end} : index\n" for n, end in enumerate(ends))
+        operands = ", ".join(f"%end{n}" for n in range(mask.ndim))
+        return f"{text}%v{i} = vector.create_mask {operands} : {type_of(mask)}\n"
 
     def printing(self, result):
         """Floats are printed as their bits."""

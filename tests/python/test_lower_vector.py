@@ -41,7 +41,11 @@ class Cases:
         return np.array(self.rng.integers(-9, 10, shape), np.int32)
 
     def _mask(self, shape):
-        return None if self.large else np.array(self.rng.random(shape) < 0.6)
+        if not self.large:
+            return np.array(self.rng.random(shape) < 0.6)
+        box = np.zeros(shape, bool)
+        box[tuple(slice(self._below(size + 1, size // 2)) for size in shape)] = True
+        return box
 
     def _kind(self):
         return "add" if self.floats else str(self.rng.choice(list(KINDS)))

@@ -48,6 +48,19 @@ func.func @fibonacci() -> i32 {
   return %total : i32
 }
 
+// CHECK-LABEL: @masked
+// CHECK-NOT: vector
+// CHECK: arith.cmpi slt, %d0, %rows
+// CHECK: arith.cmpi slt, %d1, %columns
+// CHECK-NOT: vector
+// CHECK: return
+func.func @masked(%A: !M, %i: index, %rows: index, %columns: index, %pad: f32) {
+  %mask = vector.create_mask %rows, %columns : !K
+  %a = vector.transfer_read %A[%i, %i], %pad, %mask : !M, !V
+  vector.mask %mask { vector.transfer_write %a, %A[%i, %i] : !V, !M } : !K
+  return
+}
+
 // CHECK-LABEL: @left_alone
 // CHECK-NOT: affine.for
 // CHECK: return
