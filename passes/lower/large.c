@@ -110,12 +110,15 @@ static Value *build_is_on(Nest *nest, const Value *mask, IntList loops) {
     return condition;
 }
 
+static void enter_if(Builder *b, Value *condition) {
+    if (condition)
+        builder_enter(b, op_body(build_scf_if(b, condition, NO_TYPES, false)));
+}
+
 /* A nest whose body runs only where the mask is on. */
 static Nest build_masked_nest(const Lowering *l, IntList extents) {
     Nest nest = build_nest(l, extents);
-    Value *is_on = build_is_on(&nest, l->mask, all_loops(&nest));
-    if (is_on)
-        builder_enter(&nest.b, op_body(build_scf_if(&nest.b, is_on, NO_TYPES, false)));
+    enter_if(&nest.b, build_is_on(&nest, l->mask, all_loops(&nest)));
     return nest;
 }
 
@@ -177,12 +180,12 @@ static void lower_contract(Lowering *l, const Op *op, ValueList outs) {
     }
 }
 
-/* Moves the transfer's indices to the nest's point. Returns the condition that they are in bounds,
- * or NULL if that goes without saying. */
-static Value *locate(Nest *nest, const Op *op, const Transfer *t) {
+/* Moves the transfer's indices to the nest's point. Returns the condition that the mask is on there
+ * and they are in bounds, or NULL if that goes without saying. */
+static Value *locate(Nest *nest, const Op *op, const Transfer *t, const Value *mask) {
     Builder *b = &nest->b;
     IntList in_bounds = op_ints_attr(op, "in_bounds");
-    Value *condition = NULL;
+    Value *condition = build_is_on(nest, mask, t->axes);
     for (int i = 0; i < t->axes.count; i++) {
         int axis = (int)t->axes.at[i], dim = (int)t->dims.at[axis];
         Value **index = &t->indices.at[dim];
@@ -195,27 +198,28 @@ static Value *locate(Nest *nest, const Op *op, const Transfer *t) {
     return condition;
 }
 
-static void lower_transfer(Lowering *l, const Op *op, ValueList outs) {
+static void lower_read(Lowering *l, const Op *op, ValueList outs) {
     Transfer t = transfer_of(op);
     Nest nest = build_nest(l, type_shape(t.vector));
     Builder *b = &nest.b;
-    Value *condition = locate(&nest, op, &t);
-    condition = build_both(b, condition, build_is_on(&nest, l->mask, t.axes));
+    Value *condition = locate(&nest, op, &t, l->mask);
     if (condition) {
-        TypeList results = outs.count ? TYPES(t.vector->element) : NO_TYPES;
-        Op *choice = build_scf_if(b, condition, results, false);
-        if (outs.count)
-            block_set_yield(op_block(choice, 1), op_segment(op, 2));
+        Op *choice = build_scf_if(b, condition, TYPES(t.vector->element), true);
+        block_set_yield(op_block(choice, 1), op_segment(op, 2));
         builder_enter(b, op_body(choice));
-    }
-    if (!outs.count) {
-        build_memref_store(b, build_get(&nest, l->ins.at[0], all_loops(&nest)), t.memref,
-                           t.indices);
-        return;
     }
     Value *element = build_memref_load(b, t.memref, t.indices);
     element = condition ? leave_yielding(b, VALUES(element)).at[0] : element;
     build_put(&nest, element, outs.at[0], all_loops(&nest));
+}
+
+static void lower_write(Lowering *l, const Op *op, ValueList outs) {
+    (void)outs;
+    Transfer t = transfer_of(op);
+    Nest nest = build_nest(l, type_shape(t.vector));
+    Value *element = build_get(&nest, l->ins.at[0], all_loops(&nest));
+    enter_if(&nest.b, locate(&nest, op, &t, l->mask));
+    build_memref_store(&nest.b, element, t.memref, t.indices);
 }
 
 typedef void OpLowering(Lowering *l, const Op *op, ValueList outs);
@@ -233,7 +237,9 @@ static OpLowering *lowering_of(const Op *op) {
         return lower_contract;
     case OP_VECTOR_TRANSFER_READ:
     case OP_VECTOR_TRANSFER_WRITE:
-        return access_memref(op)->type->element->kind == TYPE_VECTOR ? NULL : lower_transfer;
+        if (access_memref(op)->type->element->kind == TYPE_VECTOR)
+            return NULL;
+        return op->result_count ? lower_read : lower_write;
     default:
         return op_has(op, LANEWISE) ? lower_lanewise : NULL;
     }
