@@ -174,6 +174,26 @@ void assume_disjoint(Assumptions *as, Value *a, Value *b) {
     LIST_PUSH(a->type->ctx, as->disjoint, b);
 }
 
+/* For a strided array this takes a test, which is cheap if the axes come in the usual order. */
+void assume_distinct_elements(Assumptions *as, const Op *at, Value *memref) {
+    const Type *type = memref->type;
+    if (type_has_identity_layout(type))
+        return;
+    int64_t strides[MAX_RANK], offset;
+    as->is_impossible |= !type_strides(type, strides, &offset);
+    AffList given =
+        value_is(memref, OP_MEMREF_REINTERPRET_CAST) ? view_strides(memref->op) : (AffList){0};
+    AffList sizes = memref_sizes(memref);
+    Aff reach = aff_const(0);
+    for (int i = type->rank - 1; i >= 0 && !as->is_impossible; i--) {
+        Aff stride = given.count ? given.at[i] : aff_const(strides[i]);
+        as->is_impossible |= aff_is(stride, DYNAMIC) || !aff_is_valid(reach);
+        assume(as, at, aff_plus(aff_sub(stride, reach), -1));
+        reach =
+            aff_add(reach, aff_binary(at->ctx, ATOM_PRODUCT, aff_plus(sizes.at[i], -1), stride));
+    }
+}
+
 bool assumptions_are_proved(const Assumptions *as) {
     return !as->is_impossible && !as->clauses.count && !as->modest.count && !as->disjoint.count;
 }
@@ -227,7 +247,9 @@ static Op *version(Op *scope) {
     outline_ops(written, arena_format(b.ctx, "%s_as_written", name));
     Op *fallback = op_parent(written.at[0]);
     op_set_attr(fallback, ATTR_FALLBACK, attr_unit(b.ctx));
-    pass_lower_transfer(NULL, fallback); /* the pipeline leaves a fallback alone */
+    Job as_written = {.ctx = b.ctx}; /* the pipeline leaves a fallback alone */
+    pass_lower_vector(&as_written, fallback);
+    pass_lower_transfer(&as_written, fallback);
     return choice;
 }
 

@@ -36,6 +36,8 @@ void assume_in_bounds(Assumptions *as, const Op *at, AffList subscripts, AffList
 /* A new loop bound, `bound * scale`, does not wrap, though an argument or a constant may be the
  * largest or smallest number, for "no limit". Sizes and counters are taken to be far from those. */
 void assume_no_overflow(Assumptions *as, Aff bound, int64_t scale);
+/* No two elements of the memref share memory. */
+void assume_distinct_elements(Assumptions *as, const Op *at, Value *memref);
 /* The two memrefs share no memory. */
 void assume_disjoint(Assumptions *as, Value *a, Value *b);
 

@@ -103,13 +103,14 @@ static bool source_subscripts(const Op *view, AffList subscripts, AffList *resul
 typedef struct {
     Op *op;
     AffList subscripts;
+    IntList dims; /* as in LaneAccess */
 } Edit;
 
-static AffList advance_last(Context *ctx, AffList subscripts, int64_t distance) {
+static AffList advance(Context *ctx, AffList subscripts, int64_t dim, int64_t distance) {
     AffList moved = {0};
     LIST_APPEND(ctx, moved, subscripts);
-    if (distance)
-        LIST_LAST(moved) = aff_plus(LIST_LAST(moved), distance);
+    if (dim >= 0)
+        moved.at[dim] = aff_plus(moved.at[dim], distance);
     return moved;
 }
 
@@ -119,34 +120,78 @@ static bool has_unit_last_stride(const Type *memref) {
            strides[memref->rank - 1] == 1;
 }
 
+/* Finds the axis of the source that each axis of a vector steps along. Only a transfer can say
+ * which; other accesses take the last ones. */
+static bool find_dims(const Op *view, const LaneAccess *access, Edit *edit) {
+    Context *ctx = view->ctx;
+    bool is_fixed = op_is_affine_access(edit->op);
+    for (int axis = 0; axis < access->dims.count; axis++) {
+        AffList next;
+        source_subscripts(view, advance(ctx, access->subscripts, access->dims.at[axis], 1), &next);
+        int dim = next.count - 1;
+        while (dim >= 0 && !affs_equal(next, advance(ctx, edit->subscripts, dim, 1)))
+            dim--;
+        if (access->dims.at[axis] >= 0 && (dim < 0 || int_position(edit->dims, dim) >= 0))
+            return false;
+        if (is_fixed && dim != next.count - access->dims.count + axis)
+            return false;
+        LIST_PUSH(ctx, edit->dims, dim);
+    }
+    return !is_fixed || !access->dims.count || has_unit_last_stride(op_operand(view, 0)->type);
+}
+
+static AffList last_lane(const Value *data, AffList subscripts, IntList dims) {
+    for (int axis = 0; axis < dims.count; axis++)
+        subscripts =
+            advance(data->type->ctx, subscripts, dims.at[axis], data->type->shape[axis] - 1);
+    return subscripts;
+}
+
 static bool plan_edit(Assumptions *as, Op *view, Op *user, Edit *edit) {
     LaneAccess access;
-    Value *source = op_operand(view, 0);
     *edit = (Edit){.op = user};
-    if (!op_is_affine_access(user) || !read_access(user, &access) ||
+    if (!read_box_access(user, &access) || access.mask || access.clipped ||
         !source_subscripts(view, access.subscripts, &edit->subscripts) ||
-        !affs_are_valid(edit->subscripts))
+        !affs_are_valid(edit->subscripts) || !find_dims(view, &access, edit))
         return false;
-    int64_t reach = type_element_count(access.data->type) - 1;
-    AffList last = advance_last(user->ctx, access.subscripts, reach), source_last;
-    if (access.data->type->kind == TYPE_VECTOR &&
-        (!has_unit_last_stride(source->type) || !source_subscripts(view, last, &source_last) ||
-         !affs_equal(source_last, advance_last(user->ctx, edit->subscripts, reach))))
-        return false;
-    if (!reach && (view->kind == OP_MEMREF_TRANSPOSE || view->kind == OP_MEMREF_ASSUME_ALIGNMENT))
+    bool is_wide = type_element_count(access.data->type) > 1;
+    if (!is_wide && (view->kind == OP_MEMREF_TRANSPOSE || view->kind == OP_MEMREF_ASSUME_ALIGNMENT))
         return true; /* the source has the same bounds */
     bool is_trusted = view->kind == OP_MEMREF_REINTERPRET_CAST;
     AffList sizes = is_trusted ? view_sizes(view) : memref_sizes(op_result(view, 0));
     assume_in_bounds(as, user, access.subscripts, sizes);
-    if (reach)
-        assume_in_bounds(as, user, last, sizes);
+    if (is_wide)
+        assume_in_bounds(as, user, last_lane(access.data, access.subscripts, access.dims), sizes);
     if (is_trusted)
-        assume_in_bounds(as, user, advance_last(user->ctx, edit->subscripts, reach),
-                         memref_sizes(source));
+        assume_in_bounds(as, user, last_lane(access.data, edit->subscripts, edit->dims),
+                         memref_sizes(op_operand(view, 0)));
     return true;
 }
 
+static void redirect_transfer(Edit edit, Value *source) {
+    Builder b = builder_before(edit.op);
+    bool reads = edit.op->result_count;
+    ValueList operands = reads ? VALUES(source) : VALUES(op_operand(edit.op, 0), source);
+    ValueList indices = build_indices(&b, edit.subscripts);
+    LIST_APPEND(b.ctx, operands, indices);
+    if (reads)
+        LIST_PUSH(b.ctx, operands, op_segment(edit.op, 2).at[0]);
+    Op *op = build_op(&b, edit.op->kind, operands, value_types(b.ctx, op_results(edit.op)));
+    AffMap map = {.dim_count = indices.count};
+    for (const int64_t *dim = edit.dims.at; dim < edit.dims.at + edit.dims.count; dim++)
+        LIST_PUSH(b.ctx, map.results, *dim < 0 ? aff_const(0) : aff_dim(b.ctx, (int)*dim));
+    op_set_segments(op, reads ? INTS(1, indices.count, 1, 0) : INTS(1, 1, indices.count, 0));
+    op_set_attr(op, "permutation_map", attr_map(b.ctx, map));
+    if (op_attr(edit.op, "in_bounds"))
+        op_set_attr(op, "in_bounds", op_attr(edit.op, "in_bounds"));
+    op_replace(edit.op, op_results(op));
+}
+
 static void apply_edit(Edit edit, const Op *view) {
+    if (!op_is_affine_access(edit.op)) {
+        redirect_transfer(edit, op_operand(view, 0));
+        return;
+    }
     op_set_operand(edit.op, op_has(edit.op, WRITES), op_operand(view, 0));
     op_set_affs(edit.op, edit.subscripts);
 }

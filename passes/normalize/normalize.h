@@ -54,16 +54,21 @@ AffList spread_extremum(Context *ctx, OpKind kind, Aff a);
 /* Simplifies the function if a pass has changed it; returns `changed`. */
 bool tidy_up(const Job *job, Op *func, bool changed);
 
-/* A load or store of a scalar, or of lanes that follow each other along one axis. */
+/* A load or store of a scalar, or of a box of elements. Only a row has a mask. */
 typedef struct {
     Value *memref;
     AffList subscripts; /* of the first lane */
-    int axis;
-    Value *data; /* what is loaded or stored */
-    Value *mask; /* or NULL */
+    IntList dims;     /* for each axis of a vector: that of the memref, or < 0 if it is broadcast */
+    uint64_t clipped; /* bit i: along axis i, lanes past the memref's end are off */
+    Value *data;      /* what is loaded or stored */
+    Value *mask;      /* or NULL */
     bool writes;
-    bool is_clipped; /* lanes past the end of the axis are off */
 } LaneAccess;
+static inline bool is_clipped_along(const LaneAccess *access, int axis) {
+    return access->clipped >> axis & 1;
+}
+bool read_box_access(const Op *op, LaneAccess *access);
+/* The same, but only of a scalar or of a row. */
 bool read_access(const Op *op, LaneAccess *access);
 
 /* same_work.c: true if the two blocks do the same, where `iv` of the second stands for `meaning` in

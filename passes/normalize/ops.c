@@ -1,5 +1,5 @@
 /* passes/normalize/ops.c: small questions about ops, and small edits, that several passes need. */
-#include "ir/structured.h"
+#include "passes/lower/rows.h"
 #include "passes/normalize/normalize.h"
 
 #include <string.h>
@@ -185,20 +185,28 @@ static void read_transfer(const Op *op, LaneAccess *access) {
     Transfer transfer = transfer_of(op);
     IntList in_bounds = op_ints_attr(op, "in_bounds");
     access->subscripts = affs_of(op->ctx, transfer.indices);
-    access->axis = transfer.dims.count == 1 ? (int)transfer.dims.at[0] : -1;
+    access->dims = transfer.dims;
     access->mask = transfer.mask;
-    access->is_clipped = !in_bounds.count || !in_bounds.at[0];
+    for (int i = 0; i < transfer.dims.count; i++)
+        if (transfer.dims.at[i] >= 0 && (!in_bounds.count || !in_bounds.at[i]))
+            access->clipped |= (uint64_t)1 << i;
 }
 
-bool read_access(const Op *op, LaneAccess *access) {
+static bool is_row(const LaneAccess *access) {
+    return access->dims.count == 1 && access->dims.at[0] >= 0;
+}
+
+bool read_box_access(const Op *op, LaneAccess *access) {
     bool is_masked = op->kind == OP_VECTOR_MASKEDLOAD || op->kind == OP_VECTOR_MASKEDSTORE;
     bool is_transfer = op->kind == OP_VECTOR_TRANSFER_READ || op->kind == OP_VECTOR_TRANSFER_WRITE;
     if (!op_is_affine_access(op) && !is_masked && !is_transfer)
         return false;
     Value *memref = access_memref(op);
     int rank = memref->type->rank, last = op->operand_count - 1;
-    *access = (LaneAccess){memref, .axis = rank - 1, .writes = op_has(op, WRITES)};
+    *access = (LaneAccess){memref, .writes = op_has(op, WRITES)};
     access->data = access->writes ? op_operand(op, is_masked ? last : 0) : op_result(op, 0);
+    int axes = access->data->type->rank;
+    access->dims = int_range(op->ctx, rank - axes, axes);
     if (is_transfer) {
         read_transfer(op, access);
     } else if (is_masked) {
@@ -207,7 +215,11 @@ bool read_access(const Op *op, LaneAccess *access) {
     } else {
         access->subscripts = op_affs(op);
     }
-    const Type *type = access->data->type;
     return type_is_scalar(memref->type->element) && !has_unsafe_division(op) &&
-           (type->kind != TYPE_VECTOR || (type->rank == 1 && access->axis >= 0));
+           (is_transfer || axes <= rank) && (!access->mask || is_row(access));
+}
+
+bool read_access(const Op *op, LaneAccess *access) {
+    return read_box_access(op, access) &&
+           (access->data->type->kind != TYPE_VECTOR || is_row(access));
 }

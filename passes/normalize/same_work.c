@@ -73,8 +73,9 @@ static bool same_block(Match *m, const Block *first, const Block *second);
 static bool same_effect(Match *m, const Op *a, const Op *b) {
     LaneAccess x, y;
     if (read_access(a, &x) && read_access(b, &y))
-        return x.memref == twin_of(m, y.memref) && x.writes == y.writes && x.axis == y.axis &&
-               x.is_clipped == y.is_clipped && (!m->iv || (!x.mask && !y.mask && !x.is_clipped)) &&
+        return x.memref == twin_of(m, y.memref) && x.writes == y.writes &&
+               x.dims.count == y.dims.count && (!x.dims.count || x.dims.at[0] == y.dims.at[0]) &&
+               x.clipped == y.clipped && (!m->iv || (!x.mask && !y.mask && !x.clipped)) &&
                same_affs(m, x.subscripts, y.subscripts) &&
                (!x.writes || same_value(m, x.data, y.data));
     if (a->kind != b->kind || is_reserved(a) || is_reserved(b))

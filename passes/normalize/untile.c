@@ -97,9 +97,27 @@ static bool is_point_loop(Tiling *t) {
     return false;
 }
 
+/* The loop inside, if this one only hands it what they carry, and takes that back. */
+static Op *relayed_loop(const Op *loop) {
+    Op *inner = only_op(op_body(loop));
+    bool relays = inner && inner->kind == OP_AFFINE_FOR &&
+                  inner->result_count == loop->result_count && loop_step(loop) == 1 &&
+                  loop_step(inner) == 1 && !is_reserved(loop) && !is_reserved(inner) &&
+                  !has_unsafe_division(loop) && !has_unsafe_division(inner);
+    for (int i = 0; relays && i < loop->result_count; i++)
+        relays = loop_inits(inner).at[i] == loop_carried(loop).at[i] &&
+                 value_has_one_use(loop_carried(loop).at[i]) &&
+                 op_operand(op_body(loop)->last, i) == op_result(inner, i);
+    return relays ? inner : NULL;
+}
+
 static bool find_tiling(Op *loop, Tiling *t) {
     enum { FARTHEST = 12 };
     *t = (Tiling){.tiles = loop, .points = loop};
+    if (loop->kind == OP_AFFINE_FOR && loop->result_count) {
+        t->points = relayed_loop(loop);
+        return t->points && is_point_loop(t);
+    }
     while (is_simple_loop(t->points) && t->between.count < FARTHEST) {
         t->points = only_op(op_body(t->points));
         if (is_simple_loop(t->points) && is_point_loop(t))
@@ -120,26 +138,6 @@ static bool is_fixed_by(Tiling *t, AffList subscripts, Value *iv) {
             return true;
     }
     return false;
-}
-
-/* For a strided array this takes a test, which is cheap if the axes come in the usual order. */
-static void assume_distinct_elements(Assumptions *as, const Op *at, Value *memref) {
-    const Type *type = memref->type;
-    if (type_has_identity_layout(type))
-        return;
-    int64_t strides[MAX_RANK], offset;
-    as->is_impossible |= !type_strides(type, strides, &offset);
-    AffList given =
-        value_is(memref, OP_MEMREF_REINTERPRET_CAST) ? view_strides(memref->op) : (AffList){0};
-    AffList sizes = memref_sizes(memref);
-    Aff reach = aff_const(0);
-    for (int i = type->rank - 1; i >= 0 && !as->is_impossible; i--) {
-        Aff stride = given.count ? given.at[i] : aff_const(strides[i]);
-        as->is_impossible |= aff_is(stride, DYNAMIC) || !aff_is_valid(reach);
-        assume(as, at, aff_plus(aff_sub(stride, reach), -1));
-        reach =
-            aff_add(reach, aff_binary(at->ctx, ATOM_PRODUCT, aff_plus(sizes.at[i], -1), stride));
-    }
 }
 
 static bool assume_reordering_is_legal(Tiling *t, Assumptions *as) {
@@ -228,6 +226,8 @@ static void merge_loops(Tiling *t) {
     bounds.lower = prune_extremum(t->tiles, OP_AFFINE_MAX, bounds.lower);
     bounds.upper = prune_extremum(t->tiles, OP_AFFINE_MIN, bounds.upper);
     loop_set_bounds(t->points, bounds);
+    for (int i = 0; i < t->tiles->result_count; i++)
+        value_replace_uses(loop_carried(t->tiles).at[i], loop_inits(t->tiles).at[i]);
     inline_block(t->tiles, op_body(t->tiles));
 }
 

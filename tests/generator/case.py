@@ -19,7 +19,7 @@ from emitter import HALVES, Emitter, Style
 from index import index
 from lookups import lookups
 from tangles import tangle
-from vectors import by_hand
+from vectors import boxes, by_hand, lane_sums
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i64=np.int64, i32=np.int32, i16=np.int16, i8=np.int8)
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
@@ -27,6 +27,8 @@ DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
 NESTS = {
     tangle: 9,
     by_hand: 8.5,
+    boxes: 7,
+    lane_sums: 6,
     dialects: 8,
     idioms.contraction: 7,
     idioms.convolution: 2,
@@ -57,6 +59,9 @@ NESTS = {
     edges.bordered: 10,
     edges.scattered: 18,
     edges.either_way: 4,
+    edges.conditional_sum: 5,
+    sweeps.mirrored: 4,
+    sweeps.short_steps: 8,
     sweeps.over_a_product: 4,
     sweeps.backwards: 10,
     sweeps.flattened: 5,

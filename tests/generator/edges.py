@@ -44,12 +44,18 @@ def bordered(g):
 
 
 def scattered(g):
-    """Each input adds to a window of outputs."""
-    count, taps = g.extent(67), g.extent(9)
-    source, weights, output = g.array([count]), g.array([taps]), g.array([0])
-    first, stride = g.choose.pick({0: 3, 1: 1}), g.choose.pick({1: 5, 2: 1})
-    with g.loop(count, g.choose.pick({0: 3, 2: 1})) as i, g.loop(taps, first) as k:
-        term = g.apply("mul", g.load(source, i.iv), g.load(weights, k.iv))
+    """Each input adds to a window of outputs, in one channel or in several."""
+    count, taps = g.extent(67), g.size(g.choose.pick([3, 5, 4, 9, 2]))
+    channels = [g.extent(3)] if g.choose.chance(0.4) else []
+    source, weights = g.array([*channels, count], reuse=0.1), g.array([*channels, taps], reuse=0.1)
+    output = g.array([0], reuse=0.1)
+    first, stride = g.choose.pick({0: 3, 1: 1}), g.choose.pick({1: 4, 2: 2, 3: 1})
+    with (
+        g.loop(count, g.choose.pick({0: 3, 2: 1})) as i,
+        nest(g, channels) as c,
+        g.loop(taps, first) as k,
+    ):
+        term = g.apply("mul", g.load(source, *c, i.iv), g.load(weights, *c, k.iv))
         at = i.iv * stride + k.iv
         g.store(g.apply(g.choose.pick(["add", "max"]), g.load(output, at), term), output, at)
 
@@ -66,3 +72,30 @@ def either_way(g):
             g.store(g.apply(g.operator(), x, g.load(other, i.iv)), output, at)
 
         g.branch(g.greater(x, g.constant(0)), side, side if g.choose.chance(0.6) else None)
+
+
+def conditional_sum(g):
+    """A sum of the terms that pass a test. They are loaded, or worked out, only if they do."""
+    rows, n = g.extent(9), g.extent(131)
+    tested, terms, output = g.array([rows, n]), g.array([rows, n]), g.array([rows])
+    is_costly = g.is_float and g.choose.chance(0.5)
+
+    def added(total, i, j):
+        x = g.load(terms, i, j)
+        if is_costly:  # of zero, so that the sum stays exact
+            power = g.value(f"math.exp {g.apply('sub', x, x)} : {g.element}")
+            x = g.apply("mul", x, power)
+        return g.apply("add", total, x)
+
+    def passes(i, j):
+        return g.greater(g.load(tested, i, j), g.constant(0))
+
+    if g.choose.chance(0.5):
+        with nest(g, [rows, n]) as (i, j):
+            g.branch(passes(i, j), lambda: g.store(added(g.load(output, i), i, j), output, i))
+        return
+    with g.loop(rows) as i:
+        with g.loop(n, inits=[g.constant(0)]) as j:
+            sides = lambda: [added(j.carried[0], i.iv, j.iv)], lambda: j.carried
+            j.yields = g.branch(passes(i.iv, j.iv), *sides, results=1)
+        g.store(j.results[0], output, i.iv)

@@ -187,3 +187,24 @@ def complex_sum(g):
         i.yields = [g.value(f"complex.add {i.carried[0]}, {z} : {type_}")]
     for at, part in enumerate(["re", "im"]):
         g.store(g.value(f"complex.{part} {i.results[0]} : {type_}"), output, at)
+
+
+def mirrored(g):
+    """The loads walk forwards and the stores backwards, one or two elements at a time."""
+    rows, n, stride = g.extent(3), g.extent(131), g.choose.pick({1: 4, 2: 1})
+    source, output = g.array([rows, n]), g.array([rows, n])
+    with nest(g, [rows, n]) as (i, j):
+        at, x = (n - 1 - j) * stride, g.load(source, i, j)
+        other = g.load(output, i, at) if g.choose.chance(0.4) else x
+        g.store(g.apply(g.operator(), x, other), output, i, at)
+
+
+def short_steps(g):
+    """A recurrence on a few values, whose short loops cannot be set apart from the long one."""
+    n, count = g.extent(67), index(g.choose.pick([2, 3]))
+    source, state, output = g.array([n], reuse=0), g.array([count], reuse=0), g.array([n], reuse=0)
+    with g.loop(n) as i:
+        with g.loop(count) as k:
+            x = g.apply(g.choose.pick(["max", "sub"]), g.load(source, i.iv), g.load(state, k.iv))
+            g.store(x, state, k.iv)
+        g.store(g.load(state, count - 1), output, i.iv)

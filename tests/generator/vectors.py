@@ -1,6 +1,7 @@
-"""Element-wise loops as people vectorise them by hand, with every way of finishing a row."""
+"""Loops as people and upstream vectorise them, with every way of finishing a row."""
 
 from index import index, subscripts
+from program import memref
 
 
 class Lanes:
@@ -114,3 +115,119 @@ def by_hand(g):
 
     with g.loop(rows) as i, g.loop(depth) as k:
         row(i.iv, k.iv)
+
+
+def _transfer_attributes(dims, in_bounds):
+    flags = ", ".join("true" if in_bounds or dim == "0" else "false" for dim in dims)
+    return (
+        f"{{permutation_map = affine_map<(d0, d1) -> ({', '.join(dims)})>, in_bounds = [{flags}]}}"
+    )
+
+
+def boxes(g):
+    """A product in tiles that are 2-D vectors, cut off at the edges or not, and maybe of views."""
+    g.style.flat, g.style.view = False, None
+    way = g.choose.pick(["lanewise", "outerproduct", "contract", "transposed"])
+    height, width = g.choose.pick([2, 4, 3, 1]), g.choose.pick([4, 8, 3])
+    step = g.choose.pick([2, 1, 4]) if way in ("contract", "transposed") else 1
+    m, n, depth = g.extent(9), g.extent(17), g.extent(9)
+    in_bounds = g.choose.chance(0.6)
+    through_views = in_bounds and g.choose.chance(0.4)
+    sizes = [e.ceildiv(t).high * t if in_bounds else e for e, t in ((m, height), (n, width))]
+    terms = depth.ceildiv(step).high * step if in_bounds or g.choose.chance(0.7) else depth
+    a, b, c = (g.new_array(s, plain=True) for s in ([sizes[0], terms], [terms, sizes[1]], sizes))
+    a = c if not in_bounds and g.choose.chance(0.1) else a
+
+    def vector(*shape):
+        return f"vector<{'x'.join(map(str, shape))}x{g.element}>"
+
+    def place(array, at, shape, dims):
+        name, type_, at = f"%{array.name}", f"!{array.name}", ", ".join(map(g.compute, at))
+        if through_views:
+            extents = [shape[dims.index(d)] if d in dims else 1 for d in ("d0", "d1")]
+            whole = memref("??", g.element, strided=True)
+            name = g.value(f"memref.cast {name} : {type_} to {whole}")
+            type_ = memref(extents, g.element, strided=True)
+            name = g.value(f"memref.subview {name}[{at}] {extents} [1, 1] : {whole} to {type_}")
+            at = ", ".join([g.compute(index(0))] * 2)
+        return f"{name}[{at}]", _transfer_attributes(dims, in_bounds), type_
+
+    def read(array, at, shape, dims=("d0", "d1")):
+        where, attributes, type_ = place(array, at, shape, dims)
+        head = f"vector.transfer_read {where}, {g.constant(0)} {attributes}"
+        return g.value(f"{head} : {type_}, {vector(*shape)}")
+
+    def write(value, at):
+        where, attributes, type_ = place(c, at, (height, width), ("d0", "d1"))
+        g.line(f"vector.transfer_write {value}, {where} {attributes} : {tile}, {type_}")
+
+    def update(i, j, k, old):
+        if way == "lanewise":
+            x = read(a, (i, k), (height, width), ("d0", "0"))
+            y = read(b, (k, j), (height, width), ("0", "d1"))
+            return g.apply(g.operator(), old, g.apply("mul", x, y, tile), tile)
+        if way == "outerproduct":
+            x, y = read(a, (i, k), [height], ["d0"]), read(b, (k, j), [width], ["d1"])
+            types = f"{vector(height)}, {vector(width)}"
+            return g.value(f"vector.outerproduct {x}, {y}, {old} : {types}")
+        x, y = read(a, (i, k), (height, step)), read(b, (k, j), (step, width))
+        left, types = "i, k", [vector(height, step), vector(step, width)]
+        if way == "transposed":
+            x = g.value(f"vector.transpose {x}, [1, 0] : {types[0]} to {vector(step, height)}")
+            left, types[0] = "k, i", vector(step, height)
+        maps = ", ".join(f"affine_map<(i, j, k) -> ({axes})>" for axes in (left, "k, j", "i, j"))
+        kinds = 'iterator_types = ["parallel", "parallel", "reduction"]'
+        head = f"vector.contract {{indexing_maps = [{maps}], {kinds}}} {x}, {y}, {old}"
+        return g.value(f"{head} : {', '.join(types)} into {tile}")
+
+    tile = vector(height, width)
+    with g.loop(m, step=height) as i, g.loop(n, step=width) as j:
+        at = i.iv, j.iv
+        if g.choose.chance(0.4):
+            with g.loop(depth, step=step) as k:
+                write(update(*at, k.iv, read(c, at, (height, width))), at)
+            return
+        with g.loop(depth, step=step, inits=[read(c, at, (height, width))], types=[tile]) as k:
+            k.yields = [update(*at, k.iv, k.carried[0])]
+        write(k.results[0], at)
+
+
+def lane_sums(g):
+    """Each lane has an accumulator of its own, and a vector.reduction combines them."""
+    g.style.flat, g.style.view = False, None
+    v = Lanes(g, g.choose.pick([4, 8, 3]), False)
+    rows, depth, columns = g.extent(5), g.extent(3), g.extent(67)
+    source, output = g.new_array([0, 0], plain=True), g.array([rows])
+    op, tail = g.choose.pick({"add": 3, "max": 1}), g.choose.pick(["select", "mask", "overrun"])
+    count = columns.ceildiv(v.width).high * v.width if tail == "overrun" else columns.high
+    start = v.splat(g.constant(g.choose.pick({0: 5, 1: 1})))
+
+    def along(row, initial):
+        with g.loop(columns, step=v.width, inits=[initial], types=[v.type]) as j:
+            mask = v.mask(columns - j.iv)
+            x = v.load(source, row, j.iv, count, mask if tail == "mask" else None, tail == "select")
+            if tail == "select":
+                x = g.select(mask, x, start, f"{v.mask_type}, {v.type}")
+            if g.is_float and g.choose.chance(0.3):
+                j.yields = [g.value(f"vector.fma {x}, {x}, {j.carried[0]} : {v.type}")]
+            else:
+                j.yields = [g.apply(g.choose.pick({op: 8, "sub": 1}), j.carried[0], x, v.type)]
+        return j.results[0]
+
+    def total(row):
+        if g.choose.chance(0.3):
+            with g.loop(depth, inits=[start], types=[v.type]) as k:
+                k.yields = [along(row + k.iv, k.carried[0])]
+            operands = k.results[0]
+        else:
+            operands = along(row, start)
+        operands += f", {g.load(output, row)}" if g.choose.chance(0.4) else ""
+        kind = "add" if op == "add" else "maximumf" if g.is_float else "maxsi"
+        reduction = f"vector.reduction <{kind}>, {operands} : {v.type} into {g.element}"
+        g.store(g.value(reduction), output, row)
+
+    if g.choose.chance(0.3):
+        total(index(0))
+    else:
+        with g.loop(rows) as i:
+            total(i.iv)
