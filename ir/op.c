@@ -266,6 +266,13 @@ OpList op_collect(const Op *root, OpKind kind) {
     return ops;
 }
 
+int op_size(const Op *root) {
+    int count = 1;
+    WALK(op, root)
+        count++;
+    return count;
+}
+
 unsigned op_effects(const Op *op) {
     unsigned traits = op_table[op->kind].traits;
     WALK(inner, op)

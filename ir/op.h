@@ -160,6 +160,8 @@ bool value_is_inside(const Value *value, const Op *op);
 Op *op_walk_next(const Op *op, const Op *root);
 /* The ops of one kind inside `root`, parents first: a list to rewrite from. */
 OpList op_collect(const Op *root, OpKind kind);
+/* How many ops `root` is made of, itself included. */
+int op_size(const Op *root);
 /* The traits among MAY_FAULT, READS, WRITES, ALLOCATES and EFFECTS of the op and all inside it. */
 unsigned op_effects(const Op *op);
 /* The values that the op or anything in it uses but does not define, each once, in order of use. */

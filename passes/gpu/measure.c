@@ -104,13 +104,6 @@ IntList first_depths(Context *ctx, int count) {
     return depths;
 }
 
-int count_ops(const Op *root) {
-    int count = 1;
-    WALK(op, root)
-        count++;
-    return count;
-}
-
 const char *name_loops(OpList loops) {
     const char *names = "";
     for (int i = 0; i < loops.count; i++)

@@ -170,7 +170,6 @@ int64_t best_head(AccessList accesses, const Op *loop);
 /* `depths`, with the one of the most contiguous of those loops moved to the end. */
 IntList fastest_last(AccessList accesses, OpList loops, IntList depths);
 IntList first_depths(Context *ctx, int count);
-int count_ops(const Op *root);
 /* Such as "%i, %j". */
 const char *name_loops(OpList loops);
 

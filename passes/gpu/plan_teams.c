@@ -46,7 +46,7 @@ static void choose_lanes(const Planner *p, Op *fastest, GpuPlan *plan) {
     for (int i = 0; i < p->analysis.accesses.count; i++)
         is_contiguous |= access_stride(&p->analysis.accesses.at[i], loop_iv(fastest)) == 1;
     bool is_long = trip_estimate(LIST_OF(OpList, Op *, fastest)) >= 2 * MAX_LANES;
-    if (is_contiguous && is_long && count_ops(fastest) * MAX_LANES <= MOST_UNROLLED_OPS) {
+    if (is_contiguous && is_long && op_size(fastest) * MAX_LANES <= MOST_UNROLLED_OPS) {
         plan->lanes = MAX_LANES;
         plan->head = best_head(p->analysis.accesses, fastest);
     }
@@ -196,7 +196,7 @@ const char *plan_teams(Planner *p) {
     const char *work = "";
     for (Candidate *c = candidates.at; c < candidates.at + candidates.count; c++) {
         double groups = c->trips / (double)(plan->team * c->plan.lanes);
-        int64_t room = MOST_UNROLLED_OPS / (count_ops(c->loops.at[0]) * c->plan.lanes);
+        int64_t room = MOST_UNROLLED_OPS / (op_size(c->loops.at[0]) * c->plan.lanes);
         c->plan.unroll = power_of_two_within(groups, min64(UNROLL, room));
         plan_write(c->loops.at[0], ATTR_SPREAD, &c->plan);
         work = arena_format(p->ctx, "%s%s%s", work, *work ? " and " : "", describe_spread(p, c));

@@ -202,7 +202,7 @@ static const char *objection_to(const Job *job, const Op *op, const Op *root) {
 }
 
 const char *device_objection(const Job *job, const Op *root) {
-    if (count_ops(root) > MOST_OPS || op_free_values(root).count > MOST_FREE_VALUES)
+    if (op_size(root) > MOST_OPS || op_free_values(root).count > MOST_FREE_VALUES)
         return "it is too large for one kernel";
     for (const Op *op = root; op; op = op_walk_next(op, root)) {
         const char *reason = objection_to(job, op, root);

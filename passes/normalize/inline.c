@@ -50,18 +50,11 @@ typedef struct {
 
 static bool is_defined_function(const Op *op) { return op && op->kind == OP_FUNC && op_body(op); }
 
-static int64_t count_ops(const Op *root) {
-    int64_t count = 0;
-    WALK(op, root)
-        count++;
-    return count;
-}
-
 static Callee *describe(Inliner *in, Op *func) {
     Callee *callee = map_get(&in->callees, func);
     if (!callee) {
         callee = NEW(func->ctx, Callee);
-        *callee = (Callee){func, count_ops(func), false};
+        *callee = (Callee){func, op_size(func), false};
         map_put(func->ctx, &in->callees, func, callee);
     }
     return callee;
@@ -258,7 +251,7 @@ static void process(Inliner *in, Op *func) {
         OpList calls = op_collect(func, OP_CALL);
         for (int i = 0; i < calls.count; i++)
             changed |= specialize(in, calls.at[i]);
-        describe(in, func)->size = count_ops(func);
+        describe(in, func)->size = op_size(func);
         in->changed |= changed;
     }
     reach_from(in, func);
@@ -275,7 +268,7 @@ bool pass_inline(const Job *job, Op *func) {
     if (!is_last_function(func))
         return false;
     Inliner in = {.job = job, .module = op_parent(func)};
-    in.budget = GROWTH_FACTOR * count_ops(in.module) + GROWTH_ALLOWANCE;
+    in.budget = GROWTH_FACTOR * (int64_t)op_size(in.module) + GROWTH_ALLOWANCE;
     bool has_public = false;
     FOR_EACH_OP(op, func->block)
         has_public |= is_defined_function(op) && symbol_is_public(op);

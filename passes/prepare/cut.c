@@ -82,10 +82,8 @@ static bool accumulates(OpList band, AccessList all) {
 static bool cut(Op *loop, bool at_tests) {
     Cuts cuts = {loop, facts_in(loop->block), {0}};
     AccessList all = collect_accesses(loop);
-    int size = 0;
-    WALK(op, loop)
-        size++;
-    if (size > LARGEST_BODY || facts_trip_count(cuts.facts, loop_bounds(loop)).max < SHORTEST_LOOP)
+    if (op_size(loop) > LARGEST_BODY ||
+        facts_trip_count(cuts.facts, loop_bounds(loop)).max < SHORTEST_LOOP)
         return false;
     for (int i = 0; i < all.count * all.count; i++)
         cut_at_pivot(&cuts, &all.at[i / all.count], &all.at[i % all.count]);

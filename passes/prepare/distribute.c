@@ -13,7 +13,7 @@
 #include "passes/analysis/dependence.h"
 #include "passes/rewrite/edit.h"
 
-enum { SHORT_LOOP = 8, FEW_ROWS = 256, LONG_ROW = 1 << 14, MOST_GROUPS = 64 };
+enum { SHORT_LOOP = 8, FEW_ROWS = 256, LONG_ROW = 1 << 14, SMALL_BLOCK = 512, MOST_GROUPS = 64 };
 
 static bool is_local(const Access *access) { return value_is(access->memref, OP_MEMREF_ALLOCA); }
 
@@ -134,7 +134,8 @@ static bool steps_by_blocks(const Access *access, const Op *loop) {
 static bool is_short_row(const Value *temporary) {
     const Type *type = temporary->type;
     if (type->rank != 1 || type->shape[0] != DYNAMIC)
-        return type->rank <= 1 && type_element_count(type) <= LONG_ROW;
+        return type_element_count(type) != DYNAMIC &&
+               type_element_count(type) <= (type->rank > 1 ? SMALL_BLOCK : LONG_ROW);
     const Op *alloca = temporary->op;
     return facts_range(facts_in(alloca->block), aff_of(op_operand(alloca, 0))).max <= LONG_ROW;
 }
@@ -213,6 +214,16 @@ static Aff build_bound(Builder *b, OpKind kind, AffList sides) {
     return sides.count == 1 ? sides.at[0] : aff_of(build_extremum(b, kind, sides));
 }
 
+/* Rows too short for vectors give the last axis up to a loop that walks along other arrays. */
+static bool takes_last_axis(const Type *temporary, Op *loop) {
+    int64_t count = type_element_count(temporary);
+    AccessList all = collect_accesses(loop);
+    for (const Access *a = all.at; temporary->rank && a < all.at + all.count; a++)
+        if (!is_local(a) && access_stride(a, loop_iv(loop)) == 1)
+            return count != DYNAMIC && temporary->shape[temporary->rank - 1] < SHORT_LOOP;
+    return false;
+}
+
 static void expand(Op *alloca, Op *loop) {
     Context *ctx = loop->ctx;
     Value *old = op_result(alloca, 0);
@@ -220,10 +231,14 @@ static void expand(Op *alloca, Op *loop) {
     Builder b = builder_before(op_body(op_enclosing(loop, OP_FUNC))->first);
     Aff first = build_bound(&b, OP_AFFINE_MAX, bounds.lower);
     Aff extent = aff_sub(build_bound(&b, OP_AFFINE_MIN, bounds.upper), first);
+    int axis = takes_last_axis(old->type, loop) ? old->type->rank : 0;
     IntList shape = {0};
     ValueList sizes = {0}, old_sizes = op_operands(alloca);
-    LIST_PUSH(ctx, shape, aff_is_const(extent) ? max64(extent.constant, 0) : DYNAMIC);
-    LIST_APPEND(ctx, shape, type_shape(old->type));
+    for (int i = 0; i <= old->type->rank; i++)
+        LIST_PUSH(ctx, shape,
+                  i != axis              ? old->type->shape[i - (i > axis)]
+                  : aff_is_const(extent) ? max64(extent.constant, 0)
+                                         : DYNAMIC);
     if (!aff_is_const(extent))
         LIST_PUSH(ctx, sizes, build_extremum(&b, OP_AFFINE_MAX, AT(extent, aff_const(0))));
     LIST_APPEND(ctx, sizes, old_sizes);
@@ -232,10 +247,9 @@ static void expand(Op *alloca, Op *loop) {
     wide->name = old->name;
     while (old->uses) {
         Op *access = old->uses->op;
-        AffList subscripts = {0}, inner = op_affs(access);
-        LIST_PUSH(ctx, subscripts, aff_sub(aff_var(loop_iv(loop)), first));
-        LIST_APPEND(ctx, subscripts, inner);
-        redirect_access(access, wide, subscripts);
+        AffList own = AT(aff_sub(aff_var(loop_iv(loop)), first)), inner = op_affs(access);
+        redirect_access(access, wide,
+                        axis ? affs_joined(ctx, inner, own) : affs_joined(ctx, own, inner));
     }
     op_erase(alloca);
 }

@@ -8,6 +8,7 @@
  * The iterations keep their order. `unfold` does this to innermost loops, just before they are
  * planned. `unflatten` comes first of all, for any loop that stands for two: one whose counter
  * gives both a quotient and a remainder. */
+#include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
 enum { MOST_SPLITS = 4 };
@@ -61,10 +62,7 @@ static Op *split(Op *loop, int64_t divisor) {
     return blocks;
 }
 
-static bool unfold_band(const Job *job, Op *first) {
-    (void)job;
-    OpList band = band_at(first);
-    Op *loop = LIST_LAST(band);
+static bool unfold(Op *loop) {
     int splits = 0;
     for (; splits < MOST_SPLITS; splits++) {
         int64_t divisor = max64(divisor_in(loop, ATOM_FLOORDIV), divisor_in(loop, ATOM_CEILDIV));
@@ -74,6 +72,21 @@ static bool unfold_band(const Job *job, Op *first) {
         loop = only_op(op_body(blocks));
     }
     return splits > 0;
+}
+
+/* Only the loops that vectors may run along need it: the innermost, and that along the output. */
+static bool unfold_band(const Job *job, Op *first) {
+    (void)job;
+    OpList band = band_at(first);
+    bool changed = false;
+    for (int i = band.count - 1; i >= 0; i--) {
+        bool is_wanted = i == band.count - 1;
+        AccessList all = collect_accesses(band.at[i]);
+        for (const Access *a = all.at; a < all.at + all.count; a++)
+            is_wanted |= a->is_write && access_stride(a, loop_iv(band.at[i])) == 1;
+        changed |= is_wanted && unfold(band.at[i]);
+    }
+    return changed;
 }
 
 bool pass_unfold(const Job *job, Op *func) { return rewrite_bands(job, func, unfold_band); }
