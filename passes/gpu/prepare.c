@@ -83,30 +83,6 @@ static void attach_in(const Job *job, const Op *parent) {
     }
 }
 
-/* A temporary scalar that only its own block stores to is just a name for the value stored last. */
-static void dissolve_cell(Op *alloca) {
-    Value *cell = alloca->results, *held = NULL;
-    if (cell->type->rank || !is_only_subscripted(cell))
-        return;
-    for (const Use *use = cell->uses; use; use = use->next)
-        if (use->op->kind == OP_AFFINE_STORE && use->op->block != alloca->block)
-            return;
-    for (Op *op = alloca->next, *next; op; op = next) {
-        next = op->next;
-        if (op->kind == OP_AFFINE_STORE && access_memref(op) == cell) {
-            held = op_operand(op, 0);
-            op_erase(op);
-        }
-        for (Use *use = cell->uses, *other; held && use; use = other) {
-            other = use->next;
-            if (use->op->kind == OP_AFFINE_LOAD && op_contains(op, use->op))
-                op_replace(use->op, VALUES(held));
-        }
-    }
-    if (!cell->uses)
-        op_erase(alloca);
-}
-
 bool pass_gpu_prepare(const Job *job, Op *func) {
     bool has_candidate = false;
     FOR_EACH_OP(op, op_body(func)) {
@@ -125,6 +101,6 @@ bool pass_gpu_prepare(const Job *job, Op *func) {
     pass_forward(job, func);
     OpList allocas = op_collect(func, OP_MEMREF_ALLOCA);
     for (int i = 0; i < allocas.count; i++)
-        dissolve_cell(allocas.at[i]);
+        dissolve_cell(allocas.at[i], true);
     return true;
 }

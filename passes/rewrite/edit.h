@@ -50,6 +50,9 @@ void clear_gap(Op *first, Op *second);
 Op *tile_loop(Op *loop, IntList sizes);
 /* Drops the loads and stores whose outcome the block already knows. */
 bool forward_within(const Block *block);
+/* Turns a scalar temporary that no loop writes into values. Only with `enters_loops` may one read
+ * it. */
+bool dissolve_cell(Op *alloca, bool enters_loops);
 /* Drops whatever in the loop, itself included, the facts around it make needless. */
 bool tighten_loop(Op *loop, Facts facts);
 /* An aligned memref.alloca, of sizes that are known on entry and not negative. */

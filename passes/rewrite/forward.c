@@ -5,8 +5,8 @@
  *   %z = math.exp %y                    affine.store %z, %T[%i]
  *   affine.store %z, %T[%i]
  *
- * A buffer that is never read goes too, with its stores. Legal when nothing in between may touch
- * the element; checked accesses stay, since they may fault. */
+ * A buffer that is never read goes too, and so does a cell that lives through no loop. Legal when
+ * nothing in between may touch the element; checked accesses stay, since they may fault. */
 #include "passes/analysis/access.h"
 #include "passes/rewrite/edit.h"
 
@@ -102,11 +102,31 @@ static bool erase_if_unread(Op *alloc) {
     return true;
 }
 
+bool dissolve_cell(Op *alloca, bool enters_loops) {
+    Variable cell = {0};
+    if (alloca->kind != OP_MEMREF_ALLOCA || alloca->results->type->rank ||
+        !type_is_scalar(alloca->results->type->element))
+        return false;
+    for (const Use *use = alloca->results->uses; use; use = use->next) {
+        if (!is_unchecked_access(use->op) || !variable_add(&cell, use->op, alloca->block))
+            return false;
+        for (const Op *op = use->op; op->block != alloca->block; op = op_parent(op))
+            if (!op_is_if(op_parent(op)) && (!enters_loops || op_has(use->op, WRITES)))
+                return false;
+    }
+    Builder b = builder_before(alloca);
+    Value *held = build_constant(&b, attr_zero(alloca->results->type->element));
+    FOR_EACH_OP(op, alloca->block)
+        held = variable_carry(&cell, op, held);
+    op_erase(alloca);
+    return true;
+}
+
 bool pass_forward(const Job *job, Op *func) {
     (void)job;
     bool changed = forward_within(op_body(func));
     OpList buffers = local_buffers(func);
     for (int i = 0; i < buffers.count; i++)
-        changed |= erase_if_unread(buffers.at[i]);
+        changed |= erase_if_unread(buffers.at[i]) || dissolve_cell(buffers.at[i], false);
     return changed;
 }
