@@ -184,5 +184,7 @@ static bool cut_within(const Op *parent, int *cuts) {
 }
 
 bool pass_borders(const Job *job, Op *func) {
-    return !is_reserved(func) && tidy_up(job, func, cut_within(func, NULL));
+    /* A GPU's threads each make their own choice, and would only lose by more launches. */
+    return job->target.device == DEVICE_CPU && !is_reserved(func) &&
+           tidy_up(job, func, cut_within(func, NULL));
 }
