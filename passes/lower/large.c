@@ -245,12 +245,17 @@ static OpLowering *lowering_of(const Op *op) {
     }
 }
 
-static bool is_large(const Op *op) {
-    for (int i = 0; i < op->operand_count + op->result_count; i++) {
-        const Type *type = op_value(op, i)->type;
-        if (is_unrolled(type) && type_element_count(type) > LARGEST_UNROLLED)
+static bool has_large(TypeList types) {
+    for (int i = 0; i < types.count; i++)
+        if (is_unrolled(types.at[i]) && type_element_count(types.at[i]) > LARGEST_UNROLLED)
             return true;
-    }
+    return false;
+}
+
+static bool is_large(const Op *op) {
+    for (int i = 0; i < op->operand_count + op->result_count; i++)
+        if (has_large(TYPES(op_value(op, i)->type)))
+            return true;
     return false;
 }
 
@@ -291,6 +296,9 @@ static void lower_large_op(Lowering *l, Op *op) {
 }
 
 bool pass_lower_large(const Job *job, Op *func) {
+    /* LLVM takes even longer to store and load such a vector than to pass it. */
+    if (has_large(func_type(func)->inputs) || has_large(func_type(func)->results))
+        return false;
     OpList ops = {0};
     WALK(op, func)
         if (can_lower(op))

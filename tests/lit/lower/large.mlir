@@ -65,12 +65,20 @@ func.func @masked(%A: !M, %i: index, %rows: index, %columns: index, %pad: f32) {
 // CHECK-NOT: affine.for
 // CHECK: return
 func.func private @left_alone(%tile: vector<32x32xf32>, %row: vector<2048xf32>, %A: !M, %i: index,
-                              %mask: !K, %pad: f32) {
+                              %pad: f32) {
+  %mask = arith.constant dense<true> : !K
   %0 = arith.negf %tile : vector<32x32xf32>
   %1 = arith.negf %row : vector<2048xf32>
   %2 = vector.transfer_read %A[%i, %i], %pad, %mask : !M, !V
   %3 = vector.mask %mask { vector.transfer_read %A[%i, %i], %pad : !M, !V } : !K -> !V
   return
+}
+
+// CHECK-LABEL: @by_value
+// CHECK-NEXT: arith.addi
+func.func private @by_value(%x: !W) -> !W {
+  %twice = arith.addi %x, %x : !W
+  return %twice : !W
 }
 
 func.func @main() {
