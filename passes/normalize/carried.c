@@ -120,7 +120,7 @@ static bool cut_off(Op *op, int index) {
     if (!type_is_scalar(type) || is_result_needed(&(Search){.budget = MOST_VISITS}, op, index))
         return false;
     Builder b = builder_before(op);
-    Value *any = build_value(&b, OP_UNDEF, NO_VALUES, type);
+    Value *any = build_value(&b, OP_POISON, NO_VALUES, type);
     value_replace_uses(op_result(op, index), any);
     if (op_is_for(op))
         value_replace_uses(loop_carried(op).at[index], any);

@@ -150,7 +150,7 @@ static Op *yield_forwarded(Op *loop, ValueList *results) {
         if (position < 0) {
             Builder b = builder_before(loop);
             position = loop->result_count;
-            loop = add_result(loop, build_value(&b, OP_UNDEF, NO_VALUES, value->type));
+            loop = add_result(loop, build_value(&b, OP_POISON, NO_VALUES, value->type));
             op_set_operand(op_body(loop)->last, position, value);
         }
         LIST_PUSH(loop->ctx, positions, position);

@@ -14,8 +14,7 @@
 #include "ir/dominance.h"
 #include "passes/normalize/normalize.h"
 
-/* This also bounds how deeply the result can nest. */
-enum { MOST_BLOCKS = 400 };
+enum { MOST_BLOCKS = 400 /* which also bounds how deeply the result can nest */, MOST_VISITS = 64 };
 
 typedef struct {
     Block *to;
@@ -175,17 +174,26 @@ static bool join_blocks(const Graph *g, Block *block) {
            (block->last->kind == OP_CF_COND_BR && (join_arms(g, block) || join_loop(g, block)));
 }
 
+/* True if a block of the region, other than its first, defines the value or what it is made of. */
+static bool comes_from_later_block(const Value *value, const Region *region, int *budget) {
+    if (value_block(value)->region == region)
+        return value_block(value)->index > 0;
+    const Op *op = value_is_inside(value, region->op) ? value->op : NULL;
+    for (int i = 0; op && i < op->operand_count; i++)
+        if (--*budget < 0 || comes_from_later_block(op_operand(op, i), region, budget))
+            return true;
+    return false;
+}
+
 /* In a nested block an alloca would end sooner, and a value would stop being a symbol. */
 static bool can_nest(const Region *region) {
     WALK(op, region->op) {
         if (op->kind == OP_MEMREF_ALLOCA && op->block->region == region && op->block->index)
             return false;
-        for (int i = 0; affs_in(op).count && i < op->operand_count; i++) {
-            const Block *home = value_block(op_operand(op, i));
-            if (op_operand(op, i)->type->kind == TYPE_INDEX && home->region == region &&
-                home->index)
+        for (int i = 0; affs_in(op).count && i < op->operand_count; i++)
+            if (op_operand(op, i)->type->kind == TYPE_INDEX &&
+                comes_from_later_block(op_operand(op, i), region, &(int){MOST_VISITS}))
                 return false;
-        }
     }
     return true;
 }
