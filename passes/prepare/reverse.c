@@ -27,9 +27,8 @@ static bool reverse(const Job *job, Op *loop) {
     Nest nest = analyze_nest(loop);
     if (nest.obstacle || carried_dependence(&nest, loop, true))
         return false;
-    Value *iv = loop_iv(loop), *old = value_create(iv->type);
-    value_replace_uses(iv, old);
-    substitute(old, aff_add(aff_add(bounds.lower.at[0], bounds.upper.at[0]), aff_not(aff_var(iv))));
+    Value *iv = loop_iv(loop);
+    substitute(iv, aff_add(aff_add(bounds.lower.at[0], bounds.upper.at[0]), aff_not(aff_var(iv))));
     diag_remark(loop->ctx, loop->loc, "loop %s is turned round", value_label(iv));
     return true;
 }

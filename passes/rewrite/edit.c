@@ -30,15 +30,14 @@ void inherit_loop(Op *loop, const Op *original) {
 }
 
 void substitute(Value *value, Aff replacement) {
-    OpList users = {0};
-    for (const Use *use = value->uses; use; use = use->next)
-        LIST_PUSH(use->op->ctx, users, use->op);
-    for (int i = 0; i < users.count; i++) {
-        Op *user = users.at[i];
+    Value *old = value_create(value->type);
+    value_replace_uses(value, old);
+    while (old->uses) {
+        Op *user = old->uses->op;
         Builder b = builder_before(user);
         Value *index = build_index(&b, replacement);
         for (int j = 0; j < user->operand_count; j++)
-            if (op_operand(user, j) == value)
+            if (op_operand(user, j) == old)
                 op_set_operand(user, j, index);
         op_compose_affs(user);
         if (!index->uses && !aff_as_value(replacement))

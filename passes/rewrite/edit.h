@@ -14,7 +14,8 @@ IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest);
 /* Copies what a loop carries besides its bounds: the plan, others' attributes, names, location. */
 void inherit_loop(Op *loop, const Op *original);
 
-/* Makes every user of `value` use `replacement`, leaving no affine.apply between loops. */
+/* Makes every user of `value` use `replacement`, which may itself be in terms of `value`. Leaves no
+ * affine.apply between loops. */
 void substitute(Value *value, Aff replacement);
 /* The expressions with their values looked up in `copies`. */
 AffList affs_mapped(Context *ctx, AffList affs, const Map *copies);
