@@ -38,6 +38,8 @@ bool run_pipeline(const Job *job, Op *module, const char *names);
 #define ATTR_CHECKED "weft.checked"     /* ...an access that carries this */
 #define ATTR_NOALIAS "llvm.noalias"     /* argument: shares no written element with another */
 #define ATTR_ASSUME "weft.assume"       /* function: an affine_set over all its index arguments */
+/* Function: --unchecked took it to be in bounds, which it may be only thanks to its branches. */
+#define ATTR_UNPROVED "weft.unproved"
 /* Argument, in place of noalias: those with one number are the same array or do not overlap. */
 #define ATTR_BUFFER "weft.buffer"
 /* Function: the loops as written, for when the guard fails. Compiled as at -O0. */

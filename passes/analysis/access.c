@@ -46,6 +46,12 @@ bool same_element(const Access *a, const Access *b) {
            affs_equal(a->subscripts, b->subscripts);
 }
 
+Op *ancestor_in(const Block *block, const Op *op) {
+    while (op && op->block != block)
+        op = op_parent(op);
+    return (Op *)op;
+}
+
 int common_depth(const Access *a, const Access *b) {
     int depth = 0;
     while (depth < a->loops.count && depth < b->loops.count &&
@@ -158,4 +164,9 @@ bool is_stored_before(const Access *element, const Op *place) {
         if (op->kind == OP_AFFINE_STORE && same_element(element, collect_accesses(op).at))
             return true;
     return false;
+}
+
+bool elements_exist_either_way(const Op *op) {
+    const Op *func = op_enclosing(op, OP_FUNC);
+    return op_attr(func, ATTR_IN_BOUNDS) && !op_attr(func, ATTR_UNPROVED);
 }

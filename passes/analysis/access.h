@@ -26,6 +26,11 @@ bool same_element(const Access *a, const Access *b);
 bool is_other_element(const Access *fixed, const Access *other);
 /* True if the element is written just before `place`: it exists, and is this thread's to write. */
 bool is_stored_before(const Access *element, const Op *place);
+/* True if the unchecked accesses around `op` are to elements that exist whichever way each scf.if
+ * goes. The guard's proofs take no account of those. */
+bool elements_exist_either_way(const Op *op);
+/* `op`, or the op around it, that stands in the block; NULL if there is none. */
+Op *ancestor_in(const Block *block, const Op *op);
 /* How many loops, from the root inwards, enclose both. */
 int common_depth(const Access *a, const Access *b);
 

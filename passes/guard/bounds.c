@@ -206,9 +206,34 @@ static bool secure(Prover *p, const Access *access, AffList domain, bool is_comp
     return hazard.count && is_complete;
 }
 
+static bool follows(const Op *later, const Op *op) {
+    while (op && op->next != later)
+        op = op->next;
+    return op && later;
+}
+
+/* True if the memref, or a view of it, may be freed before `place`. `home` defines it. */
+static bool may_be_freed_before(const Value *memref, const Block *home, const Op *place) {
+    for (const Use *use = memref->uses; use; use = use->next) {
+        bool frees = use->op->kind == OP_MEMREF_DEALLOC || use->op->kind == OP_MEMREF_REALLOC;
+        if (frees ? !follows(ancestor_in(home, use->op), ancestor_in(home, place))
+                  : op_has(use->op, VIEW) && may_be_freed_before(use->op->results, home, place))
+            return true;
+    }
+    return false;
+}
+
+/* True if a branch may be all that keeps the access from freed memory. Its check pins it there. */
+static bool needs_its_branch(const Prover *p, const Access *access) {
+    const Value *root = memref_root(access->memref);
+    return ancestor_in(p->guard->b.block, op_enclosing(access->op, OP_SCF_IF)) &&
+           may_be_freed_before(root, value_block(root), access->op);
+}
+
 static bool secure_access(Prover *p, const Access *access) {
     AffList domain = {0};
-    bool is_complete = collect_domain(p, access, &domain), is_safe = access->is_affine;
+    bool is_complete = collect_domain(p, access, &domain);
+    bool is_safe = access->is_affine && !needs_its_branch(p, access);
     for (int i = 0; is_safe && i < domain.count; i++)
         is_safe = limit_factors(p, access, band_ivs(access->loops), domain.at[i]);
     for (int axis = 0; is_safe && axis < access->subscripts.count; axis++) {

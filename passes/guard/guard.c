@@ -18,9 +18,7 @@ void guard_require(Guard *guard, Value *condition) {
 }
 
 bool guard_owns(const Guard *guard, const Value *value) {
-    const Op *op = value->op ? value->op : value->block->region->op;
-    while (op && op->block != guard->b.block)
-        op = op_parent(op);
+    const Op *op = ancestor_in(guard->b.block, value->op ? value->op : value->block->region->op);
     return op && map_get(&guard->members, op);
 }
 
@@ -43,6 +41,8 @@ static void record_proofs(const Guard *guard, Op *fast, Op *call) {
     Context *ctx = fast->ctx;
     ValueList args = op_operands(call);
     op_set_attr(fast, ATTR_IN_BOUNDS, attr_unit(ctx));
+    if (guard->job->unchecked)
+        op_set_attr(fast, ATTR_UNPROVED, attr_unit(ctx));
     record_assumptions(guard, fast, args);
     for (int i = 0; i < guard->unproved.count; i++)
         op_set_attr(guard->unproved.at[i], ATTR_CHECKED, attr_unit(ctx));

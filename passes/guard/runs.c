@@ -120,12 +120,6 @@ typedef struct {
     int nests;
 } Finder;
 
-static Op *ancestor_in(const Block *block, Op *op) {
-    while (op && op->block != block)
-        op = op_parent(op);
-    return op;
-}
-
 static bool is_member(const Finder *f, const Op *op) { return op && map_get(&f->members, op); }
 
 /* Moves a buffer that only the run uses to just around its uses, where it can later shrink. */

@@ -86,8 +86,7 @@ typedef struct {
 } Body;
 
 static int position_of(const Body *body, const Op *op) {
-    while (op && op->block != op_body(body->loop))
-        op = op_parent(op);
+    op = ancestor_in(op_body(body->loop), op);
     Op **slot = op ? map_get(&body->position, op) : NULL;
     return slot ? (int)(slot - body->statements.at) : -1;
 }

@@ -37,7 +37,7 @@ static bool is_accumulator(const Access *store, AccessList all, const Op *loop) 
     return reduces && readers == 1 && !affs_use(store->subscripts, loop_iv(loop));
 }
 
-static bool is_convertible(const Job *job, Op *branch) {
+static bool is_convertible(Op *branch) {
     const Op *loop = op_parent(branch);
     if (loop->kind != OP_AFFINE_FOR || op_block(branch, 1))
         return false;
@@ -47,8 +47,8 @@ static bool is_convertible(const Job *job, Op *branch) {
             return false;
     AccessList all = collect_accesses(branch);
     for (const Access *a = all.at; a < all.at + all.count; a++) {
-        /* The guard's proof of an access takes no account of the branch. */
-        bool is_harmless = !job->unchecked && (!a->is_write || is_accumulator(a, all, loop));
+        bool is_harmless =
+            elements_exist_either_way(branch) && (!a->is_write || is_accumulator(a, all, loop));
         if (!type_is_scalar(a->memref->type->element) || !affs_are_closed(a->subscripts, loop) ||
             !(is_harmless || is_touched_anyway(a, branch)))
             return false;
@@ -179,10 +179,11 @@ static bool sink_choice(Op *choice) {
 }
 
 bool pass_select(const Job *job, Op *func) {
+    (void)job;
     bool changed = false;
     OpList branches = op_collect(func, OP_SCF_IF);
     for (int i = branches.count - 1; i >= 0; i--) {
-        if (is_convertible(job, branches.at[i])) {
+        if (is_convertible(branches.at[i])) {
             convert(branches.at[i]);
             changed = true;
         } else {

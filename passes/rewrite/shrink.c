@@ -58,9 +58,7 @@ static bool moves_past_itself(Window w, const Op *loop) {
 
 /* The outermost loop in `block` that holds all the accesses, or NULL. */
 static Op *loop_around(OpList accesses, const Block *block) {
-    Op *loop = accesses.at[0];
-    while (loop && loop->block != block)
-        loop = op_parent(loop);
+    Op *loop = ancestor_in(block, accesses.at[0]);
     for (int i = 0; loop && i < accesses.count; i++)
         if (!op_contains(loop, accesses.at[i]))
             return NULL;

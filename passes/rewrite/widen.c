@@ -122,10 +122,8 @@ static ValueList widen_under(const Lanes *lanes, Builder *b, Side side, Value *m
     masked.is_apart = true;
     masked.reaches_back = false;
     bool is_by_data = side.block->region->op->kind == OP_SCF_IF;
-    /* The guard's proof of an access takes no account of the data that it is conditional on. */
-    bool is_proved = is_by_data && !lanes->job->unchecked &&
-                     op_attr(op_enclosing(lanes->loop, OP_FUNC), ATTR_IN_BOUNDS);
-    masked.readers = !is_proved ? NULL : lanes->readers ? lanes->readers : lanes;
+    bool all_may_load = is_by_data && elements_exist_either_way(lanes->loop);
+    masked.readers = !all_may_load ? NULL : lanes->readers ? lanes->readers : lanes;
     if (!needs_a_live_lane(lanes, side.block) && !(is_by_data && is_costly(side.block)))
         return widen_block(&masked, b, side.block);
     Op *test = build_scf_if(b, build_across(b, OP_ORI, masked.mask), types, false);
