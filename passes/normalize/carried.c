@@ -117,7 +117,8 @@ static bool is_needed(Search *s, const Value *value) {
 /* What still uses the value is needless too, so any other will do. */
 static bool cut_off(Op *op, int index) {
     const Type *type = op_result(op, index)->type;
-    if (!type_is_scalar(type) || is_result_needed(&(Search){.budget = MOST_VISITS}, op, index))
+    if (!type_is_scalar(type_lane(type)) ||
+        is_result_needed(&(Search){.budget = MOST_VISITS}, op, index))
         return false;
     Builder b = builder_before(op);
     Value *any = build_value(&b, OP_POISON, NO_VALUES, type);

@@ -78,6 +78,13 @@ bool do_same_work(const Block *first, const Block *second, const Value *iv, Aff 
 /* True if the later ops of a loop do what the first would with a counter `distance` further on. */
 bool repeats_work(const Op *loop, OpList first, OpList later, int64_t distance);
 
+/* The same for two stores, with all that their values come from. Neither may read the array that it
+ * writes, but for its own element. Adds to `loads` those that the first needs. */
+bool repeats_store(const Op *loop, const Op *first, const Op *later, int64_t distance, Map *loads);
+
+/* unjam.c: cuts a loop whose copies are mixed together down to one copy, if it can. */
+bool unjam(Op *loop);
+
 /* reroll.c: how many iterations of a finer loop the body is; and cutting it down to one. */
 int count_copies(const Op *loop);
 void keep_first_copy(Op *loop, int copies);

@@ -232,6 +232,8 @@ static bool raise_once(Op *func) {
     bool changed = raise_within(func);
     OpList loops = op_collect(func, OP_AFFINE_FOR);
     for (int i = 0; i < loops.count; i++)
+        changed |= unjam(loops.at[i]);
+    for (int i = 0; i < loops.count; i++)
         changed |= remove_step(loops.at[i]);
     return changed;
 }

@@ -9,6 +9,8 @@ typedef struct {
     const Value *iv;
     Aff meaning;
     const Op *shared; /* if set, both are parts of this loop */
+    const Op *store;  /* if set, loads and loops are followed too, back from this later store... */
+    Map *loads;       /* ...and the loads that its twin needs are gathered here */
     int depth;
 } Match;
 
@@ -41,6 +43,46 @@ static bool same_operands(Match *m, ValueList first, ValueList second) {
     return first.count == second.count;
 }
 
+static bool same_effect(Match *m, const Op *a, const Op *b);
+
+static bool same_load(Match *m, Op *a, const Op *b) {
+    LaneAccess load, store;
+    if (a->block != b->block || !read_access(b, &load) || !read_access(m->store, &store) ||
+        !same_effect(m, a, b))
+        return false;
+    map_put(a->ctx, m->loads, a, a);
+    return load.memref != store.memref ||
+           (load.data->type == store.data->type && affs_equal(load.subscripts, store.subscripts) &&
+            (!load.dims.count || load.dims.at[0] == store.dims.at[0]));
+}
+
+/* Two values that a loop carries are equal if they start so, and an iteration keeps them so. */
+static bool same_carried(Match *m, const Op *loop, int a, int b) {
+    ValueList carried = loop_carried(loop), inits = loop_inits(loop);
+    const Op *yield = op_body(loop)->last;
+    if (map_get(&m->twins, carried.at[b]))
+        return map_get(&m->twins, carried.at[b]) == carried.at[a];
+    map_put(loop->ctx, &m->twins, carried.at[b], carried.at[a]);
+    return same_value(m, inits.at[a], inits.at[b]) &&
+           same_value(m, op_operand(yield, a), op_operand(yield, b));
+}
+
+static bool same_origin(Match *m, const Value *a, const Value *b) {
+    if (m->store && !a->op && !b->op)
+        return a->block == b->block && a->index && b->index && value_is_inside(a, m->shared) &&
+               same_carried(m, a->block->region->op, a->index - 1, b->index - 1);
+    if (!a->op || !b->op || a->op->kind != b->op->kind)
+        return false;
+    if (m->store && !is_speculatable(a->op))
+        return value_is_inside(a, m->shared) &&
+               (a->op->kind == OP_AFFINE_FOR
+                    ? a->op == b->op && same_carried(m, a->op, a->index, b->index)
+                    : same_load(m, a->op, b->op));
+    return a->index == b->index && is_speculatable(a->op) &&
+           dict_equal(a->op->attrs, b->op->attrs) &&
+           same_operands(m, op_operands(a->op), op_operands(b->op));
+}
+
 static bool same_value(Match *m, Value *a, Value *b) {
     enum { DEEPEST = 64 };
     if (a->type != b->type)
@@ -48,11 +90,10 @@ static bool same_value(Match *m, Value *a, Value *b) {
     if (twin_of(m, b) == a ||
         (a->type->kind == TYPE_INDEX && same_affs(m, AT(aff_of(a)), AT(aff_of(b)))))
         return true;
-    if (!a->op || !b->op || a->op->kind != b->op->kind || a->index != b->index ||
-        !is_speculatable(a->op) || !dict_equal(a->op->attrs, b->op->attrs) || m->depth > DEEPEST)
+    if (m->depth > DEEPEST)
         return false;
     m->depth++;
-    bool same = same_operands(m, op_operands(a->op), op_operands(b->op));
+    bool same = same_origin(m, a, b);
     m->depth--;
     if (same)
         map_put(a->type->ctx, &m->twins, b, a);
@@ -114,4 +155,21 @@ bool repeats_work(const Op *loop, OpList first, OpList later, int64_t distance) 
             !pair_up(&m, op_results(first.at[i]), op_results(later.at[i])))
             return false;
     return true;
+}
+
+bool repeats_store(const Op *loop, const Op *first, const Op *later, int64_t distance, Map *loads) {
+    Value *iv = loop_iv(loop);
+    Match m = {.iv = iv,
+               .meaning = aff_plus(aff_var(iv), -distance),
+               .shared = loop,
+               .store = later,
+               .loads = loads};
+    WALK(op, loop) {
+        if (op->kind != OP_AFFINE_FOR || op == loop)
+            continue;
+        if (!same_affs(&m, affs_in(op), affs_in(op)))
+            return false;
+        map_put(op->ctx, &m.twins, loop_iv(op), loop_iv(op));
+    }
+    return same_effect(&m, first, later);
 }

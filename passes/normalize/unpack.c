@@ -49,8 +49,7 @@ static void assume_no_wrap(Assumptions *as, const Op *at, Aff limit) {
     assume_no_overflow(as, limit, 1);
 }
 
-/* Also in lanes that the new code will not touch, or a fault would be lost. */
-static void assume_no_fault(Assumptions *as, Op *op, const LaneAccess *access) {
+void assume_no_fault(Assumptions *as, Op *op, const LaneAccess *access) {
     AffList sizes = memref_sizes(access->memref);
     assume_in_bounds(as, op, access->subscripts, sizes);
     for (int axis = 0; axis < access->dims.count; axis++) {

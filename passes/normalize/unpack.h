@@ -22,6 +22,9 @@ bool read_mask(const Value *mask, AffList *limits);
 /* Likewise for the lanes that an access touches, along one axis of its vector. */
 bool read_limits(const LaneAccess *access, int axis, AffList *limits);
 
+/* Also in lanes that new code will not touch, or a fault would be lost. */
+void assume_no_fault(Assumptions *as, Op *op, const LaneAccess *access);
+
 /* True if the op, and all in it, only reads, and can be done one lane at a time. */
 bool is_unpackable(const Unpacker *u, const Op *root);
 /* Converts such an op, or the store. */

@@ -19,7 +19,7 @@ from emitter import HALVES, Emitter, Style
 from index import index
 from lookups import lookups
 from tangles import tangle
-from vectors import boxes, by_hand, lane_sums
+from vectors import boxes, by_hand, lane_sums, micro_kernel
 
 DTYPES = dict(f32=np.float32, f64=np.float64, i64=np.int64, i32=np.int32, i16=np.int16, i8=np.int8)
 DTYPES |= dict(f16=np.float16, bf16=ml_dtypes.bfloat16)
@@ -29,6 +29,7 @@ NESTS = {
     by_hand: 8.5,
     boxes: 7,
     lane_sums: 6,
+    micro_kernel: 6,
     dialects: 8,
     idioms.contraction: 7,
     idioms.convolution: 2,

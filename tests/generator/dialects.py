@@ -39,10 +39,11 @@ def parallel(g):
 
 def tiles(g):
     """Two-dimensional vectors, which are cut off at the array's edges."""
-    extents = [g.extent(9), g.extent(17)]
+    rows, columns = g.choose.pick([(2, 4), (17, 64)])  # unrolled, or lowered to loops
+    extents = [g.extent(2 * rows + 5), g.extent(columns + 13)]
     source, output = _exact(g, extents), _exact(g, extents)
-    type_ = f"vector<2x4x{g.element}>"
-    with g.loop(extents[0], step=2) as i, g.loop(extents[1], step=4) as j:
+    type_ = f"vector<{rows}x{columns}x{g.element}>"
+    with g.loop(extents[0], step=rows) as i, g.loop(extents[1], step=columns) as j:
         at = f"[{g.compute(i.iv)}, {g.compute(j.iv)}]"
         read = f"vector.transfer_read %{source.name}{at}, {g.constant(0)}"
         x = g.value(f"{read} : !{source.name}, {type_}")

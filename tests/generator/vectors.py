@@ -231,3 +231,50 @@ def lane_sums(g):
     else:
         with g.loop(rows) as i:
             total(i.iv)
+
+
+def micro_kernel(g):
+    """A block of a product in scalars or vectors, of which one may be a little unlike the rest."""
+    g.style.flat, g.style.view = False, None
+    v = Lanes(g, g.choose.pick([4, 1, 8]), False)
+    height, across = g.choose.pick([2, 4, 3, 1]), g.choose.pick([2, 1, 3])
+    m, n, depth = g.extent(9), g.extent(33), g.extent(9)
+    a, b, c = (g.new_array([0, 0], plain=True) for _ in range(3))
+    step, op = v.width * across, g.operator()
+    count = n.ceildiv(step).high * step + 1
+    block = [(r, s * v.width) for r in range(height) for s in range(across)]
+    odd, flaw = g.choose.pick(block), g.choose.pick({None: 8, "row": 1, "start": 1, "source": 1})
+    b = c if flaw == "source" else b
+    type_ = v.type if v.width > 1 else g.element
+
+    def load(array, *at):
+        return v.load(array, *at, count, None, False) if v.width > 1 else g.load(array, *at)
+
+    def updated(olds, i, j, k):
+        rows = {s: load(b, k, j + s) for r, s in block if not r}
+        news = []
+        for (r, s), old in zip(block, olds, strict=True):
+            w = g.load(a, i + r + int((r, s) == odd and flaw == "row"), k)
+            term = g.apply("mul", v.splat(w) if v.width > 1 else w, rows[s], type_)
+            news.append(g.apply(op, old, term, type_))
+        return news
+
+    def starts(i, j):
+        return [load(c, i + r, j + s + int((r, s) == odd and flaw == "start")) for r, s in block]
+
+    def finish(values, i, j):
+        for (r, s), value in zip(block, values, strict=True):
+            if v.width > 1:
+                v.store(value, c, i + r, j + s, count, None, False)
+            else:
+                g.store(value, c, i + r, j + s)
+
+    with g.loop(m, step=height) as i, g.loop(n, step=step) as j:
+        at = i.iv, j.iv
+        if g.choose.chance(0.3):
+            with g.loop(depth) as k:
+                finish(updated(starts(*at), *at, k.iv), *at)
+            return
+        with g.loop(depth, inits=starts(*at), types=[type_] * len(block)) as k:
+            k.yields = updated(k.carried, *at, k.iv)
+        finish(k.results, *at)
