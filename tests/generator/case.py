@@ -62,7 +62,7 @@ NESTS = {
     edges.either_way: 4,
     edges.conditional_sum: 5,
     sweeps.mirrored: 4,
-    sweeps.short_steps: 8,
+    sweeps.short_steps: 12,
     sweeps.over_a_product: 4,
     sweeps.backwards: 10,
     sweeps.flattened: 5,
