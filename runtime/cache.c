@@ -106,7 +106,6 @@ static weft_status add(weft_function *function, Pattern pattern, weft_kernel **a
         *kernel = (weft_kernel){.next = function->kernels,
                                 .references = 1,
                                 .builder = getpid(),
-
                                 .count = pattern.count};
         memcpy(kernel->pattern, pattern.words, size);
         sem_init(&kernel->built, 0, 0);

@@ -52,9 +52,9 @@ static double access_cost(const Model *model, const RegisterTile *tile, const St
     if (!has_axis(stream->axes, v) || is_contiguous(stream, v))
         return plain;
     int64_t stride = llabs(stream->strides[v]);
+    /* Each subscript that depends on data is checked, and taken out of its lane. */
     if (!stream->access->is_affine && !has_axis(stream->exact_strides, v))
-        return (4 + plain) *
-               (double)model->lanes; /* each subscript is checked, and leaves its lane */
+        return (4 + plain) * (double)model->lanes;
     if (stream->is_column && v == model->axis_count - 1)
         return 2 + plain;
     if (stream->access->is_write && stream->strides[v] == -1 && has_axis(stream->exact_strides, v))
