@@ -156,6 +156,8 @@ static void try_facts(Search *s, Facts facts, Aff a, const AffTerm *term, int64_
     for (const Fact *f = facts.newest; f && !is_finished(s); f = f->older) {
         if ((f->leader->coeff > 0) != (term->coeff > 0) || !same_atom(f->leader, term))
             continue;
+        if (term->coeff == INT64_MIN || f->leader->coeff == INT64_MIN) /* it has no negation */
+            continue;
         int64_t common = gcd64(term->coeff, f->leader->coeff) * (term->coeff > 0 ? 1 : -1);
         int64_t times_a = f->leader->coeff / common, times_fact = term->coeff / common;
         if ((aff_magnitude(a) + (double)scale) * (double)times_a +
