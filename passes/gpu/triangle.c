@@ -45,8 +45,7 @@ static void guard_rest(Op *first, AffList conditions, ValueList otherwise) {
     Builder b = builder_before(first);
     Op *yield = first->block->last;
     Op *test = build_if(&b, conditions, value_types(b.ctx, otherwise), false);
-    while (test->next != yield)
-        op_move_before(test->next, op_body(test)->last);
+    enclose_rest(test);
     if (!otherwise.count)
         return;
     block_set_yield(op_body(test), op_operands(yield));

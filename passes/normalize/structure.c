@@ -14,7 +14,8 @@
 #include "ir/dominance.h"
 #include "passes/normalize/normalize.h"
 
-enum { MOST_BLOCKS = 400 /* which also bounds how deeply the result can nest */, MOST_VISITS = 64 };
+enum { MOST_BLOCKS = 400 }; /* which also bounds how deeply the result can nest */
+enum { MOST_VISITS = 64 };
 
 typedef struct {
     Block *to;

@@ -43,8 +43,7 @@ static Op *build_embedded(Op *outer) {
     loop_set_bounds(inner, (Bounds){loop_bounds(inner).lower, AT(aff_plus(j, 1))});
     b = builder_before(op_body(inner)->first);
     Op *step = build_if(&b, AT(aff_not(aff_sub(k, j))), NO_TYPES, false);
-    while (step->next != op_body(inner)->last)
-        op_move_before(step->next, op_body(step)->last);
+    enclose_rest(step);
     b = builder_after(step);
     Op *finish = build_if(&b, AT(aff_sub(k, j)), NO_TYPES, false);
     while (inner->next != op_body(twin)->last)

@@ -55,9 +55,7 @@ static void restrict_body(Op *loop, AffList conditions) {
         return;
     }
     Builder b = builder_before(body->first);
-    test = build_if(&b, conditions, NO_TYPES, false);
-    while (test->next->next)
-        op_move_before(test->next, op_body(test)->last);
+    enclose_rest(build_if(&b, conditions, NO_TYPES, false));
 }
 
 /* With a stride, an output meets every so many taps: a new loop counts the phase. */
@@ -68,8 +66,7 @@ static void split_phases(Op *taps, int64_t stride) {
     Op *phases =
         build_for(&b, bounds_between(b.ctx, aff_const(0), aff_const(stride)), 1, NO_VALUES);
     loop_iv(phases)->name = "phase";
-    while (phases->next->next)
-        op_move_before(phases->next, op_body(phases)->last);
+    enclose_rest(phases);
     Aff tap = aff_add(aff_scale(aff_var(loop_iv(taps)), stride), aff_var(loop_iv(phases)));
     substitute(loop_iv(taps), aff_add(first, tap));
     loop_set_bounds(taps, bounds_between(b.ctx, aff_const(0), aff_ceildiv(count, stride)));
@@ -77,7 +74,7 @@ static void split_phases(Op *taps, int64_t stride) {
         restrict_body(phases, AT(aff_not(aff_sub(tap, count))));
 }
 
-/* `points` comes to count the sum of the two. The taps run backwards, as a window's do. */
+/* `points` comes to count the outputs, %i + %k. The taps run backwards, as a window's do. */
 static void pull(Op *points, Op *taps) {
     Context *ctx = points->ctx;
     Bounds own = loop_bounds(points), window = loop_bounds(taps);
@@ -102,6 +99,7 @@ static bool pull_axis(const Access *store, int axis, AccessList all) {
     }
     if (terms.count != 2)
         return false;
+    /* The loop with the larger step counts the points; of two alike, the longer. */
     bool is_swapped = steps.at[0] == steps.at[1]
                           ? guess_extent(terms.at[0], all) < guess_extent(terms.at[1], all)
                           : steps.at[0] < steps.at[1];

@@ -6,7 +6,7 @@
  *        else { Y[%i] = %y }
  *
  * An update is then a plain reduction, or a search. Legal when the branch holds only arithmetic,
- * and accesses to elements that exist either way. */
+ * and accesses to elements that exist either way. Costly arithmetic keeps its branch. */
 #include "passes/analysis/cost.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/edit.h"

@@ -7,7 +7,8 @@
  *   }                                                  }
  *
  * Lanes then take a row each, read it once, and keep it in registers through all its loops. Nothing
- * changes order. */
+ * changes order. `unroll-short` does the same after `distribute`, to loops too short for vectors.
+ */
 #include "passes/analysis/dependence.h"
 #include "passes/analysis/lanes.h"
 #include "passes/plan/model.h"

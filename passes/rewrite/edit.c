@@ -29,6 +29,11 @@ void inherit_loop(Op *loop, const Op *original) {
     loop->loc = original->loc;
 }
 
+void enclose_rest(Op *op) {
+    while (op->next != op->block->last)
+        op_move_before(op->next, op_body(op)->last);
+}
+
 void substitute(Value *value, Aff replacement) {
     Value *old = value_create(value->type);
     value_replace_uses(value, old);

@@ -14,6 +14,9 @@ IntList take_ints(Op *op, const char *name, int64_t smallest, int64_t largest);
 /* Copies what a loop carries besides its bounds: the plan, others' attributes, names, location. */
 void inherit_loop(Op *loop, const Op *original);
 
+/* Moves the ops that follow `op`, up to their block's terminator, to the end of its body. */
+void enclose_rest(Op *op);
+
 /* Makes every user of `value` use `replacement`, which may itself be in terms of `value`. Leaves no
  * affine.apply between loops. */
 void substitute(Value *value, Aff replacement);
