@@ -72,6 +72,10 @@ static inline bool type_is_bool(const Type *t) {
     return t->kind == TYPE_INT && t->width == 1 && t->sign == SIGNLESS;
 }
 static inline bool type_is_scalar(const Type *t) { return type_is_integer(t) || type_is_float(t); }
+/* A scalar that `arith` takes: it has no ops on si8 or ui8, not even constants. */
+static inline bool type_is_arith_scalar(const Type *t) {
+    return type_is_scalar(t) && t->sign == SIGNLESS;
+}
 /* A vector's element; any other type itself. */
 static inline const Type *type_lane(const Type *t) {
     return t->kind == TYPE_VECTOR ? t->element : t;

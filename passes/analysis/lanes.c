@@ -4,7 +4,7 @@
 
 static bool has_scalar_results(const Op *op) {
     for (int i = 0; i < op->result_count; i++)
-        if (!type_is_scalar(op_result(op, i)->type) || op_result(op, i)->type->sign != SIGNLESS)
+        if (!type_is_arith_scalar(op_result(op, i)->type))
             return false;
     return true;
 }

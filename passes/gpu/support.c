@@ -105,7 +105,7 @@ static Accuracy on_vulkan(const Op *op) {
 
 static bool holds_type(const Type *type) {
     type = type->kind == TYPE_MEMREF ? type->element : type;
-    return type_is_scalar(type) && type->width <= 64 && type->sign == SIGNLESS;
+    return type_is_arith_scalar(type) && type->width <= 64;
 }
 
 static const Type *foreign_type_in(const Op *op) {

@@ -42,15 +42,16 @@ static bool is_convertible(Op *branch) {
     if (loop->kind != OP_AFFINE_FOR || op_block(branch, 1))
         return false;
     for (Op *op = op_body(branch)->first; op->next; op = op->next)
-        if (!(op_has(op, PURE) && op->result_count == 1 && type_is_scalar(op->results->type)) &&
+        if (!(op_has(op, PURE) && op->result_count == 1 &&
+              type_is_arith_scalar(op->results->type)) &&
             !is_unchecked_access(op))
             return false;
     AccessList all = collect_accesses(branch);
     for (const Access *a = all.at; a < all.at + all.count; a++) {
         bool is_harmless =
             elements_exist_either_way(branch) && (!a->is_write || is_accumulator(a, all, loop));
-        if (!type_is_scalar(a->memref->type->element) || !affs_are_closed(a->subscripts, loop) ||
-            !(is_harmless || is_touched_anyway(a, branch)))
+        if (!type_is_arith_scalar(a->memref->type->element) ||
+            !affs_are_closed(a->subscripts, loop) || !(is_harmless || is_touched_anyway(a, branch)))
             return false;
     }
     return op_effects(branch) & WRITES;

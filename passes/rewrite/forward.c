@@ -105,7 +105,7 @@ static bool erase_if_unread(Op *alloc) {
 bool dissolve_cell(Op *alloca, bool enters_loops) {
     Variable cell = {0};
     if (alloca->kind != OP_MEMREF_ALLOCA || alloca->results->type->rank ||
-        !type_is_scalar(alloca->results->type->element))
+        !type_is_arith_scalar(alloca->results->type->element))
         return false;
     for (const Use *use = alloca->results->uses; use; use = use->next) {
         if (!is_unchecked_access(use->op) || !variable_add(&cell, use->op, alloca->block))

@@ -59,7 +59,7 @@ static bool is_private_cell(const Access *access, const Op *loop) {
 /* Fills in the promotion and the conditions under which the loop touches the element. */
 static bool can_promote(Promotion *p, AccessList all, const Op *loop, AffList *when) {
     const Access *element = p->element;
-    if (!element->is_affine || !type_is_scalar(element->memref->type->element) ||
+    if (!element->is_affine || !type_is_arith_scalar(element->memref->type->element) ||
         value_is_inside(element->memref, loop) || !is_fixed_in(element->subscripts, loop))
         return false;
     bool is_known = is_private_cell(element, loop) || is_stored_before(element, loop),

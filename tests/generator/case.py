@@ -30,7 +30,7 @@ NESTS = {
     boxes: 7,
     lane_sums: 6,
     micro_kernel: 6,
-    dialects: 8,
+    dialects: 11,
     idioms.contraction: 7,
     idioms.convolution: 2,
     idioms.image_filter: 26,
@@ -52,7 +52,7 @@ NESTS = {
     streams.pixels: 3,
     sweeps.solve: 7.5,
     sweeps.search: 9,
-    sweeps.folded: 3.5,
+    sweeps.folded: 10,
     sweeps.relaxation: 23,
     sweeps.pivot: 6,
     sweeps.in_two_parts: 6.5,
@@ -62,7 +62,7 @@ NESTS = {
     edges.either_way: 4,
     edges.conditional_sum: 5,
     sweeps.mirrored: 4,
-    sweeps.short_steps: 12,
+    sweeps.short_steps: 14,
     sweeps.over_a_product: 4,
     sweeps.backwards: 10,
     sweeps.flattened: 5,
@@ -169,7 +169,7 @@ class Case:
             emit_nest(g, FAST_NESTS)
         if element == "i32" and choose.chance(0.6):
             emit_nest(g, {idioms.narrow_product: 2, sweeps.long_scan: 1})
-        for _ in range(0 if is_fast else choose.pick({1: 1, 2: 4, 3: 5})):
+        for _ in range(0 if is_fast else choose.pick({1: 1, 2: 2, 3: 4, 4: 5})):
             emit_nest(g, nests_for(self.options))
         self.program = g.program
         if choose.chance(0.05) and self.program.arrays and "linalg" not in self.program.text():

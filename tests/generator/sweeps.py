@@ -47,12 +47,13 @@ def search(g):
 
 
 def folded(g):
-    """One loop over two axes."""
+    """One loop over two axes, or over the repeats of one."""
     width = g.choose.pick([16, 8, 32, 5])
     count = g.size(g.choose.between(2, 5) * width + g.choose.pick({0: 4, 3: 1}))
     source, output = g.array([0, 0]), g.array([0])
     with g.loop(count) as j:
-        x = g.load(source, *g.choose.shuffled([j.iv // width, j.iv % width]))
+        other = j.iv % width if g.choose.chance(0.25) else j.iv
+        x = g.load(source, *g.choose.shuffled([j.iv // width, other]))
         g.store(g.apply(g.operator(), x, g.load(output, j.iv)), output, j.iv)
 
 
