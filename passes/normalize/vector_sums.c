@@ -1,9 +1,10 @@
 /* passes/normalize/vector_sums.c: the step of `devectorize` that gives a reduction one accumulator.
  *
- *   %v = affine.for %t iter_args(%s = %zeros) {        %sum = affine.for %t iter_args(%s = %zero) {
- *     %x = affine.vector_load %A[8 * %t]                 affine.for %l = 0 to 8 iter_args(%r = %s)
- * { affine.yield %s + %x                         =>      affine.yield %r + %A[8 * %t + %l] } } %sum
- * = vector.reduction <add>, %v                  }
+ *   %v = affine.for %t iter_args(%s = %zeros) {      %sum = affine.for %t iter_args(%s = %zero) {
+ *     %x = affine.vector_load %A[8 * %t]               affine.for %l = 0 to 8 iter_args(%r = %s) {
+ *     affine.yield %s + %x                      =>       affine.yield %r + %A[8 * %t + %l]
+ *   }                                                  }
+ *   %sum = vector.reduction <add>, %v                }
  *
  * Legal when nothing else sees the partial sums, their order is free, and the initial value counts
  * the same once as in every lane. */
