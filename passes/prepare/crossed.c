@@ -1,8 +1,9 @@
 /* passes/prepare/crossed.c: the step of `distribute` that parts two products in one loop.
  *
- *   affine.for %k {                             affine.for %k { C[%k, %j] += B[%i, %j] * A[%i, %k]
- * } C[%k, %j] += B[%i, %j] * A[%i, %k]   =>   affine.for %k { T[%i, %j] += B[%k, %j] * A[%i, %k] }
- *     T[%i, %j] += B[%k, %j] * A[%i, %k] }
+ *   affine.for %k {                      affine.for %k { C[%k, %j] += B[%i, %j] * a }
+ *     C[%k, %j] += B[%i, %j] * a    =>   affine.for %k { T[%i, %j] += B[%k, %j] * a }
+ *     T[%i, %j] += B[%k, %j] * a
+ *   }
  *
  * The loop sums one and runs along the other, so no register tile suits both. Legal when they touch
  * nothing of each other's. */
