@@ -58,6 +58,10 @@ Aff aff_floordiv(Aff a, int64_t divisor);
 Aff aff_ceildiv(Aff a, int64_t divisor);
 Aff aff_mod(Aff a, int64_t divisor);
 
+static inline Aff aff_without_constant(Aff a) {
+    a.constant = 0;
+    return a;
+}
 /* The condition that holds (is >= 0) exactly when `a` does not. */
 static inline Aff aff_not(Aff a) { return aff_plus(aff_scale(a, -1), -1); }
 

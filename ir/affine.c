@@ -12,6 +12,15 @@ static int count_terms(Aff a) {
     return count;
 }
 
+/* A symbol may turn out to be such a number, and fault; written into a map, it would be invalid. */
+static bool has_divisor_under_one(Aff a) {
+    for (const AffTerm *t = a.terms; a.count && t < a.terms + a.count; t++)
+        if (t->lhs && ((t->kind != ATOM_PRODUCT && aff_is_const(*t->rhs) && t->rhs->constant < 1) ||
+                       has_divisor_under_one(*t->lhs) || has_divisor_under_one(*t->rhs)))
+            return true;
+    return false;
+}
+
 static Aff compose(Value *value, int *budget) {
     enum { LARGEST_COMPOSED = 64 };
     int64_t constant;
@@ -24,7 +33,9 @@ static Aff compose(Value *value, int *budget) {
     for (int i = 0; i < apply->operand_count; i++)
         LIST_PUSH(apply->ctx, inputs, compose(op_operand(apply, i), budget));
     Aff composed = affmap_apply(apply->ctx, op_attr(apply, "map")->map, inputs).at[0];
-    return count_terms(composed) <= LARGEST_COMPOSED ? composed : aff_var(value);
+    return count_terms(composed) <= LARGEST_COMPOSED && !has_divisor_under_one(composed)
+               ? composed
+               : aff_var(value);
 }
 
 Aff aff_of(Value *value) { return compose(value, &(int){COMPOSE_BUDGET}); }

@@ -91,6 +91,20 @@ void *arena_alloc(Context *ctx, size_t size) {
     return memory;
 }
 
+ArenaMark arena_mark(const Context *ctx) { return (ArenaMark){ctx->cursor, ctx->room}; }
+
+/* Working that has run into a new chunk stays, as does the error that memory ran out. */
+void arena_rewind(Context *ctx, ArenaMark mark) {
+    if (!mark.cursor || mark.cursor + mark.room != ctx->cursor + ctx->room || ctx->out_of_memory)
+        return;
+    size_t used = mark.room - ctx->room;
+    ASAN_UNPOISON_MEMORY_REGION(mark.cursor, used);
+    memset(mark.cursor, 0, used);
+    ASAN_POISON_MEMORY_REGION(mark.cursor, used);
+    ctx->cursor = mark.cursor;
+    ctx->room = mark.room;
+}
+
 void *arena_copy(Context *ctx, const void *data, size_t size) {
     void *copy = arena_alloc(ctx, size);
     return size ? memcpy(copy, data, size) : copy;

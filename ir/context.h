@@ -27,6 +27,14 @@ const char *arena_format(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3
 const char *arena_vformat(Context *ctx, const char *format, va_list args) PRINTF_LIKE(2, 0);
 bool context_out_of_memory(const Context *ctx);
 
+/* For working whose result points to none of it: takes back what was allocated since the mark. */
+typedef struct {
+    char *cursor;
+    size_t room;
+} ArenaMark;
+ArenaMark arena_mark(const Context *ctx);
+void arena_rewind(Context *ctx, ArenaMark mark);
+
 #define NEW(ctx, T) ((T *)arena_alloc(ctx, sizeof(T)))
 #define NEW_ARRAY(ctx, T, count) ((T *)arena_alloc(ctx, sizeof(T) * (size_t)(count)))
 

@@ -129,7 +129,7 @@ static AffList value_constraints(Value *value) {
     AffList choices = is_extremum(value) ? op_affs(value->op) : (AffList){0};
     int sign = value_is(value, OP_AFFINE_MAX) ? 1 : -1;
     for (int i = 0; i < choices.count; i++)
-        if (aff_magnitude(aff_plus(choices.at[i], -choices.at[i].constant)) < LARGEST_SCALE)
+        if (aff_magnitude(aff_without_constant(choices.at[i])) < LARGEST_SCALE)
             LIST_PUSH(self.ctx, facts, aff_scale(aff_sub(self, choices.at[i]), sign));
     return facts;
 }
@@ -188,7 +188,10 @@ static void eliminate(Search *s, Aff a, int64_t scale) {
 
 static Search search(Facts facts, Aff a, const Op *scope, int64_t enough) {
     Search s = {facts, scope, enough, .budget = SEARCH_BUDGET, .best = INT64_MIN};
+    ArenaMark mark = arena_mark(facts.ctx);
     eliminate(&s, a, 1);
+    if (!s.bounds.count) /* proofs are many, and would outweigh the IR a thousandfold */
+        arena_rewind(facts.ctx, mark);
     return s;
 }
 
@@ -239,7 +242,7 @@ Aff facts_settle(Facts facts, Aff a) {
                 term->kind == ATOM_MOD ? aff_floordiv(dividend, term->rhs->constant) : atom;
             Range range = facts_range(facts, quotient);
             if (range.min == range.max)
-                atom = term->kind == ATOM_MOD ? aff_plus(dividend, -range.min * term->rhs->constant)
+                atom = term->kind == ATOM_MOD ? aff_sub(dividend, aff_scale(*term->rhs, range.min))
                                               : aff_const(range.min);
         }
         sum = aff_add(sum, aff_scale(atom, term->coeff));

@@ -285,7 +285,7 @@ static void add_choices(Operands *operands, Value *value) {
 }
 
 static void add_operands(const Guard *guard, Operands *operands, Aff a) {
-    operands->magnitude = fmax(operands->magnitude, aff_magnitude(aff_plus(a, -a.constant)));
+    operands->magnitude = fmax(operands->magnitude, aff_magnitude(aff_without_constant(a)));
     for (int i = 0; i < a.count; i++) {
         const AffTerm *term = &a.terms[i];
         Aff atom = aff_atom(a.ctx, term);

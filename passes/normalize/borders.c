@@ -74,7 +74,7 @@ static void add_remainders(Border *border, const Op *place, Aff a) {
         if (period < SHORTEST_LOOP || turns.min < -1 || turns.max > 1)
             continue;
         for (int64_t first = turns.min; first < turns.max; first++) {
-            Aff past = aff_plus(*term->lhs, -(first + 1) * period);
+            Aff past = aff_sub(*term->lhs, aff_scale(*term->rhs, first + 1));
             add_choice(border, place, (Choice){{AT(aff_not(past)), AT(past)}, -1});
         }
     }

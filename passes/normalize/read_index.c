@@ -68,13 +68,13 @@ static bool stays_whole(const Reader *r, Assumptions *as, const Value *value, Af
         return true;
     as = as ? as : &(Assumptions){0};
     assume_no_overflow(as, a, 1);
-    return aff_magnitude(aff_plus(a, -a.constant)) < LARGEST_SCALE && !as->is_impossible;
+    return aff_magnitude(aff_without_constant(a)) < LARGEST_SCALE && !as->is_impossible;
 }
 
 /* A plain sum is divided as it stands, but a factor would cancel against the divisor. */
 static bool read_dividend(Reader *r, Value *value, Aff *a) {
     return read_exact(r, value, a) &&
-           (aff_magnitude(aff_plus(*a, -a->constant)) <= a->count ||
+           (aff_magnitude(aff_without_constant(*a)) <= a->count ||
             stays_whole(r, is_top_level(value) ? NULL : r->as, value, *a));
 }
 

@@ -30,7 +30,7 @@ static bool drop_needless_guard(Op *loop) {
 /* An end may stand for "no limit", and must not wrap when it moves up. */
 static Aff move_end(Assumptions *as, const Op *at, Aff end, Aff shift) {
     Aff moved = expand_mods(aff_add(end, shift));
-    bool is_under_a_value = aff_as_value(aff_plus(moved, -moved.constant)) && moved.constant <= 0 &&
+    bool is_under_a_value = aff_as_value(aff_without_constant(moved)) && moved.constant <= 0 &&
                             end.constant <= INT32_MAX;
     if (!is_under_a_value && !is_at_most(at, shift, aff_const(0)) &&
         range_at(at, end).max > INT32_MAX)

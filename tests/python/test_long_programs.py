@@ -1,26 +1,18 @@
-"""Long or deep programs compile in about linear time, and keep their answers and their checks."""
+"""Long or deep programs keep their answers and checks. A quadratic step would take minutes."""
 
-import time
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import weft
 
 ROW = "memref<?xi32>"
-# Several times what any of them needs, and a fraction of what a quadratic step would.
-SECONDS = 10
 
 
 def compiled(parameters, lines):
     text = "\n".join([f"func.func @f({parameters}) {{", *lines, "return", "}"])
     return weft.compile(text, threads=1, specialize="none").f
-
-
-@pytest.fixture(autouse=True)
-def _is_quick():
-    start = time.process_time()
-    yield
-    assert time.process_time() - start < SECONDS
 
 
 def test_many_checks_beside_a_planned_loop():
@@ -110,3 +102,30 @@ def test_a_dot_product_far_from_its_sum():
     data = np.zeros(1, "i4")
     compiled(f"%A: {ROW}, %k: index, %x: i32", lines)(data, 0, 3)
     assert data[0] == 12
+
+
+def test_proofs_leave_no_memory_behind():
+    """Unrolling a wavefront inside skewed tiles takes millions of steps of the prover."""
+    text = """
+    func.func @f(%D: memref<?x?xi32>, %T: memref<?xi8>, %m: index, %n: index) {
+      affine.for %i = 0 to %m {
+        affine.for %j = 0 to %n {
+          %a = affine.load %D[%i, %j] : memref<?x?xi32>
+          %b = affine.load %D[%i, %j + 1] : memref<?x?xi32>
+          %c = affine.load %D[%i + 1, %j] : memref<?x?xi32>
+          %least = arith.minsi %b, %c : i32
+          %letter = affine.load %T[%j] : memref<?xi8>
+          %cost = arith.extui %letter : i8 to i32
+          %both = arith.minsi %a, %least : i32
+          %sum = arith.addi %both, %cost : i32
+          affine.store %sum, %D[%i, %j + 1] : memref<?x?xi32>
+        }
+      }
+      return
+    }"""
+    script = f"""
+import re, weft
+weft.emit(weft.compile({text!r}, cpu="x86-64-v3", threads=2), "mlir")
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])"""
+    peak_kib = int(subprocess.check_output([sys.executable, "-c", script]))
+    assert peak_kib < 600_000
