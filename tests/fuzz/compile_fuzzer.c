@@ -1,5 +1,5 @@
 /* tests/fuzz/compile_fuzzer.c: whatever verifies is compiled, or refused for what it is. No pass
- * may leave invalid IR, and LLVM must accept what it is given. */
+ * may leave invalid IR, and LLVM must make an object of what it is given. */
 #include "codegen/codegen.h"
 #include "ir/text.h"
 #include "parser/parser.h"
@@ -28,8 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Op *module = parse_module(ctx, (AliasOverrides){0});
     Job job = {.ctx = ctx, .optimize = true, .verify_each = true, .target.threads = 2};
     Output output;
-    if (module && target_for_cpu(ctx, "x86-64-v3", &job.target) && run_pipeline(&job, module, NULL))
-        codegen_module(&job, module, &(CodegenOptions){.kind = OUTPUT_LLVM_IR}, &output);
+    static const char *const cpus[] = {"x86-64-v3", "znver5", "neoverse-v2"};
+    const char *cpu = cpus[size % COUNT_OF(cpus)];
+    if (module && target_for_cpu(ctx, cpu, &job.target) && run_pipeline(&job, module, NULL))
+        codegen_module(&job, module, &(CodegenOptions){.kind = OUTPUT_OBJECT}, &output);
     abort_if_to_blame(ctx);
     context_destroy(ctx);
     return module ? 0 : -1; /* the corpus keeps only what verifies */

@@ -1,12 +1,12 @@
 """Runs a case with upstream MLIR and no optimisation, as a check on weft's own reference."""
 
-import os
 import re
-import subprocess
 
 import numpy as np
 from dialects import TILED
 from program import memref
+
+from tests.reference import upstream_output
 
 LOWERING = (
     "builtin.module(func.func(convert-linalg-to-loops,convert-vector-to-scf),"
@@ -56,14 +56,6 @@ def _driver(case, memory):
     return "\n".join([*top, "func.func @main() {", *body, *prints, "return", "}"])
 
 
-def _output(*command, given=None):
-    unsanitized = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
-    done = subprocess.run(command, input=given, capture_output=True, text=True, env=unsanitized)
-    if done.returncode:
-        raise RuntimeError(f"{command[0]} failed: {done.stderr[:600]}")
-    return done.stdout
-
-
 def can_run(case):
     """Upstream takes no static stride of 0, tiled layout, DMA or clone, and cannot link bf16. It
     rounds an f16 vector.fma twice, where weft rounds once."""
@@ -82,13 +74,7 @@ def can_run(case):
 def run(case):
     """The buffers afterwards."""
     memory = case.fresh_memory()
-    text = case.text + _driver(case, memory)
-    lowered = _output("mlir-opt-22", f"--pass-pipeline={LOWERING}", given=text)
-    libraries = _output("llvm-config-22", "--libdir").strip()
-    shared = (
-        f"--shared-libs={libraries}/libmlir_runner_utils.so,{libraries}/libmlir_c_runner_utils.so"
-    )
-    printed = _output("mlir-runner-22", "-O0", "--entry-point-result=void", shared, given=lowered)
+    printed = upstream_output(case.text + _driver(case, memory), LOWERING)
     rows = re.findall(r"data = \n\[([^]]*)]", printed)
     return [
         np.array(row.split(","), np.int32).view(data.dtype)[: data.size]

@@ -1,9 +1,10 @@
 """Writes programs that put one op after another to work on given arrays, and runs them."""
 
 import re
-import subprocess
 
 import numpy as np
+
+from tests.reference import pipe, upstream_output
 
 ELEMENTS = {"bool": "i1", "int8": "i8", "int16": "i16", "int32": "i32", "int64": "index"}
 ELEMENTS |= {"float32": "f32", "float64": "f64"}
@@ -136,16 +137,7 @@ class Program:
         self.assert_prints(self.expected)
 
     def assert_same_bits_as_upstream(self):
-        lowered = pipe(self.text(), "mlir-opt-22", f"--pass-pipeline={UPSTREAM_PIPELINE}")
-        library = pipe("", "llvm-config-22", "--libdir").strip() + "/libmlir_c_runner_utils.so"
-        options = ["-O0", "--entry-point-result=void", f"--shared-libs={library}"]
-        self.assert_prints(numbers(pipe(lowered, "mlir-runner-22", *options)))
-
-
-def pipe(text, *command):
-    result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr[:2000]
-    return result.stdout
+        self.assert_prints(numbers(upstream_output(self.text(), UPSTREAM_PIPELINE)))
 
 
 def numbers(output):

@@ -2,13 +2,11 @@
 
 import itertools
 import math
-import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.reference import pipe, upstream_output
 from tests.samples.directives import erf
 
 LANES = 11
@@ -20,19 +18,6 @@ UPSTREAM_PASSES = (
     "arith-expand,finalize-memref-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
     "convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts)"
 )
-
-
-def output_of(*command, text=None):
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def upstream_output(program):
-    lowered = output_of("mlir-opt-22", f"--pass-pipeline={UPSTREAM_PASSES}", text=program)
-    library = Path(shutil.which("mlir-runner-22")).resolve().parents[1] / "lib"
-    options = ["--entry-point-result=void", f"--shared-libs={library}/libmlir_c_runner_utils.so"]
-    return output_of("mlir-runner-22", "-O0", *options, text=lowered)
 
 
 def width(kind):
@@ -110,9 +95,9 @@ class Program:
             lines.append(f"func.func private @case{i}() {{ {body}\nreturn }}")
         calls = "\n".join(f"call @case{i}() : () -> ()" for i in range(len(self.functions)))
         text = "\n".join([*lines, f"func.func @main() {{ {calls}\nreturn }}"])
-        expected = upstream_output(text).splitlines()
+        expected = upstream_output(text, UPSTREAM_PASSES).splitlines()
         for option in options:
-            actual = output_of("weft", "run", "-", "--no-cache", *option.split(), text=text)
+            actual = pipe(text, "weft", "run", "-", "--no-cache", *option.split())
             rows = zip(self.labels, actual.splitlines(), expected, strict=True)
             assert [row for row in rows if row[1] != row[2]][:5] == [], option
 
@@ -202,7 +187,7 @@ def map_array(tmp_path, body, numbers, kinds, dtype, *options):
     }}"""
     np.save(tmp_path / "a.npy", numbers)
     arguments = [tmp_path / "a.npy", f"{len(numbers)}x{kinds[1]}=0", "-o", tmp_path]
-    output_of("weft", "run", "-", "--no-cache", *arguments, *options, text=text)
+    pipe(text, "weft", "run", "-", "--no-cache", *arguments, *options)
     return np.load(tmp_path / "arg1.npy").view(dtype)
 
 
