@@ -27,6 +27,11 @@ typedef struct {
     const char *arch; /* of the GPU, such as "sm_90" */
 } Target;
 
+/* Such cores feed a register tile from L2 at full speed, and have loads to spare for prefetches. */
+static inline bool loads_whole_lines(const Target *target) {
+    return target->vector_bytes == CACHE_LINE_BYTES;
+}
+
 bool target_has(const Target *target, const char *feature);
 bool target_is_x86(const Target *target);
 /* True if one of its instructions does this weft.dot_* op, and is worth using. */

@@ -1,4 +1,4 @@
-"""Runs a program with upstream MLIR and no optimisation, for tests to compare weft's answers with."""
+"""Runs a program with upstream MLIR and no optimisation, to check weft's answers."""
 
 import os
 import subprocess

@@ -170,6 +170,20 @@ static void block_streaming(Plan *plan, const Stream *stream, bool keep_sums) {
     fit_all(plan, model->all & ~plan->tile.inner & ~axis_bit(v), 1);
 }
 
+/* A panel of the operand stays in L1, and the rows that meet it have room in L2. */
+static void block_sweep(Plan *plan, bool keep_sums) {
+    const Model *model = plan->model;
+    int64_t width =
+        tile_width(model, &plan->tile) * type_byte_size(plan->swept->operand->results->type);
+    fit_depth(plan, model->job->tiny_tiles ? 5 : model->job->target.l1_bytes * 3 / 4 / width,
+              keep_sums);
+    fit_all(plan, plan->swept->axes & ~plan->tile.inner & ~axis_bit(plan->tile.vector_axis), 1);
+    /* A small tile has no loads to spare, and L3 keeps up with it. */
+    plan->is_prefetched = comes_from_memory(model, false) ||
+                          stream_reuse(model, &plan->tile, plan->swept) > STREAMS_AT_ONCE ||
+                          !model->axes[plan->tile.vector_axis].is_exact;
+}
+
 /* Where arrays run along different axes, blocks let both use their cache lines whole. */
 static void block_transposition(Plan *plan) {
     const Model *model = plan->model;
@@ -215,7 +229,10 @@ void choose_blocks(Plan *plan, bool keep_sums) {
             streamed = s;
         }
     }
-    if (streamed && !packed_axes)
+    plan->swept = swept_stream(model, tile);
+    if (plan->swept)
+        block_sweep(plan, keep_sums);
+    else if (streamed && !packed_axes)
         block_streaming(plan, streamed, keep_sums);
     else if (packs)
         block_contraction(plan, packed_axes | axis_bit(v), max64(bytes, 4), keep_sums);

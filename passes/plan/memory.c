@@ -46,7 +46,7 @@ static double streaming_delay(const Model *model, const RegisterTile *tile, cons
     if (!comes_from_memory(model, false))
         return (rows > 1 || tile->inner) && bytes % CACHE_LINE_BYTES ? 1 : (rows > 1) * 0.1;
     if (!has_axis(model->reduced, v))
-        return rows - 1 + (bytes > 2 * CACHE_LINE_BYTES || bytes % CACHE_LINE_BYTES);
+        return rows - 1 + (bytes > 4 * model->job->target.vector_bytes || bytes % CACHE_LINE_BYTES);
     FOR_EACH_STREAM(other, model)
         streams += other->axes == model->all ? rows : 0;
     bool has_long_rows = model->axes[v].extent * s->element_bytes >= PAGE_BYTES;

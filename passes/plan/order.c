@@ -65,6 +65,8 @@ void choose_order(Plan *plan, bool keep_sums) {
     add_axes(plan, plan->threaded, true, plan->is_plain);
     add_axes(plan, outer & ~plan->threaded, true, plan->is_plain);
     add_axes(plan, tile->inner, true, keep_sums);
+    if (plan->swept)
+        add_panel(plan, v, tile_width(model, tile));
     plan->vector_pack_at = plan->order.count;
     AxisSet near = outer & ~in_tile & nearer_than_copies(plan);
     add_axes(plan, outer & ~in_tile & ~near, false, plan->is_plain);
@@ -76,7 +78,7 @@ void choose_order(Plan *plan, bool keep_sums) {
     for (int i = 0; i < UNROLLED_AXES; i++)
         add_piece(plan, tile->unrolled[i], 1);
     add_axes(plan, near, false, false);
-    if (packs(plan, true))
+    if (packs(plan, true) && !plan->swept && !has_axis(model->reduced, v))
         add_panel(plan, v, tile_width(model, tile));
     if (!has_axis(model->reduced, v))
         add_piece(plan, v, 1);

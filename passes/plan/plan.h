@@ -10,7 +10,10 @@
  *           pack the broadcast operands    sized for L1
  *           the unrolled axes          \
  *             the vector axis           >  the register tile
- *               the inner axes         /   accumulators stay in registers across these */
+ *               the inner axes         /   accumulators stay in registers across these
+ *
+ * Where few rows share a large operand, they all sweep it together: the block that is packed is
+ * then one tile wide, and the ones to come are prefetched. */
 #ifndef WEFT_PASSES_PLAN_PLAN_H
 #define WEFT_PASSES_PLAN_PLAN_H
 
@@ -43,7 +46,9 @@ typedef struct {
     AffList is_worth_sharing; /* where sizes are unknown: conditions on the function's arguments */
     LIST(Piece) order;
     int vector_pack_at, broadcast_pack_at; /* the first piece that each kind of copy serves */
-    bool is_plain; /* keeps to the written order, without blocks or copies */
+    const Stream *swept;
+    bool is_prefetched; /* that stream is */
+    bool is_plain;      /* keeps to the written order, without blocks or copies */
 } Plan;
 
 static inline int64_t tile_width(const Model *model, const RegisterTile *tile) {
@@ -80,6 +85,8 @@ double price_memory(const Model *model, const RegisterTile *tile);
 bool is_packed(const Model *model, const RegisterTile *tile, const Stream *stream);
 /* How many times the axes outside the tile read each element of the stream. */
 double stream_reuse(const Model *model, const RegisterTile *tile, const Stream *stream);
+/* The operand that all the rows should sweep together, or NULL. */
+const Stream *swept_stream(const Model *model, const RegisterTile *tile);
 /* True for a broadcast operand whose every step lands on another cache line. */
 bool is_read_across_rows(const Model *model, const RegisterTile *tile, const Stream *stream);
 

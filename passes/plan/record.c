@@ -4,6 +4,8 @@
 #include "passes/rewrite/attrs.h"
 
 enum { LONGEST_UNROLLED_BODY = 112, LONGEST_UNROLLED_LOOP = 7 };
+/* With one, a panel that straddles cache lines would wait for its last. */
+enum { PANELS_AHEAD = 2 };
 
 static const char *label(const Plan *plan, int axis) {
     return value_label(loop_iv(plan->model->axes[axis].loop));
@@ -133,8 +135,23 @@ static void record_packs(const Plan *plan) {
     }
 }
 
+static void record_sweep(const Plan *plan) {
+    Context *ctx = plan->model->job->ctx;
+    const Access *load = plan->swept->access;
+    const Value *lane = loop_iv(plan->model->axes[plan->tile.vector_axis].loop);
+    int64_t distance = PANELS_AHEAD * tile_width(plan->model, &plan->tile);
+    IntList offsets = {0};
+    for (int i = 0; i < load->subscripts.count; i++)
+        LIST_PUSH(ctx, offsets,
+                  aff_scale(aff_const(distance), aff_coeff(load->subscripts.at[i], lane)).constant);
+    op_set_attr(load->op, PLAN_AHEAD, attr_ints(ctx, 64, offsets));
+    diag_remark(ctx, load->op->loc, "%s is prefetched, two tiles ahead", value_label(load->memref));
+}
+
 void record_plan(const Plan *plan) {
     record_pieces(plan);
     record_tile(plan);
     record_packs(plan);
+    if (plan->is_prefetched)
+        record_sweep(plan);
 }

@@ -73,6 +73,7 @@ static bool can_unroll_too(const Model *model, const RegisterTile *tile, int axi
 /* Smaller tiles are tried first, and win unless a larger one is clearly better. */
 static void consider(const Model *model, RegisterTile tile, RegisterTile *best) {
     tile.cycles = fits_in_registers(model, &tile) ? price_tile(model, &tile) : INFINITY;
+    tile.cycles *= tile.copies[0] > MOST_COPIES ? 1.02 : 1;
     if (tile.cycles < best->cycles * 0.995)
         *best = tile;
 }
@@ -121,6 +122,18 @@ static void try_windows(const Model *model, RegisterTile tile, RegisterTile *bes
     }
 }
 
+/* A tall tile needs rows whose addresses take no register each, and that fall in different sets. */
+static int64_t most_copies(const Model *model, const RegisterTile *tile, int level) {
+    int axis = tile->unrolled[level];
+    if (!tile->inner && !level)
+        return max64(4, transposed_columns(model, tile, axis));
+    FOR_EACH_STREAM(s, model)
+        if (level || !model->axes[axis].is_exact || !has_axis(s->exact_strides, axis) ||
+            (s->strides[axis] && s->strides[axis] * s->element_bytes % (PAGE_BYTES / 2) == 0))
+            return MOST_COPIES;
+    return max64(MOST_COPIES, model->job->target.vector_registers / 2);
+}
+
 static void try_unrolling(const Model *model, RegisterTile tile, int level, RegisterTile *best) {
     consider(model, tile, best);
     if (level == 1 && !has_axis(model->reduced, tile.vector_axis))
@@ -131,9 +144,7 @@ static void try_unrolling(const Model *model, RegisterTile tile, int level, Regi
         if (!can_unroll(model, &tile, axis) || (level && !can_unroll_too(model, &tile, axis)))
             continue;
         tile.unrolled[level] = axis;
-        int64_t most = min64(
-            model->axes[axis].extent,
-            tile.inner || level ? MOST_COPIES : max64(4, transposed_columns(model, &tile, axis)));
+        int64_t most = min64(model->axes[axis].extent, most_copies(model, &tile, level));
         for (tile.copies[level] = 2; tile.copies[level] <= most; tile.copies[level]++)
             try_unrolling(model, tile, level + 1, best);
     }

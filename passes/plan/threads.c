@@ -42,7 +42,7 @@ static double balance(const Plan *plan, AxisSet axes) {
 
 static AxisSet packed_axes(const Plan *plan) {
     const Model *model = plan->model;
-    AxisSet axes = 0;
+    AxisSet axes = plan->swept ? plan->swept->axes : 0;
     FOR_EACH_STREAM(s, model)
         if (has_axis(s->axes, plan->tile.vector_axis) && is_packed(model, &plan->tile, s))
             axes |= s->axes;
@@ -179,7 +179,8 @@ static void split_by_work(Plan *plan, AxisSet axes) {
         const Axis *axis = &model->axes[i];
         if (!has_axis(axes, i))
             continue;
-        double wanted = has_axis(columns, i) ? USUAL_SHARED_COLUMNS : fmin(fmax(room, 1), 0x1p24);
+        double wanted = has_axis(columns, i) ? USUAL_SHARED_COLUMNS * (plan->swept ? 8 : 1)
+                                             : fmin(fmax(room, 1), 0x1p24);
         int64_t unit = even_block(plan, i, axis->extent), size = round_up((int64_t)wanted, unit);
         while (leaves_short_rows(plan, i, size))
             size *= 2;

@@ -13,6 +13,7 @@
 #include "passes/rewrite/edit.h"
 
 enum { FEW_ROWS = 6, FEW_COLUMNS = 7, MOST_BANDS = 8 };
+enum { SWEEPING_ROWS = 96 }; /* where loads are whole lines, so many still do without the copy */
 
 /* True if the loop is all that reuses some operand of a sum, and is not the one to vectorise. */
 static bool counts_rows(OpList band, const Op *loop) {
@@ -139,7 +140,8 @@ static bool version(const Job *job, Op *call) {
     const Value *columns = rows || job->sees_arguments ? NULL : find_count(general, counts_columns);
     if (rows) {
         add_version(call, general, rows, 1, "with one row");
-        add_version(call, general, rows, FEW_ROWS, "with a few rows");
+        add_version(call, general, rows, loads_whole_lines(&job->target) ? SWEEPING_ROWS : FEW_ROWS,
+                    "with a few rows");
     } else if (columns) {
         add_column_version(job, call, general, columns);
         add_version(call, general, columns, FEW_COLUMNS, "with a few columns");

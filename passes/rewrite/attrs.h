@@ -27,6 +27,8 @@
 #define PLAN_SCAN "weft.scan"
 /* On a load, or on arithmetic on loads: compute it ahead for this many of the innermost loops. */
 #define PLAN_PACK "weft.pack"
+/* On a load: prefetch the element this far on along each axis. */
+#define PLAN_AHEAD "weft.ahead"
 /* On a packed buffer: its rows end in whole vectors, whose spare lanes may be read and written. */
 #define PLAN_PADDED "weft.padded"
 

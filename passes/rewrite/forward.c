@@ -68,10 +68,29 @@ static bool visit_access(KnownList *known, Op *op) {
     return changed;
 }
 
+static bool erase_if_repeated(OpList *prefetches, Op *op) {
+    for (int i = 0; i < prefetches->count; i++) {
+        const Op *earlier = prefetches->at[i];
+        if (access_memref(earlier) == access_memref(op) &&
+            affs_equal(op_affs(earlier), op_affs(op))) {
+            op_erase(op);
+            return true;
+        }
+    }
+    prefetches->count %= MOST_REMEMBERED;
+    LIST_PUSH(op->ctx, *prefetches, op);
+    return false;
+}
+
 bool forward_within(const Block *block) {
     KnownList known = {0};
+    OpList prefetches = {0};
     bool changed = false;
     FOR_EACH_OP(op, block) {
+        if (op->kind == OP_AFFINE_PREFETCH) {
+            changed |= erase_if_repeated(&prefetches, op);
+            continue;
+        }
         if (is_unchecked_access(op)) {
             changed |= visit_access(&known, op);
             continue;

@@ -36,6 +36,7 @@ Value *widen_value(const Lanes *lanes, Builder *b, Value *original);
 ValueList widen_scan(const Lanes *lanes, Builder *b, const Scan *scan, ValueList carried);
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
+void widen_prefetch(const Lanes *lanes, Builder *b, Op *prefetch);
 Op *widen_indirect(const Lanes *lanes, Builder *b, const Op *op);
 /* Loads the live lanes, or with `stored` stores them. `place` is a memref and subscripts; the lanes
  * follow each other from there, unless they have `offsets`. */

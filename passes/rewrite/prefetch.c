@@ -17,11 +17,7 @@ static void build_prefetches(Op *load, int64_t bytes) {
     for (int64_t ahead = DISTANCE; ahead < DISTANCE + bytes; ahead += CACHE_LINE_BYTES) {
         AffList at = op_affs(load);
         LIST_LAST(at) = aff_plus(LIST_LAST(at), ahead / type_byte_size(memref->type->element));
-        Op *prefetch = build_op(&b, OP_AFFINE_PREFETCH, VALUES(memref), NO_TYPES);
-        op_set_affs(prefetch, at);
-        op_set_attr(prefetch, "isWrite", attr_int(type_int(b.ctx, 1), false));
-        op_set_attr(prefetch, "isDataCache", attr_int(type_int(b.ctx, 1), true));
-        op_set_attr(prefetch, "localityHint", attr_int(type_int(b.ctx, 32), 3));
+        build_prefetch(&b, memref, at, INTO_L1);
     }
 }
 

@@ -27,3 +27,11 @@ int64_t streamed_bytes(const Job *job, Op *op) {
         stride > 0 && stride <= moved && moved % stride == 0 && moved / stride == loop_step(loop);
     return is_dense && (run >= SHORTEST_RUN || job->tiny_tiles) ? moved * bytes : 0;
 }
+
+void build_prefetch(Builder *b, Value *memref, AffList subscripts, Locality locality) {
+    Op *prefetch = build_op(b, OP_AFFINE_PREFETCH, VALUES(memref), NO_TYPES);
+    op_set_affs(prefetch, subscripts);
+    op_set_attr(prefetch, "isWrite", attr_int(type_int(b->ctx, 1), false));
+    op_set_attr(prefetch, "isDataCache", attr_int(type_int(b->ctx, 1), true));
+    op_set_attr(prefetch, "localityHint", attr_int(type_int(b->ctx, 32), locality));
+}

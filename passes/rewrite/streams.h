@@ -10,4 +10,7 @@ bool is_beyond_caches(const Job *job, const Value *memref);
  * its kind in that array leave no gap along one long row; else 0. */
 int64_t streamed_bytes(const Job *job, Op *op);
 
+typedef enum { INTO_L2 = 2, INTO_L1 = 3 } Locality;
+void build_prefetch(Builder *b, Value *memref, AffList subscripts, Locality locality);
+
 #endif

@@ -235,6 +235,9 @@ static ValueList build_stream(const Vectorizer *v, Builder *b, Bounds bounds, Sp
                      : loop->result_count               ? FEWEST_WORTH_COMBINING
                                                         : 0;
     Aff spare = aff_plus(aff_sub(span.end, span.first), -fewest);
+    /* One masked step takes a known edge, whose registers can then overlap their latencies. */
+    if (!fewest && aff_is_const(spare))
+        return build_masked_loop(v, b, bounds, v->width);
     if (facts_prove(facts_in(b->block), spare))
         return build_long_stream(v, b, span);
     if (aff_is_const(spare) || (!fewest && !loop->result_count))

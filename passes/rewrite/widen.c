@@ -259,6 +259,10 @@ static ValueList widen_op(const Lanes *lanes, Builder *b, Op *op, ColumnGroup *g
             widen_store(lanes, b, op, vector);
         return NO_VALUES;
     }
+    if (op->kind == OP_AFFINE_PREFETCH) {
+        widen_prefetch(lanes, b, op);
+        return NO_VALUES;
+    }
     if (op->kind == OP_AFFINE_LOAD && affs_use(op_affs(op), loop_iv(lanes->loop)))
         return op_results(
             (group ? load_column(lanes, b, group, op) : widen_load(lanes, b, op))->op);

@@ -148,3 +148,18 @@ void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
         vector = build_vector_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
     build_vector_store(b, vector, access.memref, subscripts);
 }
+
+/* One for each cache line, if the lanes follow each other; else just the first lane's. */
+void widen_prefetch(const Lanes *lanes, Builder *b, Op *prefetch) {
+    Value *iv = loop_iv(lanes->loop);
+    Access access = {prefetch, access_memref(prefetch), .is_affine = true,
+                     .subscripts = op_affs(prefetch)};
+    int64_t step = access_stride(&access, iv) == 1
+                       ? ceil_div(CACHE_LINE_BYTES, type_byte_size(access.memref->type->element))
+                       : lanes->width;
+    for (int64_t lane = 0; lane < lanes->width; lane += step) {
+        AffList own = affs_replace(b->ctx, access.subscripts, iv, aff_plus(aff_var(iv), lane));
+        op_set_affs(build_clone(b, prefetch, lanes->values),
+                    affs_mapped(b->ctx, own, lanes->values));
+    }
+}

@@ -1,6 +1,6 @@
 """Checks that generated programs give the same answer optimised as at -O0.
 
-    PYTHONPATH=build/python python3 tests/generator/fuzz.py --count 20000 --jobs 8
+    PYTHONPATH=build/python:. python3 tests/generator/fuzz.py --count 20000 --jobs 8
 
 The first failure of each kind is shrunk, and saved with the choices that rebuild it.
 """
