@@ -146,6 +146,14 @@ bool op_may_write(const Op *root, const Value *memref, bool or_read) {
     return false;
 }
 
+bool op_reads(const Op *root, const Value *memref) {
+    WALK(op, root)
+        if (op_has(op, READS) && access_memref(op) &&
+            memref_root(access_memref(op)) == memref_root(memref))
+            return true;
+    return false;
+}
+
 bool is_other_element(const Access *fixed, const Access *other) {
     Alias alias = memref_alias(fixed->memref, other->memref);
     if (alias != ALIAS_BY_SUBSCRIPT || !fixed->is_affine || !other->is_affine)

@@ -48,5 +48,7 @@ Alias memref_alias(const Value *a, const Value *b);
 const Value *memref_root(const Value *memref);
 /* True if `root` may write to the memory of `memref`, or, with `or_read`, touch it at all. */
 bool op_may_write(const Op *root, const Value *memref, bool or_read);
+/* True if it loads from that array or a view of it. Others that may overlap it do not count. */
+bool op_reads(const Op *root, const Value *memref);
 
 #endif

@@ -128,7 +128,8 @@ static int64_t most_copies(const Model *model, const RegisterTile *tile, int lev
     if (!tile->inner && !level)
         return max64(4, transposed_columns(model, tile, axis));
     FOR_EACH_STREAM(s, model)
-        if (level || !model->axes[axis].is_exact || !has_axis(s->exact_strides, axis) ||
+        if (level || axes_extent(model, tile->inner) < 12 || !model->axes[axis].is_exact ||
+            !has_axis(s->exact_strides, axis) ||
             (s->strides[axis] && s->strides[axis] * s->element_bytes % (PAGE_BYTES / 2) == 0))
             return MOST_COPIES;
     return max64(MOST_COPIES, model->job->target.vector_registers / 2);

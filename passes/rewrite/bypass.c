@@ -11,14 +11,6 @@
 #include "passes/rewrite/edit.h"
 #include "passes/rewrite/streams.h"
 
-static bool is_read_in(const Op *root, const Value *memref) {
-    WALK(op, root)
-        if (op_has(op, READS) && access_memref(op) &&
-            memref_root(access_memref(op)) == memref_root(memref))
-            return true;
-    return false;
-}
-
 /* The loop that is the store's thread's part of its nest: a task, or the outermost. */
 static Op *outermost_loop(Op *op) {
     Op *task = op_enclosing(op, OP_AFFINE_PARALLEL);
@@ -30,7 +22,7 @@ static Op *outermost_loop(Op *op) {
 static bool bypass(const Job *job, Op *store) {
     Op *nest = outermost_loop(store);
     if (!is_beyond_caches(job, access_memref(store)) || !streamed_bytes(job, store) ||
-        is_read_in(nest, access_memref(store)))
+        op_reads(nest, access_memref(store)))
         return false;
     op_set_attr(store, ATTR_BYPASS, attr_unit(job->ctx));
     Op *end = nest->kind == OP_AFFINE_PARALLEL ? op_body(nest)->last->prev : nest;

@@ -13,14 +13,18 @@
  *
  * A register tile's edge is masked. But masks are dear without registers for them, so a loop with
  * none inside ends with a whole step that reaches back over the one before, and takes one
- * iteration at a time if it is too short for that. */
+ * iteration at a time if it is too short for that. Either way, a load waits for a store that it
+ * partly meets; so a short update of one row after another ends in steps of ever fewer lanes. */
+#include "passes/analysis/cost.h"
 #include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/reduction.h"
 #include "passes/rewrite/chunks.h"
 #include "passes/rewrite/lanes.h"
 
-enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4, TOTALS_AT_ONCE = 4 };
+#include <math.h>
+
+enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4, TOTALS_AT_ONCE = 4, SHORT_BODY = 24 };
 
 typedef struct {
     Chunker chunker;
@@ -81,6 +85,12 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
         build_prefix_mask(&lanes, &inner, aff_var(build_extremum(&inner, OP_AFFINE_MIN, room)));
     block_set_yield(op_body(edge), build_step(lanes, &inner, start, loop_carried(edge)));
     return op_results(edge);
+}
+
+static ValueList vectorize_halves(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
+                                  ValueList partials) {
+    return build_chunks(chunker, b, rest, min64(size / 2, ((Vectorizer *)chunker)->edge_width),
+                        partials);
 }
 
 /* Steps of `width` over the bounds, with a masked edge. Partial results keep their width. */
@@ -174,6 +184,14 @@ static bool is_repeatable(const Op *loop) {
         if (op_has(op, READS) && op_may_write(loop, access_memref(op), false))
             return false;
     return true;
+}
+
+static bool updates_rows(const Op *loop) {
+    double cost = 0;
+    WALK(op, loop)
+        cost += fmax(1, op_cost(op));
+    return cost <= SHORT_BODY && !loop->result_count && !contains_loop(loop) &&
+           op_enclosing(loop, OP_AFFINE_FOR) && !is_repeatable(loop);
 }
 
 /* The step that ends at the span's end. Its lanes before `from` have run already. */
@@ -283,6 +301,11 @@ static bool vectorize(const Job *job, Op *loop, int64_t width, int64_t edge) {
     Bounds bounds = facts_tighten(facts_in(b.block), loop_bounds(loop));
     Span span;
     bool is_stream = !contains_loop(loop) && width % edge == 0 && find_span(&v, bounds, &span);
+    if (is_stream && !(width & (width - 1)) && !aff_is_const(aff_sub(span.end, span.first)) &&
+        updates_rows(loop)) {
+        v.chunker.fewer = vectorize_halves;
+        is_stream = false;
+    }
     op_replace(loop, is_stream ? build_stream(&v, &b, bounds, span)
                                : build_masked_loop(&v, &b, bounds, width));
     return true;

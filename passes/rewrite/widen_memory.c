@@ -94,10 +94,14 @@ static bool needs_mask(const Lanes *lanes, const Access *access) {
 }
 
 /* Without mask registers, a few short accesses are much quicker than a masked store, or than a
- * masked load of elements for which there is no such instruction. */
+ * masked load of elements for which there is no such instruction. With them, a load must still wait
+ * for a masked store whose dead lanes it meets, as that of the next row would. */
 static bool is_short(const Lanes *lanes, const Access *access) {
-    return needs_mask(lanes, access) && lanes->live && !lanes->job->target.has_mask_registers &&
-           (access->is_write || type_byte_size(access->memref->type->element) < 4);
+    if (!needs_mask(lanes, access) || !lanes->live)
+        return false;
+    if (lanes->job->target.has_mask_registers)
+        return access->is_write && op_reads(lanes->loop, access->memref);
+    return access->is_write || type_byte_size(access->memref->type->element) < 4;
 }
 
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
