@@ -55,6 +55,15 @@ static void forget_padding(const Op *loop) {
             op_set_attr(access_memref(op)->op, PLAN_PADDED, NULL);
 }
 
+/* Copies that cut the loop at different places cannot share it: one's middle would run before an
+ * earlier one's end. */
+static void stop_sharing(const Op *loop, AffList cuts) {
+    for (Op *outer = op_enclosing(loop, OP_AFFINE_FOR); outer;
+         outer = op_enclosing(outer, OP_AFFINE_FOR))
+        if (affs_use(cuts, loop_iv(outer)))
+            op_set_attr(outer, PLAN_UNROLL, NULL);
+}
+
 static bool isolate(Op *loop) {
     IntList steps = take_ints(loop, PLAN_ISOLATE, 1, INT32_MAX);
     if (steps.count != 1 || !is_band_loop(loop))
@@ -75,6 +84,7 @@ static bool isolate(Op *loop) {
         start = head.count ? start : aff_add(first, aff_scale(steps_before, step));
         end = aff_add(start, aff_scale(aff_floordiv(aff_sub(end, start), step), step));
     }
+    stop_sharing(loop, AT(start, end));
     build_end(loop, (Bounds){{0}, AT(start)}, step);
     tighten_loop(build_part(loop, (Bounds){AT(start), AT(end)}), facts);
     build_end(loop, (Bounds){AT(start, end), {0}}, step);

@@ -45,3 +45,22 @@ func.func @nothing_is_clipped(%A: memref<100xf32>, %x: f32) {
   } {weft.isolate = 8}
   return
 }
+
+// Both steps of %k update A[%j], and would do so out of order if they shared the three loops.
+// CHECK-LABEL: @cut_by_the_copies
+// CHECK-COUNT-3: affine.store
+// CHECK-NOT:     weft.unroll
+func.func @cut_by_the_copies(%A: memref<?xf32>, %n: index, %x: f32) {
+  affine.for %k = 0 to 2 {
+    affine.for %j = 0 to %n {
+      %y = affine.if affine_set<(j, k) : (j + k - 1 >= 0)>(%j, %k) -> f32 {
+        affine.yield %x : f32
+      } else {
+        %zero = arith.constant 0.0 : f32
+        affine.yield %zero : f32
+      }
+      affine.store %y, %A[%j] : memref<?xf32>
+    } {weft.isolate = 4, weft.vectorize = 4}
+  } {weft.unroll = 2}
+  return
+}
