@@ -1,6 +1,7 @@
 /* passes/plan/model.c: measuring a band. */
 #include "passes/plan/model.h"
 #include "passes/analysis/indirect.h"
+#include "passes/rewrite/edit.h"
 #include "passes/rewrite/lanes.h"
 
 #include <math.h>
@@ -57,16 +58,22 @@ static bool is_feature_map(const Access *access) {
 
 int64_t guess_extent(const Op *loop, AccessList accesses) {
     int64_t largest = largest_extent(loop, accesses), guess = USUAL_EXTENT;
-    bool slides = false, is_stored = false;
+    bool slides = false, is_stored = false, is_measured = bounds_are_constant(loop_bounds(loop));
     for (const Access *a = accesses.at; a < accesses.at + accesses.count; a++) {
         is_stored |= a->is_write && affs_use(a->subscripts, loop_iv(loop));
         slides |= slides_with_others(a, loop);
+        is_measured |= affs_use(a->subscripts, loop_iv(loop)) && !slides_with_others(a, loop);
         if (is_feature_map(a))
             guess = slides_with_others(a, loop)                    ? USUAL_SIDE
                     : aff_uses(a->subscripts.at[0], loop_iv(loop)) ? USUAL_BATCH
                                                                    : guess;
     }
-    return largest != DYNAMIC ? largest : slides && !is_stored ? USUAL_WINDOW : guess;
+    /* The image says little about the size of a window that has no weights. */
+    if (slides && !is_stored &&
+        (largest == DYNAMIC ||
+         (!is_measured && aff_is_known_on_entry(loop_bounds(loop).upper.at[0]))))
+        return largest == DYNAMIC ? USUAL_WINDOW : min64(largest, USUAL_WINDOW);
+    return largest != DYNAMIC ? largest : guess;
 }
 
 double axes_extent(const Model *model, AxisSet axes) {

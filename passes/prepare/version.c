@@ -37,17 +37,42 @@ static bool counts_rows(OpList band, const Op *loop) {
     return reuses && sums;
 }
 
-/* True if the loop runs along the rows of an array, and is no window. */
+/* A row of complex numbers has a stride of 2. */
+static bool runs_along_rows(AccessList all, const Op *loop) {
+    for (const Access *a = all.at; a < all.at + all.count; a++) {
+        int64_t stride = access_stride(a, loop_iv(loop));
+        if (a->subscripts.count > 1 && (stride == 1 || stride == 2))
+            return true;
+    }
+    return false;
+}
+
+/* True if it is the innermost loop to run along the rows of an array, and no window is inside. */
 static bool counts_columns(OpList band, const Op *loop) {
     AccessList all = collect_accesses(band.at[0]);
-    bool is_row = false;
-    for (const Access *a = all.at; a < all.at + all.count; a++) {
-        if (slides_with_others(a, loop))
-            return false;
-        is_row |= a->subscripts.count > 1 && access_stride(a, loop_iv(loop)) == 1;
+    for (int i = band.count - 1; i >= 0 && band.count > 1; i--) {
+        for (const Access *a = all.at; a < all.at + all.count; a++)
+            if (slides_with_others(a, band.at[i]))
+                return false;
+        if (runs_along_rows(all, band.at[i]))
+            return loop == band.at[i] && largest_extent(loop, all) == DYNAMIC;
     }
-    return is_row && band.count > 1 && loop == LIST_LAST(band) &&
-           largest_extent(loop, all) == DYNAMIC;
+    return false;
+}
+
+/* True if nothing is around the band, or just a loop over a batch that it writes. */
+static bool is_whole_nest(const Op *func, OpList band) {
+    const Op *batch = op_parent(band.at[0]);
+    if (batch->kind != OP_AFFINE_FOR || op_parent(batch) != func)
+        return batch == func;
+    AccessList all = collect_accesses(band.at[0]);
+    for (const Access *a = all.at; a < all.at + all.count; a++)
+        if (a->is_write && (!a->subscripts.count || !aff_uses(a->subscripts.at[0], loop_iv(batch))))
+            return false;
+    for (int i = 0; i < band.count; i++)
+        if (bounds_use(loop_bounds(band.at[i]), loop_iv(batch)))
+            return false;
+    return true;
 }
 
 /* The argument that ends the first loop of the function's bands to pass the test, or NULL. */
@@ -55,7 +80,7 @@ static const Value *find_count(const Op *func, bool (*test)(OpList band, const O
     OpList bands = innermost_bands(func);
     for (int i = 0; bands.count <= MOST_BANDS && i < bands.count; i++) {
         OpList band = band_at(bands.at[i]);
-        for (int depth = 0; op_parent(band.at[0]) == func && depth < band.count; depth++) {
+        for (int depth = 0; is_whole_nest(func, band) && depth < band.count; depth++) {
             const Value *count = aff_as_value(loop_bounds(band.at[depth]).upper.at[0]);
             if (count && count->block == op_body(func) && test(band, band.at[depth]))
                 return count;

@@ -38,9 +38,10 @@ Value *widen_load(const Lanes *lanes, Builder *b, Op *load);
 void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector);
 void widen_prefetch(const Lanes *lanes, Builder *b, Op *prefetch);
 Op *widen_indirect(const Lanes *lanes, Builder *b, const Op *op);
-/* Loads the live lanes, or with `stored` stores them. `place` is a memref and subscripts; the lanes
- * follow each other from there, unless they have `offsets`. */
-Op *build_masked(const Lanes *lanes, Builder *b, ValueList place, Value *offsets, Value *stored);
+/* Loads the live lanes of `access`, or with `stored` stores them. `place` is a memref and
+ * subscripts; the lanes follow each other from there, unless they have `offsets`. */
+Op *build_masked(const Lanes *lanes, Builder *b, const Op *access, ValueList place, Value *offsets,
+                 Value *stored);
 Value *build_stride(Builder *b, Value *memref, int axis);
 
 /* Loads, or stores, of neighbouring columns that are moved together (transpose.c). */

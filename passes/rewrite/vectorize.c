@@ -191,7 +191,8 @@ static bool updates_rows(const Op *loop) {
     WALK(op, loop)
         cost += fmax(1, op_cost(op));
     return cost <= SHORT_BODY && !loop->result_count && !contains_loop(loop) &&
-           op_enclosing(loop, OP_AFFINE_FOR) && !is_repeatable(loop);
+           (op_enclosing(loop, OP_AFFINE_FOR) || op_enclosing(loop, OP_SCF_FOR)) &&
+           !is_repeatable(loop);
 }
 
 /* The step that ends at the span's end. Its lanes before `from` have run already. */

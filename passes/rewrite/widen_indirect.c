@@ -120,9 +120,9 @@ Op *widen_indirect(const Lanes *lanes, Builder *b, const Op *op) {
     for (int i = 1; stride == DYNAMIC && i < place.count; i++)
         place.at[i] = build_index(b, aff_const(0));
     if (op_has(op, WRITES))
-        return build_masked(lanes, b, place, offsets, widen_value(lanes, b, op_operand(op, 0)));
+        return build_masked(lanes, b, op, place, offsets, widen_value(lanes, b, op_operand(op, 0)));
     /* A lane that has run already may since have overwritten its subscript. */
     Lanes read = *lanes;
     read.mask = lanes->reaches_back && stride != DYNAMIC ? NULL : lanes->mask;
-    return build_masked(&read, b, place, offsets, NULL);
+    return build_masked(&read, b, op, place, offsets, NULL);
 }

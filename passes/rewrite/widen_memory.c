@@ -1,5 +1,6 @@
 /* passes/rewrite/widen_memory.c: the vector form of a load or store, by its stride and mask. */
 #include "passes/analysis/access.h"
+#include "passes/analysis/indirect.h"
 #include "passes/rewrite/lanes.h"
 
 IntList lane_run(Context *ctx, int64_t first, int64_t count) {
@@ -67,7 +68,46 @@ static Value *build_offsets(const Lanes *lanes, Builder *b, const Access *access
     return build_binary(b, OP_MULI, numbers, build_splat(lanes, b, step));
 }
 
-Op *build_masked(const Lanes *lanes, Builder *b, ValueList place, Value *offsets, Value *stored) {
+/* True if the loop around the lanes may come back to the elements that they have just written. */
+static bool is_revisited(const Lanes *lanes, const Op *access) {
+    const Op *outer = op_parent(lanes->loop);
+    bool moves = outer->kind == OP_AFFINE_FOR && !is_indirect(access) &&
+                 affs_use(op_affs(access), loop_iv(outer));
+    return (outer->kind == OP_AFFINE_FOR || outer->kind == OP_SCF_FOR) && !moves &&
+           op_may_write(lanes->loop, access_memref(access), false);
+}
+
+/* True if a few short accesses beat a masked one. Without mask registers, masked stores are slow,
+ * and narrow elements have no masked load. With them, a load still waits for a masked store whose
+ * dead lanes it meets. And only a load of just what was stored need not wait for the cache. */
+static bool is_short(const Lanes *lanes, const Op *access) {
+    const Value *memref = access_memref(access);
+    bool has_masks = lanes->job->target.has_mask_registers;
+    if (op_has(access, WRITES))
+        return !has_masks || op_reads(lanes->loop, memref);
+    return is_revisited(lanes, access) || (!has_masks && type_byte_size(memref->type->element) < 4);
+}
+
+static Op *build_short(const Lanes *lanes, Builder *b, ValueList place, Value *stored) {
+    if (stored) {
+        ValueList operands = {0};
+        LIST_PUSH(b->ctx, operands,
+                  build_vector_shuffle(b, stored, stored, lane_run(b->ctx, 0, lanes->live)));
+        LIST_APPEND(b->ctx, operands, place);
+        return build_op(b, OP_VECTOR_STORE, operands, NO_TYPES);
+    }
+    const Type *type = type_vector(place.at[0]->type->element, INTS(lanes->live));
+    Value *live = build_value(b, OP_VECTOR_LOAD, place, type);
+    IntList picks = lane_run(b->ctx, 0, lanes->width);
+    for (int64_t lane = lanes->live; lane < lanes->width; lane++)
+        picks.at[lane] = lanes->live;
+    return build_vector_shuffle(b, live, build_constant(b, attr_zero(type)), picks)->op;
+}
+
+Op *build_masked(const Lanes *lanes, Builder *b, const Op *access, ValueList place, Value *offsets,
+                 Value *stored) {
+    if (!offsets && lanes->mask && lanes->live && is_short(lanes, access))
+        return build_short(lanes, b, place, stored);
     const Type *type = lanes_type(lanes, place.at[0]->type->element);
     if (offsets)
         LIST_PUSH(b->ctx, place, offsets);
@@ -86,39 +126,21 @@ static Op *widen_masked(const Lanes *lanes, Builder *b, const Access *access, Va
     ValueList indices = build_indices(b, affs_mapped(b->ctx, access->subscripts, lanes->values));
     LIST_APPEND(b->ctx, place, indices);
     Value *offsets = stride == 1 ? NULL : build_offsets(lanes, b, access, stride);
-    return build_masked(lanes, b, place, offsets, stored);
+    return build_masked(lanes, b, access->op, place, offsets, stored);
 }
 
 static bool needs_mask(const Lanes *lanes, const Access *access) {
     return lanes->mask && !(access->memref->op && op_attr(access->memref->op, PLAN_PADDED));
 }
 
-/* Without mask registers, a few short accesses are much quicker than a masked store, or than a
- * masked load of elements for which there is no such instruction. With them, a load must still wait
- * for a masked store whose dead lanes it meets, as that of the next row would. */
-static bool is_short(const Lanes *lanes, const Access *access) {
-    if (!needs_mask(lanes, access) || !lanes->live)
-        return false;
-    if (lanes->job->target.has_mask_registers)
-        return access->is_write && op_reads(lanes->loop, access->memref);
-    return access->is_write || type_byte_size(access->memref->type->element) < 4;
-}
-
 Value *widen_load(const Lanes *lanes, Builder *b, Op *load) {
     Access access = collect_accesses(load).at[0];
-    AffList subscripts = affs_mapped(b->ctx, access.subscripts, lanes->values);
     Lanes read = lanes->readers ? *lanes->readers : *lanes;
     read.mask = read.reaches_back ? NULL : read.mask;
-    if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
-        (needs_mask(&read, &access) && !is_short(&read, &access)))
+    if (access_stride(&access, loop_iv(lanes->loop)) != 1 || needs_mask(&read, &access))
         return op_result(widen_masked(&read, b, &access, NULL), 0);
-    if (!needs_mask(&read, &access))
-        return build_vector_load(b, lanes->width, access.memref, subscripts);
-    Value *live = build_vector_load(b, read.live, access.memref, subscripts);
-    IntList picks = lane_run(b->ctx, 0, lanes->width);
-    for (int64_t lane = read.live; lane < lanes->width; lane++)
-        picks.at[lane] = read.live;
-    return build_vector_shuffle(b, live, build_constant(b, attr_zero(live->type)), picks);
+    return build_vector_load(b, lanes->width, access.memref,
+                             affs_mapped(b->ctx, access.subscripts, lanes->values));
 }
 
 /* Lanes that walk backwards are turned round, and stored from the last. */
@@ -141,15 +163,13 @@ void widen_store(const Lanes *lanes, Builder *b, Op *store, Value *vector) {
         return;
     }
     if (access_stride(&access, loop_iv(lanes->loop)) != 1 ||
-        (needs_mask(lanes, &access) && !is_short(lanes, &access) && !lanes->reaches_back)) {
+        (needs_mask(lanes, &access) && !lanes->reaches_back)) {
         widen_masked(lanes, b, &access, vector);
         return;
     }
     if (lanes->mask && lanes->reaches_back)
         vector = build_select(b, lanes->mask, vector,
                               build_vector_load(b, lanes->width, access.memref, subscripts));
-    else if (is_short(lanes, &access))
-        vector = build_vector_shuffle(b, vector, vector, lane_run(b->ctx, 0, lanes->live));
     build_vector_store(b, vector, access.memref, subscripts);
 }
 

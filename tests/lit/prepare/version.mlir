@@ -51,3 +51,22 @@ func.func @columns(%A: memref<?x?xf32>, %m: index, %n: index) {
   }
   return
 }
+
+// The loop along the columns need not be the innermost, nor the nest perfect.
+// RUN: weft explain %s -e middle_axis --threads 1 | FileCheck %s --check-prefix=MIDDLE
+// MIDDLE: with one column, another version runs:
+// MIDDLE: loop %k is vectorised
+func.func @middle_axis(%X: memref<?x?x?xi32>, %Y: memref<?x?xi32>, %m: index, %n: index, %w: index) {
+  %zero = arith.constant 0 : i32
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %w {
+      %total = affine.for %k = 0 to %n iter_args(%sum = %zero) -> i32 {
+        %x = affine.load %X[%i, %k, %j] : memref<?x?x?xi32>
+        %next = arith.addi %sum, %x : i32
+        affine.yield %next : i32
+      }
+      affine.store %total, %Y[%i, %j] : memref<?x?xi32>
+    }
+  }
+  return
+}
