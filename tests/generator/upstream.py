@@ -58,14 +58,14 @@ def _driver(case, memory):
 
 def can_run(case):
     """Upstream takes no static stride of 0, tiled layout, DMA or clone, and cannot link bf16. It
-    rounds an f16 vector.fma twice, where weft rounds once."""
+    rounds an f16 vector.fma twice, also in an outer product, where weft rounds once."""
     pairs = zip(case.program.arrays, case.placements, strict=True)
     return (
         case.options["cpu"] == "host"
         and TILED not in case.text
         and "dma" not in case.text
         and "bf16" not in case.text
-        and not ("f16" in case.text and "vector.fma" in case.text)
+        and not ("f16" in case.text and re.search("vector.(fma|outerproduct)", case.text))
         and "clone" not in case.text
         and all(all(place.strides) for array, place in pairs if array.strided)
     )
