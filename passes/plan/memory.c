@@ -43,6 +43,10 @@ static double streaming_delay(const Model *model, const RegisterTile *tile, cons
     if (llabs(s->strides[v]) > 2)
         return llabs(s->strides[v]) * s->element_bytes > PAGE_BYTES / 8 ? ROWS_IN_FLIGHT : 0;
     int64_t bytes = tile_width(model, tile) * s->element_bytes * llabs(s->strides[v]);
+    /* Where a load is a whole line, one row at a time is quickest, from wherever it comes. */
+    if (loads_whole_lines(&model->job->target) && has_axis(model->reduced, v) &&
+        model->axes[v].extent * s->element_bytes >= PAGE_BYTES / 4)
+        return rows > 1;
     if (!comes_from_memory(model, false))
         return (rows > 1 || tile->inner) && bytes % CACHE_LINE_BYTES ? 1 : (rows > 1) * 0.1;
     if (!has_axis(model->reduced, v))

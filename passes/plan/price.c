@@ -173,8 +173,12 @@ static void tally_moving(const Model *model, const RegisterTile *tile, const Str
     bool rows_collide = is_vector && has_axis(s->exact_strides, v) &&
                         (tile->inner & ~model->reduced) &&
                         s->strides[v] * s->element_bytes % PAGE_BYTES == 0;
+    /* LLVM picks lanes well from a few whole registers, but not from a dozen. */
+    bool is_permuted = is_vector && model->job->target.has_mask_registers &&
+                       llabs(s->strides[v]) <= SHUFFLED_STRIDE;
     if (is_vector && cost > 2)
-        t->shuffled = (rows_collide ? model->job->target.vector_registers : SHUFFLED_REGISTERS) *
+        t->shuffled = (rows_collide || is_permuted ? model->job->target.vector_registers
+                                                   : SHUFFLED_REGISTERS) *
                       (double)(ceil_div(tile_width(model, tile) * s->element_bytes,
                                         model->job->target.vector_bytes) -
                                1);
