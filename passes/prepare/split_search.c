@@ -94,31 +94,57 @@ static Value *build_ties(Builder *b, Value *key, Value *best) {
                                     : build_cmpi(b, CMPI_EQ, key, best);
 }
 
-/* Reads the results of the lanes in turn. One that never won is taken as the earliest: it still
- * holds the values that the search began with. */
+/* Keeps the better of `key` and the element. NaN never is, as it never wins the comparison. */
+static void build_best(Builder *b, const Search *search, Value *key, Value *memref, AffList at) {
+    int64_t predicate = op_int_attr(search->comparison, "predicate", 0);
+    bool is_float = type_is_float(key->type), is_unsigned = predicate >= CMPI_ULT;
+    bool is_greater = predicate == (is_float ? CMPF_OGT : is_unsigned ? CMPI_UGT : CMPI_SGT);
+    static const OpKind kinds[][2] = {
+        {OP_MINSI, OP_MAXSI}, {OP_MINUI, OP_MAXUI}, {OP_MINNUMF, OP_MAXNUMF}};
+    OpKind kind = kinds[is_float ? 2 : is_unsigned][is_greater == search->key_side];
+    Value *best = build_binary(b, kind, build_load(b, memref, at), key);
+    if (is_float)
+        op_set_fastmath(best->op, FASTMATH_REASSOC);
+    build_store(b, best, memref, at);
+}
+
+/* A cell that holds the best of `count` keys. */
+static Value *build_winner(Builder *b, const Search *search, Value *keys, Aff count) {
+    Value *winner = build_alloca(b, type_memref(keys->type->element, (IntList){0}));
+    build_store(b, build_load(b, keys, AT(aff_const(0))), winner, (AffList){0});
+    BUILD_FOR(b, i, count) {
+        aff_as_value(i)->name = "candidate";
+        build_best(b, search, build_load(b, keys, AT(i)), winner, (AffList){0});
+    }
+    return winner;
+}
+
+/* Takes the results of the lane that found the best key first. A lane that never won has step 0,
+ * and still holds the values that the search began with; if that key is NaN, so do all. */
 static void build_final_round(Builder *b, const Search *search, Value *steps, int64_t lanes) {
     const Type *counter = steps->type->element;
+    Value *keys = search->tracked[0].lanes;
+    Value *winner = build_winner(b, search, keys, aff_const(lanes));
+    Value *best = build_load(b, winner, (AffList){0});
+    Value *width = build_int(b, counter, lanes), *never = build_int(b, counter, -1);
     Value *earliest = build_alloca(b, type_memref(counter, (IntList){0}));
-    build_store(b, build_int(b, counter, -1), earliest, (AffList){0});
+    build_store(b, never, earliest, (AffList){0});
     BUILD_FOR(b, lane, aff_const(lanes)) {
-        ValueList old = {0}, own = {0};
-        for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
-            LIST_PUSH(b->ctx, old, build_load(b, t->load->memref, t->load->subscripts));
-            LIST_PUSH(b->ctx, own, build_load(b, t->lanes, AT(lane)));
-        }
-        Value *is_better = build_beats(b, search, own.at[0], old.at[0]);
-        Value *is_equal = build_ties(b, own.at[0], old.at[0]);
-        Value *step = build_load(b, steps, AT(lane));
-        Value *old_step = build_load(b, earliest, (AffList){0});
-        Value *is_earlier = build_cmpi(b, CMPI_SLT, step, old_step);
-        Value *wins =
-            build_binary(b, OP_ORI, is_better, build_binary(b, OP_ANDI, is_equal, is_earlier));
-        build_store(b, build_select(b, wins, step, old_step), earliest, (AffList){0});
-        for (int i = 0; i < search->count; i++) {
-            const Access *element = search->tracked[i].store;
-            build_store(b, build_select(b, wins, own.at[i], old.at[i]), element->memref,
-                        element->subscripts);
-        }
+        aff_as_value(lane)->name = "candidate";
+        Value *start = build_binary(b, OP_MULI, build_load(b, steps, AT(lane)), width);
+        Value *offset = build_value(b, OP_INDEX_CAST, VALUES(aff_as_value(lane)), counter);
+        Value *place = build_binary(b, OP_ADDI, start, offset);
+        Value *is_best = build_ties(b, build_load(b, keys, AT(lane)), best);
+        Value *own = build_select(b, is_best, place, never);
+        build_store(b, build_binary(b, OP_MINUI, build_load(b, earliest, (AffList){0}), own),
+                    earliest, (AffList){0});
+    }
+    Value *lane = build_binary(b, OP_REMUI, build_load(b, earliest, (AffList){0}), width);
+    lane = build_value(b, OP_INDEX_CAST, VALUES(lane), type_index(b->ctx));
+    for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++) {
+        Value *own =
+            build_value(b, OP_MEMREF_LOAD, VALUES(t->lanes, lane), t->lanes->type->element);
+        build_store(b, own, t->store->memref, t->store->subscripts);
     }
 }
 
@@ -134,7 +160,7 @@ static void split(Search *search, int64_t lanes) {
     Op *loop = search->loop;
     Context *ctx = loop->ctx;
     int64_t most = facts_trip_count(facts_in(loop->block), loop_bounds(loop)).max;
-    const Type *counter = type_int(ctx, most / lanes < INT32_MAX ? 32 : 64);
+    const Type *counter = type_int(ctx, most < INT32_MAX ? 32 : 64);
     Bounds bounds = loop_bounds(loop);
     Aff first = bounds.lower.at[0], count = aff_floordiv(aff_sub(bounds.upper.at[0], first), lanes);
     Builder b = builder_before(loop);
@@ -144,7 +170,8 @@ static void split(Search *search, int64_t lanes) {
     for (Tracked *t = search->tracked; t < search->tracked + search->count; t++)
         t->lanes = build_scratch(&b, t->load->op->results->type, AT(aff_const(lanes)));
     BUILD_FOR(&b, lane, aff_const(lanes)) {
-        build_store(&b, build_int(&b, counter, -1), steps, AT(lane));
+        aff_as_value(lane)->name = "lane";
+        build_store(&b, build_int(&b, counter, 0), steps, AT(lane));
         for (const Tracked *t = search->tracked; t < search->tracked + search->count; t++)
             build_store(&b, build_load(&b, t->load->memref, t->load->subscripts), t->lanes,
                         AT(lane));
@@ -152,7 +179,9 @@ static void split(Search *search, int64_t lanes) {
 
     /* Whole steps go to the lanes, and the original loop finishes what is left. */
     BUILD_FOR(&b, step, count) {
+        aff_as_value(step)->name = loop_iv(loop)->name;
         BUILD_FOR(&b, lane, aff_const(lanes)) {
+            aff_as_value(lane)->name = "lane";
             Map copies = {0};
             build_iteration(&b, loop, aff_add(first, aff_add(aff_scale(step, lanes), lane)),
                             &copies);
@@ -161,7 +190,8 @@ static void split(Search *search, int64_t lanes) {
                 redirect_access(copied.at[t->load->position].op, t->lanes, AT(lane));
                 redirect_access(copied.at[t->store->position].op, t->lanes, AT(lane));
             }
-            Value *now = build_value(&b, OP_INDEX_CAST, VALUES(aff_as_value(step)), counter);
+            Value *number = build_index(&b, aff_plus(step, 1));
+            Value *now = build_value(&b, OP_INDEX_CAST, VALUES(number), counter);
             Value *wins = value_mapped(&copies, search->comparison->results);
             build_store(&b, build_select(&b, wins, now, build_load(&b, steps, AT(lane))), steps,
                         AT(lane));
@@ -172,20 +202,6 @@ static void split(Search *search, int64_t lanes) {
     loop_set_bounds(loop, facts_tighten(facts_in(loop->block), bounds));
     diag_remark(ctx, loop->loc, "loop %s searches in %lld lanes, whose winners are then compared",
                 value_label(loop_iv(loop)), (long long)lanes);
-}
-
-/* Keeps the better of `key` and the element. NaN never is, as it never wins the comparison. */
-static void build_best(Builder *b, const Search *search, Value *key, Value *memref, AffList at) {
-    int64_t predicate = op_int_attr(search->comparison, "predicate", 0);
-    bool is_float = type_is_float(key->type), is_unsigned = predicate >= CMPI_ULT;
-    bool is_greater = predicate == (is_float ? CMPF_OGT : is_unsigned ? CMPI_UGT : CMPI_SGT);
-    static const OpKind kinds[][2] = {
-        {OP_MINSI, OP_MAXSI}, {OP_MINUI, OP_MAXUI}, {OP_MINNUMF, OP_MAXNUMF}};
-    OpKind kind = kinds[is_float ? 2 : is_unsigned][is_greater == search->key_side];
-    Value *best = build_binary(b, kind, build_load(b, memref, at), key);
-    if (is_float)
-        op_set_fastmath(best->op, FASTMATH_REASSOC);
-    build_store(b, best, memref, at);
 }
 
 /* An array of each block's best key. */
@@ -237,10 +253,7 @@ static bool take_blocks(const Job *job, const Search *search) {
     Builder b = builder_before(loop);
     builder_enter(&b, op_body(build_if(&b, AT(aff_plus(blocks, -1)), NO_TYPES, false)));
     Value *bests = build_block_bests(&b, search, blocks, size);
-    Value *winner = build_alloca(&b, type_memref(bests->type->element, (IntList){0}));
-    build_store(&b, build_load(&b, bests, AT(aff_const(0))), winner, (AffList){0});
-    BUILD_FOR(&b, block, blocks)
-        build_best(&b, search, build_load(&b, bests, AT(block)), winner, (AffList){0});
+    Value *winner = build_winner(&b, search, bests, blocks);
     BUILD_FOR(&b, block, blocks) {
         const Access *best = search->tracked[0].load;
         Value *own = build_load(&b, bests, AT(block));
