@@ -131,6 +131,8 @@ void fill_dense_strides(const Emitter *e, Memref *memref);
 /* All that a descriptor holds, in its order. */
 Parts memref_fields(const Emitter *e, Memref memref);
 Memref memref_from_fields(const Type *type, const LLVMValueRef *fields);
+/* The value in a form that a call can take. */
+LLVMValueRef carried(const Emitter *e, LLVMValueRef value);
 /* Values as calls and phis carry them: of a memref, its two pointers and what is dynamic. */
 PartTypes part_types(const Emitter *e, TypeList types);
 Parts parts_of(const Emitter *e, ValueList values);

@@ -212,6 +212,36 @@ static IntList carried_fields(const Emitter *e, const Type *type) {
     return fields;
 }
 
+/* A mask of one lane is carried as a byte: with AVX-512, LLVM 22 aborts on a call that takes one.
+ */
+static LLVMTypeRef carried_type(const Emitter *e, LLVMTypeRef type) {
+    if (LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+        return LLVMArrayType2(carried_type(e, LLVMGetElementType(type)), LLVMGetArrayLength2(type));
+    return type == LLVMVectorType(e->unit->i1, 1) ? LLVMVectorType(e->unit->i8, 1) : type;
+}
+
+/* To a value's carried type, or back. */
+static LLVMValueRef recast(const Emitter *e, LLVMValueRef value, LLVMTypeRef type) {
+    if (LLVMTypeOf(value) == type)
+        return value;
+    if (lane_count(type))
+        return resize_int(e, value, lane_type(type), false);
+    LLVMValueRef rows = LLVMGetPoison(type);
+    for (unsigned i = 0; i < LLVMGetArrayLength2(type); i++) {
+        LLVMValueRef row = LLVMBuildExtractValue(e->b, value, i, "");
+        rows = LLVMBuildInsertValue(e->b, rows, recast(e, row, LLVMGetElementType(type)), i, "");
+    }
+    return rows;
+}
+
+LLVMValueRef carried(const Emitter *e, LLVMValueRef value) {
+    return recast(e, value, carried_type(e, LLVMTypeOf(value)));
+}
+
+static LLVMTypeRef piece_type(const Emitter *e, const Type *type, Lanes lanes) {
+    return LLVMVectorType(llvm_type(e, type->element), (unsigned)lanes.count);
+}
+
 PartTypes part_types(const Emitter *e, TypeList types) {
     PartTypes parts = {0};
     for (int i = 0; i < types.count; i++) {
@@ -222,10 +252,9 @@ PartTypes part_types(const Emitter *e, TypeList types) {
                 LIST_PUSH(e->ctx, parts, j < 2 ? e->unit->ptr : e->unit->i64);
         } else if (is_in_pieces(e, type)) {
             FOR_EACH_PIECE(lanes, e, type)
-                LIST_PUSH(e->ctx, parts,
-                          LLVMVectorType(llvm_type(e, type->element), (unsigned)lanes.count));
+                LIST_PUSH(e->ctx, parts, carried_type(e, piece_type(e, type, lanes)));
         } else {
-            LIST_PUSH(e->ctx, parts, llvm_type(e, type));
+            LIST_PUSH(e->ctx, parts, carried_type(e, llvm_type(e, type)));
         }
     }
     return parts;
@@ -242,9 +271,9 @@ Parts parts_of(const Emitter *e, ValueList values) {
                 LIST_PUSH(e->ctx, parts, *field_at(&memref, (int)fields.at[j]));
         } else if (is_in_pieces(e, value->type)) {
             FOR_EACH_PIECE(lanes, e, value->type)
-                LIST_PUSH(e->ctx, parts, some_lanes(e, value, lanes));
+                LIST_PUSH(e->ctx, parts, carried(e, some_lanes(e, value, lanes)));
         } else {
-            LIST_PUSH(e->ctx, parts, value_of(e, value));
+            LIST_PUSH(e->ctx, parts, carried(e, value_of(e, value)));
         }
     }
     return parts;
@@ -261,9 +290,10 @@ void bind_parts(Emitter *e, ValueList values, Parts parts) {
             bind_memref(e, value, &memref);
         } else if (is_in_pieces(e, value->type)) {
             FOR_EACH_PIECE(lanes, e, value->type)
-                bind_piece(e, value, lanes, parts.at[next++]);
+                bind_piece(e, value, lanes,
+                           recast(e, parts.at[next++], piece_type(e, value->type, lanes)));
         } else {
-            bind_value(e, value, parts.at[next++]);
+            bind_value(e, value, recast(e, parts.at[next++], llvm_type(e, value->type)));
         }
     }
 }
