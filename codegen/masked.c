@@ -105,7 +105,6 @@ static LLVMValueRef lane_pointer(const Emitter *e, const Masked *m, LLVMValueRef
 /* Loads whole vectors from the lowest offset to the highest, and shuffles the lanes out of them.
  * NULL unless the offsets are constants that lie close together. */
 static LLVMValueRef gather_by_shuffle(const Emitter *e, const Masked *m, LLVMValueRef base) {
-    enum { MOST_LOADS = 4 };
     int64_t *offsets = NEW_ARRAY(e->ctx, int64_t, m->lanes), low = INT32_MAX, high = INT32_MIN;
     for (int i = 0; i < m->lanes; i++) {
         if (!LLVMIsConstant(m->offsets) || !is_const_int(lane_of(e, m->offsets, i), &offsets[i]) ||
@@ -115,7 +114,7 @@ static LLVMValueRef gather_by_shuffle(const Emitter *e, const Masked *m, LLVMVal
         high = max64(high, offsets[i]);
     }
     int64_t length = high - low + 1, loads = ceil_div(length, m->lanes);
-    if (length < m->lanes || loads > MOST_LOADS)
+    if (length < m->lanes || loads > SHUFFLED_STRIDE)
         return NULL;
     /* The last load overlaps the one before it, so as to end at the highest offset. */
     int64_t last_start = (loads - 1) * m->lanes, overlap = loads * m->lanes - length;
@@ -132,8 +131,37 @@ static LLVMValueRef gather_by_shuffle(const Emitter *e, const Masked *m, LLVMVal
     return shuffle_lanes(e, all, all, (IntList){offsets, m->lanes, 0});
 }
 
+/* The step between the offsets, if it is short enough for a mask to skip the gaps; else 0. */
+static int64_t short_stride(const Emitter *e, const Masked *m) {
+    int64_t stride = 0, offset;
+    if (!e->unit->job->target.has_mask_registers || !LLVMIsConstant(m->offsets) ||
+        !is_const_int(lane_of(e, m->offsets, 1), &stride) || stride < 1 || stride > SHUFFLED_STRIDE)
+        return 0;
+    for (int i = 0; i < m->lanes; i++)
+        if (!is_const_int(lane_of(e, m->offsets, i), &offset) || offset != i * stride)
+            return 0;
+    return stride;
+}
+
+/* Loads consecutive elements, of which those in the gaps are masked off. */
+static LLVMValueRef gather_across_gaps(const Emitter *e, Masked m, LLVMValueRef base,
+                                       int64_t stride) {
+    IntList spread = {0}, picks = {0};
+    for (int64_t i = 0; i < m.lanes * stride; i++)
+        LIST_PUSH(e->ctx, spread, i % stride ? m.lanes : i / stride);
+    for (int64_t i = 0; i < m.lanes; i++)
+        LIST_PUSH(e->ctx, picks, i * stride);
+    m.mask = shuffle_lanes(e, m.mask, LLVMConstNull(LLVMTypeOf(m.mask)), spread);
+    m.vector = shuffle_lanes(e, m.vector, LLVMConstNull(LLVMTypeOf(m.vector)), spread);
+    LLVMValueRef all = call_masked(e, "llvm.masked.load", &m, PARTS(base, m.mask, m.vector), 0);
+    return shuffle_lanes(e, all, all, picks);
+}
+
 static LLVMValueRef gather(const Emitter *e, const Masked *m, LLVMValueRef base) {
     if (!goes_lane_by_lane(e, m)) {
+        int64_t stride = short_stride(e, m);
+        if (stride)
+            return gather_across_gaps(e, *m, base, stride);
         LLVMValueRef pointers = step_elements(e, m->element, base, m->offsets);
         return call_masked(e, "llvm.masked.gather", m, PARTS(pointers, m->mask, m->vector), 0);
     }

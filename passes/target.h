@@ -8,6 +8,7 @@ enum {
     CACHE_LINE_BYTES = 64,
     PAGE_BYTES = 4096,
     L3_BYTES = 32 << 20, /* about what one core can use; libc may report a whole socket's */
+    SHUFFLED_STRIDE = 4, /* up to this, a strided load is a wide one and shuffles */
     SHUFFLE_BYTES = 16,  /* the part of a register within which any shuffle is cheap */
 };
 

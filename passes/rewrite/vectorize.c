@@ -11,7 +11,8 @@
  * the end; or with weft.scan, scans. The planner has checked that no dependence runs between the
  * lanes of a step.
  *
- * A register tile's edge is masked. But masks are dear without registers for them, so a loop with
+ * A register tile's edge is masked, unless it would gather for only a few live lanes; those go one
+ * at a time. But masks are dear without registers for them, so a loop with
  * none inside ends with a whole step that reaches back over the one before, and takes one
  * iteration at a time if it is too short for that. Either way, a load waits for a store that it
  * partly meets; so a short update of one row after another ends in steps of ever fewer lanes. */
@@ -24,7 +25,7 @@
 
 #include <math.h>
 
-enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4, TOTALS_AT_ONCE = 4, SHORT_BODY = 24 };
+enum { MOST_LANES = 1024, FEWEST_WORTH_COMBINING = 4, TOTALS_AT_ONCE = 4, SHORT_BODY = 40 };
 
 typedef struct {
     Chunker chunker;
@@ -67,14 +68,10 @@ static ValueList vectorize_exactly(Chunker *chunker, Builder *b, Aff start, int6
     return build_step(lanes, b, start, partials);
 }
 
-static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
-                                 ValueList partials) {
-    (void)size;
-    const Vectorizer *v = (Vectorizer *)chunker;
-    if (facts_refute(facts_in(b->block), bounds_nonempty(b->ctx, rest)))
-        return partials;
+static ValueList build_masked_edge(const Vectorizer *v, Builder *b, Bounds rest,
+                                   ValueList partials) {
     Op *edge = build_for(b, rest, v->edge_width, partials);
-    inherit_loop(edge, chunker->loop);
+    inherit_loop(edge, v->chunker.loop);
     Builder inner = builder_in(op_body(edge));
     Lanes lanes = all_lanes(v, v->edge_width);
     Aff start = aff_var(loop_iv(edge));
@@ -87,18 +84,61 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     return op_results(edge);
 }
 
-static ValueList vectorize_halves(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
-                                  ValueList partials) {
-    return build_chunks(chunker, b, rest, min64(size / 2, ((Vectorizer *)chunker)->edge_width),
-                        partials);
-}
-
 /* Steps of `width` over the bounds, with a masked edge. Partial results keep their width. */
 static ValueList build_steps(Vectorizer v, Builder *b, Bounds bounds, int64_t width,
                              ValueList partials) {
     v.width = width;
     v.edge_width = partials.count ? width : min64(v.edge_width, width);
     return build_chunks(&v.chunker, b, bounds, width, partials);
+}
+
+static double body_cost(const Op *loop) {
+    double cost = 0;
+    WALK(op, loop)
+        cost += fmax(1, op_cost(op));
+    return cost;
+}
+
+/* How many iterations, one at a time, cost as much as a masked step. That gathers whatever is not
+ * contiguous, and pays for its dead lanes too; but it hides the latency of a loop inside. */
+static int64_t worth_of_masked_step(const Vectorizer *v) {
+    const Op *loop = v->chunker.loop;
+    double gathers = 0;
+    WALK(op, loop) {
+        if (!is_unchecked_access(op) || !affs_use(op_affs(op), loop_iv(loop)))
+            continue;
+        int64_t stride = access_stride(collect_accesses(op).at, loop_iv(loop));
+        bool skips_gaps = v->job->target.has_mask_registers && op_has(op, READS);
+        gathers += stride < 1 || stride > (skips_gaps ? SHUFFLED_STRIDE : 1);
+    }
+    double slots_per_lane = contains_loop(loop) ? 1 : 3;
+    return 1 + (int64_t)(gathers * slots_per_lane * (double)v->edge_width / body_cost(loop));
+}
+
+static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
+                                 ValueList partials) {
+    const Vectorizer *v = (Vectorizer *)chunker;
+    Facts facts = facts_in(b->block);
+    if (facts_refute(facts, bounds_nonempty(b->ctx, rest)))
+        return partials;
+    int64_t worth = worth_of_masked_step(v);
+    if (partials.count || worth == 1)
+        return build_masked_edge(v, b, rest, partials);
+    AffList is_long =
+        bounds_constraints(b->ctx, aff_plus(rest.lower.at[0], worth), (Bounds){{0}, rest.upper});
+    if (worth >= v->edge_width || worth >= size || facts_refute(facts, is_long))
+        return build_steps(*v, b, rest, 1, partials);
+    Op *test = build_if(b, is_long, NO_TYPES, true);
+    Builder inner = builder_in(op_block(test, 0));
+    build_masked_edge(v, &inner, rest, partials);
+    inner = builder_in(op_block(test, 1));
+    return build_steps(*v, &inner, rest, 1, partials);
+}
+
+static ValueList vectorize_halves(Chunker *chunker, Builder *b, Bounds rest, int64_t size,
+                                  ValueList partials) {
+    return build_chunks(chunker, b, rest, min64(size / 2, ((Vectorizer *)chunker)->edge_width),
+                        partials);
 }
 
 static ValueList build_first_partials(const Vectorizer *v, Builder *b, int64_t width) {
@@ -187,10 +227,7 @@ static bool is_repeatable(const Op *loop) {
 }
 
 static bool updates_rows(const Op *loop) {
-    double cost = 0;
-    WALK(op, loop)
-        cost += fmax(1, op_cost(op));
-    return cost <= SHORT_BODY && !loop->result_count && !contains_loop(loop) &&
+    return body_cost(loop) <= SHORT_BODY && !loop->result_count && !contains_loop(loop) &&
            (op_enclosing(loop, OP_AFFINE_FOR) || op_enclosing(loop, OP_SCF_FOR)) &&
            !is_repeatable(loop);
 }

@@ -34,3 +34,18 @@ func.func @by_table(%A: memref<?xf32>, %offsets: vector<16xi32>) -> vector<16xf3
 // Pixels are loaded a whole register at a time, and permuted.
 // RUN: weft compile %root/samples/transpose.mlir -e nhwc_to_nchw 1x8x64x3xf32=0 1x3x8x64xf32=0 \
 // RUN:   --cpu znver4 -o %t.s && grep 'vperm[it]2ps' %t.s && not grep vinsertf %t.s
+
+// A short stride under a mask is one load, which skips the gaps and the dead lanes.
+// RUN: weft compile %s -e every_third --cpu znver4 -o %t.s && not grep vgather %t.s
+// RUN: weft run %s -e every_third 7xi32=5 3 | FileCheck %s --check-prefix=THIRD
+// THIRD: ( 5, 5, 5, 9, 9, 9, 9, 9 )
+func.func @every_third(%A: memref<7xi32>, %count: index) {
+  %c0 = arith.constant 0 : index
+  %mask = vector.create_mask %count : vector<8xi1>
+  %offsets = arith.constant dense<[0, 3, 6, 9, 12, 15, 18, 21]> : vector<8xindex>
+  %nine = arith.constant dense<9> : vector<8xi32>
+  %x = vector.gather %A[%c0][%offsets], %mask, %nine
+      : memref<7xi32>, vector<8xindex>, vector<8xi1>, vector<8xi32> into vector<8xi32>
+  vector.print %x : vector<8xi32>
+  return
+}

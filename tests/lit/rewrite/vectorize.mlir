@@ -16,6 +16,18 @@ func.func @masked_edge(%A: memref<?xf32>, %n: index) {
   return
 }
 
+// CHECK-LABEL: @gathered_edge
+// CHECK:         into vector<8xf32>
+// CHECK-NOT:     vector.create_mask
+// CHECK:         into vector<1xf32>
+func.func @gathered_edge(%A: memref<?x100xf32>, %B: memref<?x100xf32>, %n: index) {
+  affine.for %j = 0 to %n {
+    %x = affine.load %A[%j, 0] : memref<?x100xf32>
+    affine.store %x, %B[%j, 0] : memref<?x100xf32>
+  } {weft.vectorize = 8}
+  return
+}
+
 // CHECK-LABEL: @sum
 // CHECK:         iter_args({{.*}}) -> (vector<8xi32>)
 // CHECK:         vector.reduction <add>
