@@ -212,8 +212,7 @@ static IntList carried_fields(const Emitter *e, const Type *type) {
     return fields;
 }
 
-/* A mask of one lane is carried as a byte: with AVX-512, LLVM 22 aborts on a call that takes one.
- */
+/* A mask of one lane goes as a byte: with AVX-512, LLVM 22 aborts on a call that takes one. */
 static LLVMTypeRef carried_type(const Emitter *e, LLVMTypeRef type) {
     if (LLVMGetTypeKind(type) == LLVMArrayTypeKind)
         return LLVMArrayType2(carried_type(e, LLVMGetElementType(type)), LLVMGetArrayLength2(type));

@@ -12,10 +12,10 @@
  * lanes of a step.
  *
  * A register tile's edge is masked, unless it would gather for only a few live lanes; those go one
- * at a time. But masks are dear without registers for them, so a loop with
- * none inside ends with a whole step that reaches back over the one before, and takes one
- * iteration at a time if it is too short for that. Either way, a load waits for a store that it
- * partly meets; so a short update of one row after another ends in steps of ever fewer lanes. */
+ * at a time. But masks are dear without registers for them, so a loop with none inside ends with a
+ * whole step that reaches back over the one before, and takes one iteration at a time if it is too
+ * short for that. Either way, a load waits for a store that it partly meets; so a short update of
+ * one row after another ends in steps of ever fewer lanes. */
 #include "passes/analysis/cost.h"
 #include "passes/analysis/indirect.h"
 #include "passes/analysis/lanes.h"
