@@ -156,6 +156,8 @@ class Case:
         self.planned_for = choose.pick(
             {None: 30, "skylake-avx512": 2, "znver4": 1, "neoverse-v2": 1}
         )
+        if self.planned_for:  # its vector.fma is fused, so the reference's must be too
+            self.options["cpu"] = "host"
         self.asks_upstream = choose.chance(0.025)
         self.has_specials = choose.chance(0.2) and self.options["fp"] != "fast"
         self.data_seed = choose.between(0, 15)
