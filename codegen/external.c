@@ -24,9 +24,8 @@ static void add_argument(const Emitter *e, Parts *args, const Value *value, bool
     if (type->kind == TYPE_MEMREF)
         share_memref(e, value);
     if (type->kind != TYPE_MEMREF) {
-        LIST_PUSH(
-            e->ctx, *args,
-            carried(e, LLVMBuildBitCast(e->b, value_of(e, value), foreign_type(e, type), "")));
+        LLVMValueRef bits = LLVMBuildBitCast(e->b, value_of(e, value), foreign_type(e, type), "");
+        LIST_PUSH(e->ctx, *args, carried(e, bits));
     } else if (by_pointer) {
         LIST_PUSH(e->ctx, *args, stack_slot(e, llvm_type(e, type)));
         write_value(e, value, LIST_LAST(*args));

@@ -211,6 +211,13 @@ AffList affs_replace(Context *ctx, AffList list, const Value *value, Aff replace
     return replaced;
 }
 
+AffList affs_shifted(Context *ctx, AffList list, Aff shift) {
+    AffList shifted = {0};
+    for (int i = 0; i < list.count; i++)
+        LIST_PUSH(ctx, shifted, aff_add(list.at[i], shift));
+    return shifted;
+}
+
 typedef struct {
     AffList inputs;
     int dim_count;

@@ -85,6 +85,7 @@ typedef Aff AffRewriter(Context *ctx, const AffTerm *variable, void *data);
 Aff aff_rewrite(Aff a, AffRewriter *replace, void *data);
 Aff aff_replace(Aff a, const Value *value, Aff replacement);
 AffList affs_replace(Context *ctx, AffList list, const Value *value, Aff replacement);
+AffList affs_shifted(Context *ctx, AffList list, Aff shift);
 
 /* affine_map<(dims)[symbols] -> (results)>, or an affine_set, whose results are constraints. */
 typedef struct {

@@ -8,8 +8,7 @@
 
 enum {
     LATENCY = 4,
-    SHUFFLED_REGISTERS =
-        9, /* what the shuffles of a strided load hold, for each vector past the first */
+    SHUFFLED_REGISTERS = 9, /* what a strided load holds, for each vector past the first */
     SHORT_WINDOW = 8,
     CYCLES_TO_ENTER_A_LOOP = 4,
     WINDOW_EXTREMUM_REGISTERS = 6,

@@ -33,13 +33,6 @@ static int64_t find_skew(const Nest *nest) {
     return is_recurrence ? skew : 0;
 }
 
-static AffList shifted(Context *ctx, AffList affs, Aff shift) {
-    AffList list = {0};
-    for (int i = 0; i < affs.count; i++)
-        LIST_PUSH(ctx, list, aff_add(affs.at[i], shift));
-    return list;
-}
-
 /* Builds a copy of the rows for each of `cuts` that may be the one that binds, in which the columns
  * end there, or with `is_last` start there. */
 static void build_ramp(Builder *b, Op *rows, AffList cuts, AffList start, bool is_last) {
@@ -79,11 +72,11 @@ static void cut_off_ramps(Op *rows, int64_t height, int64_t factor, Bounds *fron
     Aff back = aff_scale(aff_var(loop_iv(rows)), -factor);
     fronts->lower = affs_replace(ctx, fronts->lower, loop_iv(rows), aff_const(height - 1));
     fronts->upper = affs_replace(ctx, fronts->upper, loop_iv(rows), aff_const(0));
-    AffList starts = shifted(ctx, fronts->lower, back);
+    AffList starts = affs_shifted(ctx, fronts->lower, back);
     Builder b = builder_before(rows);
     build_ramp(&b, rows, starts, (AffList){0}, false);
     b = builder_after(rows);
-    build_ramp(&b, rows, shifted(ctx, fronts->upper, back), starts, true);
+    build_ramp(&b, rows, affs_shifted(ctx, fronts->upper, back), starts, true);
 }
 
 /* A light body is held up by moving its neighbours, which unrolled steps of a rectangle can share.
@@ -111,8 +104,8 @@ static bool skew(const Job *job, Op *outer, Op *inner) {
     int64_t height = job->tiny_tiles ? TINY_HEIGHT : job->target.vector_bytes / 4;
     Op *rows = has_ramps ? only_op(op_body(tile_loop(outer, INTS(height)))) : outer;
     Aff shift = aff_scale(aff_var(loop_iv(rows)), factor);
-    Bounds bounds = {shifted(job->ctx, loop_bounds(inner).lower, shift),
-                     shifted(job->ctx, loop_bounds(inner).upper, shift)};
+    Bounds bounds = {affs_shifted(job->ctx, loop_bounds(inner).lower, shift),
+                     affs_shifted(job->ctx, loop_bounds(inner).upper, shift)};
     if (has_ramps)
         cut_off_ramps(rows, height, factor, &bounds);
     Builder b = builder_before(inner);

@@ -2,15 +2,7 @@
  */
 #include "passes/rewrite/chunks.h"
 
-static AffList shifted(Context *ctx, AffList affs, int64_t amount) {
-    AffList list = {0};
-    for (int i = 0; i < affs.count; i++)
-        LIST_PUSH(ctx, list, aff_plus(affs.at[i], amount));
-    return list;
-}
-
-/* That `count` iterations from `start` all lie below the upper bounds. */
-static AffList fits(Context *ctx, Aff start, int64_t count, AffList upper) {
+AffList step_fits(Context *ctx, Aff start, int64_t count, AffList upper) {
     return bounds_constraints(ctx, aff_plus(start, count - 1), (Bounds){{0}, upper});
 }
 
@@ -18,7 +10,7 @@ static AffList fits(Context *ctx, Aff start, int64_t count, AffList upper) {
 static ValueList build_step(Chunker *c, Builder *b, Aff start, int64_t count, AffList upper,
                             bool has_edge, ValueList carried) {
     Facts facts = facts_in(b->block);
-    AffList open = facts_unproved(facts, fits(b->ctx, start, count, upper));
+    AffList open = facts_unproved(facts, step_fits(b->ctx, start, count, upper));
     Bounds rest = {AT(start), upper};
     if (!open.count)
         return c->exactly(c, b, start, count, carried);
@@ -69,7 +61,7 @@ ValueList build_chunks(Chunker *chunker, Builder *b, Bounds bounds, int64_t size
     if (size > 1 && (bounds.lower.count > 1 || ragged.count > 1))
         return build_steps(chunker, b, bounds, size, bounds.upper, true, carried);
 
-    Bounds starts = {bounds.lower, shifted(ctx, bounds.upper, 1 - size)};
+    Bounds starts = {bounds.lower, affs_shifted(ctx, bounds.upper, aff_const(1 - size))};
     carried = build_steps(chunker, b, starts, size, bounds.upper, false, carried);
     if (!ragged.count)
         return carried;

@@ -17,5 +17,7 @@ struct Chunker {
 
 ValueList build_chunks(Chunker *chunker, Builder *b, Bounds bounds, int64_t size,
                        ValueList carried);
+/* That `count` iterations from `start` all lie below the upper bounds. */
+AffList step_fits(Context *ctx, Aff start, int64_t count, AffList upper);
 
 #endif

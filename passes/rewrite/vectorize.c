@@ -124,8 +124,7 @@ static ValueList vectorize_fewer(Chunker *chunker, Builder *b, Bounds rest, int6
     int64_t worth = worth_of_masked_step(v);
     if (partials.count || worth == 1)
         return build_masked_edge(v, b, rest, partials);
-    AffList is_long =
-        bounds_constraints(b->ctx, aff_plus(rest.lower.at[0], worth), (Bounds){{0}, rest.upper});
+    AffList is_long = step_fits(b->ctx, rest.lower.at[0], worth + 1, rest.upper);
     if (worth >= v->edge_width || worth >= size || facts_refute(facts, is_long))
         return build_steps(*v, b, rest, 1, partials);
     Op *test = build_if(b, is_long, NO_TYPES, true);
